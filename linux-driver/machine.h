@@ -13,6 +13,9 @@ void nagi_machine_exit(void);
 /* Fills in the boot record's facts about the processor. */
 void nagi_describe_machine(struct nagi_boot *boot);
 
+/* Whether Linux, on this processor and with its options, guards users against speculation. */
+bool nagi_speculation_leaks(void);
+
 /* The address of @cpu for interrupts. Ask while it is online. */
 u32 nagi_hardware_id(unsigned int cpu);
 

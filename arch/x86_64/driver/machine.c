@@ -3,6 +3,7 @@
 #include "linux-driver/machine.h"
 
 #include <linux/cc_platform.h>
+#include <linux/cpu.h>
 
 #include <asm/apic.h>
 #include <asm/fpu/xcr.h>
@@ -35,6 +36,13 @@ int nagi_machine_init(void)
 void nagi_machine_exit(void)
 {
 	nagi_doorbells_exit();
+}
+
+/* Linux gives these flags to every processor that speculates, whatever else it has. */
+bool nagi_speculation_leaks(void)
+{
+	return !cpu_mitigations_off() &&
+	       (boot_cpu_has_bug(X86_BUG_SPECTRE_V1) || boot_cpu_has_bug(X86_BUG_SPECTRE_V2));
 }
 
 void nagi_describe_machine(struct nagi_boot *boot)

@@ -1,13 +1,12 @@
 // Brings a core from the trampoline's state to the LWK's.
 #include "lwk/cpu.h"
 
-#include <cpuid.h>
-
 #include "kernel/boot.h"
 #include "kernel/lib/log.h"
 #include "kernel/sched/core.h"
 #include "lwk/apic.h"
 #include "lwk/context.h"
+#include "lwk/cpuid.h"
 #include "lwk/kernel_map.h"
 
 extern "C" {
@@ -38,14 +37,6 @@ std::array<Gate, 256> gates;
 struct [[gnu::packed]] TablePointer {
     uint16_t limit;
     const void* base;
-};
-
-struct Leaf {
-    uint32_t eax = 0, ebx = 0, ecx = 0, edx = 0;
-    explicit Leaf(uint32_t leaf, uint32_t subleaf = 0)
-    {
-        __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx);
-    }
 };
 
 void build_gates()
@@ -180,6 +171,20 @@ void allocate_cpu(Cpu& cpu, unsigned index)
                              8 * number,
                          &top, sizeof top);
     }
+}
+
+void clear_spare_stacks()
+{
+    const Cpu& cpu = this_cpu();
+    for (size_t number = 1; number <= traps_with_stacks.size(); number++)
+        zero_pages(reinterpret_cast<void*>(cpu.idle_stack + number * stack_stride - stack_size),
+                   stack_size - 16);
+
+    uint64_t pointer;
+    asm volatile("mov %%rsp, %0" : "=r"(pointer));
+    const uint64_t bottom = cpu.idle_stack - KernelStack::size;
+    if (bottom < pointer && pointer <= cpu.idle_stack)
+        zero_pages(reinterpret_cast<void*>(bottom), pointer - bottom);
 }
 
 extern "C" [[noreturn]] void enter_kernel(PhysAddr record, unsigned index)

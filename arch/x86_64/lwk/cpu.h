@@ -48,6 +48,9 @@ struct Cpu {
 // Takes the stacks that the core will need. `index` picks their addresses.
 void allocate_cpu(Cpu& cpu, unsigned index);
 
+// Those of this core's own stacks that nothing uses, and the idle one's unused part if it runs on that.
+void clear_spare_stacks();
+
 // Volatile, since a thread that sleeps may wake on another core.
 inline Cpu& this_cpu()
 {
@@ -92,7 +95,7 @@ inline void flush_user_pages()
 }
 
 // Sizes are multiples of 8.
-inline void zero_pages(void* to, size_t size)
+[[gnu::always_inline]] inline void zero_pages(void* to, size_t size)
 {
     size /= 8;
     asm volatile("rep stosq" : "+D"(to), "+c"(size) : "a"(0L) : "memory");
