@@ -17,14 +17,14 @@
 ##
 ##   BUILD        the build folder (build)
 ##   PARTS        build only these folders, joined by semicolons, and no module
-##   KERNELS      the guest kernels to build for and test on (6.1 6.12; none for install)
+##   KERNELS      the guest kernels to build for and test on (6.1 6.12 latest; none for install)
 ##   JOBS         compilers or linters at once (one for each CPU)
 ##   TESTS        run only these tests: see test/run --help
 ##   BENCH        rows and options for the benchmarks: see test/bench/run --help
 ##   LINT_PATHS   lint only these files and folders
 ##   PREFIX       where Nagi will be installed (/usr/local)
 BUILD ?= build
-KERNELS ?= $(if $(filter-out install,$(or $(MAKECMDGOALS),all)),6.1 6.12)
+KERNELS ?= $(if $(filter-out install,$(or $(MAKECMDGOALS),all)),6.1 6.12 latest)
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 
@@ -36,6 +36,8 @@ site_lists := ./debian/packages.txt ./test/site/packages.txt
 all_lists := $(filter-out $(site_lists),$(shell find . -path ./build -prune -o -name packages.txt -print))
 rig_lists := $(addsuffix /packages.txt,./scripts ./test ./test/bench ./test/suites ./test/workloads)
 running := $(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running)
+usual_kernel := $(or $(filter 6.12,$(KERNELS)),$(lastword $(KERNELS)))
+other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
 run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 .NOTPARALLEL:
@@ -44,18 +46,20 @@ run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 all: programs $(if $(PARTS),,module)
 
-run: all
+run: programs
+	@$(MAKE) module KERNELS=$(usual_kernel)
 	@scripts/install-packages test/packages.txt
 	@$(MAKE) -s -C test/workloads demo
-	@test/vm --kernel $(lastword $(KERNELS)) --timeout 900 -- scripts/demo </dev/null
+	@test/vm --kernel $(usual_kernel) --timeout 900 -- scripts/demo </dev/null
 
 test: all-packages all workloads
 	@ninja -C $(BUILD) -j$(JOBS) unit-tests
-	@$(run_tests) $(TESTS)
+	@$(run_tests) $(or $(TESTS),--quick)
 
 test-site: all-packages all workloads deb
 	@scripts/install-packages test/site/packages.txt
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
+	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
 
 conformance: all-packages all workloads
 	@test/suites/build-kselftest.sh
@@ -67,10 +71,11 @@ soak: all-packages all workloads
 
 bench: all-packages all workloads
 	@ninja -C $(BUILD) -j$(JOBS) bench-programs
-	@test/bench/run --kernel $(lastword $(KERNELS)) $(BENCH)
+	@test/bench/run --kernel $(usual_kernel) $(BENCH)
 
+# Debian's Kbuild for the latest kernel cannot run sparse.
 lint: all-packages programs $(if $(PARTS),,module)
-	@scripts/lint --jobs $(JOBS) $(if $(PARTS),,$(addprefix --kernel ,$(KERNELS))) $(LINT_PATHS)
+	@scripts/lint --jobs $(JOBS) $(if $(PARTS),,$(addprefix --kernel ,$(filter-out latest,$(KERNELS)))) $(LINT_PATHS)
 
 module: linux
 	@cd $(BUILD) && cmake -P $(CURDIR)/cmake/build-id.cmake

@@ -1,13 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that differs between the versions of Linux. */
+/* All that differs between the versions of Linux. Each NAGI_HAVE_ answers a file in probes/. */
 #ifndef NAGI_COMPAT_H
 #define NAGI_COMPAT_H
 
 #include <linux/eventfd.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
+#include <linux/sched/coredump.h>
+
+#include "nagi_probes.h"
+
+#if NAGI_HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+#endif
+#if NAGI_HAVE_FOLIO_BATCH_HEADER
+#include <linux/folio_batch.h>
+#else
 #include <linux/pagevec.h>
-#include <linux/version.h>
+#endif
+
+#if !NAGI_HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
+#if !NAGI_HAVE_WRMSRQ
+#define rdmsrq rdmsrl
+#define rdmsrq_safe rdmsrl_safe
+#define rdmsrq_safe_on_cpu rdmsrl_safe_on_cpu
+#define wrmsrq wrmsrl
+#define wrmsrq_safe wrmsrl_safe
+#define wrmsrq_safe_on_cpu wrmsrl_safe_on_cpu
+#endif
 
 /* Exported, but declared in a header that is not installed. */
 void rcu_expedite_gp(void);
@@ -15,7 +38,7 @@ void rcu_unexpedite_gp(void);
 
 static inline void nagi_eventfd_signal(struct eventfd_ctx *event)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+#if NAGI_HAVE_EVENTFD_SIGNAL_WITHOUT_COUNT
 	eventfd_signal(event);
 #else
 	eventfd_signal(event, 1);
@@ -25,7 +48,7 @@ static inline void nagi_eventfd_signal(struct eventfd_ctx *event)
 /* Empties this CPU's batches of new pages, and then of newly locked ones, as a side effect. */
 static inline void nagi_drain_page_batches(void)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+#if NAGI_HAVE_FOLIO_BATCH_HEADER || NAGI_HAVE_FOLIO_BATCH_RELEASE
 	struct folio_batch none;
 
 	folio_batch_init(&none);
@@ -41,25 +64,44 @@ static inline void nagi_drain_page_batches(void)
 /* For a mapping that is being made. */
 static inline void nagi_add_vma_flags(struct vm_area_struct *vma, vm_flags_t flags)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+#if NAGI_HAVE_VM_FLAGS_SET
 	vm_flags_set(vma, flags);
 #else
 	vma->vm_flags |= flags;
 #endif
 }
 
-/* Holds off a freeze of the file system meanwhile, as write() does. */
-static inline ssize_t nagi_write_iter(struct file *file, struct iov_iter *from, loff_t *position)
+/* Where Linux takes flags, a migration type still compiles, and asks for CMA. */
+static inline int nagi_alloc_contig_range(unsigned long start, unsigned long end, gfp_t flags)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
-	return vfs_iter_write(file, from, position, 0);
+#if NAGI_HAVE_CONTIG_RANGE_FLAGS
+	return alloc_contig_range(start, end, ACR_FLAGS_NONE, flags);
 #else
-	ssize_t written;
+	return alloc_contig_range(start, end, MIGRATE_MOVABLE, flags);
+#endif
+}
 
-	file_start_write(file);
-	written = vfs_iter_write(file, from, position, 0);
-	file_end_write(file);
-	return written;
+static inline void nagi_set_robust_list(struct robust_list_head __user *list)
+{
+#if NAGI_HAVE_FUTEX_IN_TASK
+	current->futex.robust_list = list;
+#else
+	current->robust_list = list;
+#endif
+}
+
+/* Returns the user namespace in which the task's program began. task_lock() must hold its mm. */
+static inline struct user_namespace *nagi_exec_namespace(struct task_struct *task, bool *dumpable)
+{
+#if NAGI_HAVE_EXEC_STATE
+	const struct task_exec_state *state =
+		rcu_dereference_protected(task->exec_state, lockdep_is_held(&task->alloc_lock));
+
+	*dumpable = READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+	return state->user_ns;
+#else
+	*dumpable = get_dumpable(task->mm) == SUID_DUMP_USER;
+	return task->mm->user_ns;
 #endif
 }
 
@@ -67,7 +109,7 @@ static inline ssize_t nagi_write_iter(struct file *file, struct iov_iter *from, 
 static inline int nagi_follow_pfn(struct vm_area_struct *vma, unsigned long address,
 				  unsigned long *pfn, bool *writable)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#if NAGI_HAVE_FOLLOW_PFNMAP
 	struct follow_pfnmap_args args = { .vma = vma, .address = address };
 	int err = follow_pfnmap_start(&args);
 
@@ -79,7 +121,11 @@ static inline int nagi_follow_pfn(struct vm_area_struct *vma, unsigned long addr
 #else
 	spinlock_t *lock;
 	pte_t *entry;
+#if NAGI_HAVE_FOLLOW_PTE_OF_VMA
+	int err = follow_pte(vma, address, &entry, &lock);
+#else
 	int err = follow_pte(vma->vm_mm, address, &entry, &lock);
+#endif
 
 	if (err)
 		return err;

@@ -11,6 +11,7 @@
 #include <asm/dma.h>
 
 #include "linux-driver/admin.h"
+#include "linux-driver/compat.h"
 
 #define BLOCK_PAGES (NAGI_CHUNK_ALIGN / PAGE_SIZE)
 #define BLOCK_ORDER ilog2(BLOCK_PAGES)
@@ -174,8 +175,7 @@ static bool allocate_gibibyte(struct zone *zone, unsigned long start)
 		if (!page || page_zone(page) != zone)
 			return false;
 	}
-	return !alloc_contig_range(start, start + GIB_PAGES, MIGRATE_MOVABLE,
-				   GFP_KERNEL | __GFP_NOWARN);
+	return !nagi_alloc_contig_range(start, start + GIB_PAGES, GFP_KERNEL | __GFP_NOWARN);
 }
 
 /*

@@ -4,7 +4,7 @@
 root=$(realpath "${BASH_SOURCE[0]%/*}/..")
 build=$(realpath -m "${NAGI_BUILD:-$root/build}")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/nagi
-all_kernels=(6.1 6.12)
+all_kernels=(6.1 6.12 latest)
 PATH=$PATH:/usr/sbin:/sbin
 
 say() { echo "${0##*/}: $*" >&2; }

@@ -3,11 +3,11 @@
  * checked. */
 #include <linux/file.h>
 #include <linux/magic.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include "linux-driver/compat.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/io.h"
 #include "linux-driver/job/window.h"
@@ -133,11 +133,18 @@ static bool may_inspect(struct task_struct *task, struct mm_struct *mm)
 	const bool is_same_user =
 		uid_eq(own->fsuid, other->uid) && uid_eq(own->fsuid, other->euid) &&
 		uid_eq(own->fsuid, other->suid) && own->user_ns == other->user_ns &&
-		cap_issubset(other->cap_permitted, own->cap_effective) &&
-		get_dumpable(mm) == SUID_DUMP_USER;
+		cap_issubset(other->cap_permitted, own->cap_effective);
+	bool allowed = mm == current->mm, dumpable;
 
 	put_cred(other);
-	return mm == current->mm || is_same_user || ns_capable_noaudit(mm->user_ns, CAP_SYS_PTRACE);
+	task_lock(task);
+	if (!allowed && task->mm == mm) {
+		struct user_namespace *home = nagi_exec_namespace(task, &dumpable);
+
+		allowed = (is_same_user && dumpable) || ns_capable_noaudit(home, CAP_SYS_PTRACE);
+	}
+	task_unlock(task);
+	return allowed;
 }
 
 static struct nagi_space *space_of_task(struct nagi_lwk *lwk, pid_t id)
@@ -219,12 +226,12 @@ static int copy(const struct nagi_exchange_head *head, bool is_string)
 	if (size > MOST_COPIED)
 		return -EINVAL;
 	for (size_t done = 0; done < size; done += sizeof(part)) {
-		const long wanted = min(size - done, sizeof(part));
+		const size_t wanted = min(size - done, sizeof(part));
 		const long length = is_string ? strncpy_from_user(part, from + done, wanted)
 				    : copy_from_user(part, from + done, wanted) ? -EFAULT
 										: wanted;
 
-		if (length < 0 || copy_to_user(to + done, part, min(length + 1, wanted)))
+		if (length < 0 || copy_to_user(to + done, part, min_t(size_t, length + 1, wanted)))
 			return -EFAULT;
 		if (length < wanted)
 			return done + length;

@@ -2,10 +2,10 @@
 #include "linux-driver/job/io.h"
 
 #include <linux/file.h>
+#include <linux/fsnotify.h>
 #include <linux/sched/xacct.h>
 #include <linux/seccomp.h>
 
-#include "linux-driver/compat.h"
 #include "linux-driver/job/io_crew.h"
 #include "linux-driver/job/io_plan.h"
 
@@ -21,6 +21,27 @@ struct transfer {
 	atomic_t reach;			   /* Falls to where the first short part stopped. */
 };
 
+/*
+ * As write() does, this holds off a freeze of the file system. Whether vfs_iter_write() does so
+ * itself differs between kernels, and no header tells.
+ */
+static ssize_t write_part(struct file *file, struct iov_iter *part, loff_t *position)
+{
+	struct kiocb request;
+	ssize_t written = rw_verify_area(WRITE, file, position, iov_iter_count(part));
+
+	if (written < 0 || !file->f_op->write_iter)
+		return written ?: -EINVAL;
+	init_sync_kiocb(&request, file);
+	request.ki_pos = *position;
+	file_start_write(file);
+	written = file->f_op->write_iter(&request, part);
+	if (written > 0)
+		fsnotify_modify(file);
+	file_end_write(file);
+	return written;
+}
+
 /* Returns how far it got. */
 static u32 move_bytes(const struct transfer *transfer, u32 start, u32 end)
 {
@@ -32,7 +53,7 @@ static u32 move_bytes(const struct transfer *transfer, u32 start, u32 end)
 		return start;
 	iov_iter_truncate(&part, end);
 	iov_iter_advance(&part, start);
-	moved = transfer->writes ? nagi_write_iter(transfer->file, &part, &position)
+	moved = transfer->writes ? write_part(transfer->file, &part, &position)
 				 : vfs_iter_read(transfer->file, &part, &position, 0);
 	return start + max_t(ssize_t, moved, 0);
 }

@@ -7,6 +7,7 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/stat.h>
 
+#include "linux-driver/compat.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/mirror.h"
@@ -155,7 +156,7 @@ static int take_request(struct nagi_shadow *shadow)
 		tell_thread(shadow);
 
 	/* Linux releases the thread's robust locks if it dies, and reports its time. */
-	current->robust_list = u64_to_user_ptr(READ_ONCE(mailbox->robust_list));
+	nagi_set_robust_list(u64_to_user_ptr(READ_ONCE(mailbox->robust_list)));
 	nagi_charge(shadow);
 	if (err)
 		return err;

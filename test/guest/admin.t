@@ -1,6 +1,7 @@
 #!/bin/bash
 # The commands and the library that sites already use, and what they say to bad requests.
 # vm: --numa 2
+# kernels: all
 # shellcheck disable=SC2154
 . "${0%/*}/admin.sh"
 

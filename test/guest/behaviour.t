@@ -1,6 +1,7 @@
 #!/bin/bash
 # Programs cannot tell the LWK from Linux. With LAUNCH empty, plain Linux passes the same cases.
 # vm: --append init_on_alloc=0
+# kernels: all
 # timeout: 900
 . "${0%/*}/cases.sh"
 

@@ -84,7 +84,7 @@ end_job() {
 # Makes $TMPDIR a real file system, which has writeback, reclaim and O_DIRECT.
 use_disk() {
     export TMPDIR=/mnt/disk
-    mkdir -p $TMPDIR && truncate -s 1G /dev/shm/disk && modprobe -a loop ext4 crc32c_generic &&
+    mkdir -p $TMPDIR && truncate -s 1G /dev/shm/disk && modprobe -a loop ext4 crypto-crc32c &&
         mkfs.ext4 -q -O ^has_journal /dev/shm/disk && mount -o loop /dev/shm/disk $TMPDIR &&
         chmod 1777 $TMPDIR && return
     bail_out 'cannot make a disk'

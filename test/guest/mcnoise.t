@@ -1,6 +1,5 @@
 #!/bin/bash
 # mcnoise finds the LWK silent while Linux is busy, and Debian's own noise meters run there.
-# kernels: 6.12
 # vm: --append init_on_alloc=0
 . "${0%/*}/../lib/launch.sh"
 cd "$(mktemp -d)" || exit

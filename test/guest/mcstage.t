@@ -1,6 +1,5 @@
 #!/bin/bash
 # mcstage moves the outputs of a job on the LWK, and holds it through its proxy.
-# kernels: 6.12
 # vm: --append init_on_alloc=0
 . "${0%/*}/../lib/launch.sh"
 . "${0%/*}/../lib/stage.sh"

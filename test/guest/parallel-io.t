@@ -2,6 +2,7 @@
 # mcexec --parallel-io copies each byte on its own node, and gives the results of a single call.
 # Node 0 holds CPUs 0 and 1, and node 1 holds CPUs 2 and 3.
 # vm: --numa 2 --append init_on_alloc=0
+# kernels: all
 . "${0%/*}/cases.sh"
 
 stop_randomising

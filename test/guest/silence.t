@@ -2,6 +2,7 @@
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # A program that computes has its core to itself, and costs Linux nothing, however busy Linux is.
 # vm: --append init_on_alloc=0
+# kernels: all
 . "${0%/*}/cases.sh"
 
 seconds=10

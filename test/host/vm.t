@@ -17,7 +17,7 @@ fails_with() {
 }
 
 fails_with "unknown option '--cpu': see --help" --cpu 2 -- true
-fails_with "unknown kernel '5.10': choose from 6.1 6.12" --kernel 5.10 -- true
+fails_with "unknown kernel '5.10': choose from 6.1 6.12 latest" --kernel 5.10 -- true
 fails_with "--cpus takes a whole number from 1 to 255, not '0'" --cpus 0 -- true
 fails_with "--mem takes a whole number from 256 to 1048576, not '3G'" --mem=3G -- true
 fails_with '--timeout needs a value' --timeout
@@ -44,5 +44,6 @@ same 'with no command, a shell reads the input' "$(echo 'nproc; uname -r | cut -
 fails_with 'timed out after 2 s' --timeout 2 -- sleep 1000
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo c >/proc/sysrq-trigger'
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo "WARNING: CPU: 0 PID: 1 at a.c:1" >/dev/kmsg'
+fails_with 'Linux logged an oops or a warning' -- sh -c 'echo "WARNING: a.c:1 at f+0x1/0x2, CPU#0: sh/1" >/dev/kmsg'
 fails_with 'the guest stopped before the command ended' -- busybox poweroff -f
 done_testing

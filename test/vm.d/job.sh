@@ -5,7 +5,7 @@
 feeder_pid='' relay_pids=() terminal_mode='' timed_out=false
 
 # Lines that Linux logs only when it has gone wrong. A program's own crash is not among them.
-kernel_trouble='^\[[ 0-9.]+\] (WARNING: (CPU|possible)|(watchdog: )?BUG: |kernel BUG|Kernel panic|UBSAN: |'
+kernel_trouble='^\[[ 0-9.]+\] (WARNING: (CPU|possible|.*, CPU#)|(watchdog: )?BUG: |kernel BUG|Kernel panic|UBSAN: |'
 kernel_trouble+='.*: [0-9a-f]{4} \[#[0-9]+\]|INFO: task .* blocked for|rcu: INFO: .* stall)'
 
 quoted() {

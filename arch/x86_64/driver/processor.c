@@ -7,6 +7,7 @@
 
 #include "arch/x86_64/page_bits.h"
 #include "arch/x86_64/registers.h"
+#include "linux-driver/compat.h"
 
 u64 nagi_cycles(void)
 {
@@ -81,6 +82,6 @@ void nagi_impersonate(struct task_struct *task, const struct nagi_mailbox *mailb
 	preempt_disable();
 	task->thread.fsbase = mailbox->thread_pointer;
 	if (task == current)
-		wrmsrl(MSR_FS_BASE, mailbox->thread_pointer);
+		wrmsrq(MSR_FS_BASE, mailbox->thread_pointer);
 	preempt_enable();
 }
