@@ -9,7 +9,7 @@
 ##   soak         kills, races and fuzzing beside real workloads, for 30 minutes or more
 ##   bench        measure the LWK against default and tuned Linux (long)
 ##   lint         clang-format, clang-tidy, shellcheck, flake8, mypy and sparse
-##   module       the Linux module alone
+##   module       the Linux module, and the image that it knows
 ##   workloads    the programs that the workloads run
 ##   install      install under DESTDIR and PREFIX, with the module for the running kernel
 ##   deb          Debian packages, in deb/ of the build folder
@@ -77,8 +77,9 @@ bench: all-packages all workloads
 lint: all-packages programs $(if $(PARTS),,module)
 	@scripts/lint --jobs $(JOBS) $(if $(PARTS),,$(addprefix --kernel ,$(filter-out latest,$(KERNELS)))) $(LINT_PATHS)
 
-module: linux
-	@cd $(BUILD) && cmake -P $(CURDIR)/cmake/build-id.cmake
+# The module holds the digest of the image.
+module: configure linux
+	@ninja -C $(BUILD) -j$(JOBS) nagi.img
 	@for kernel in $(KERNELS) $(running); do scripts/build-module $$kernel -j$(JOBS) || exit; done
 
 workloads:

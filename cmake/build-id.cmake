@@ -1,13 +1,7 @@
 # Writes generated/nagi_build_id.h: a hash of the private contract between the module, the LWK and
 # mcexec, by which each refuses a partner from another build.
-# Included by CMakeLists.txt, and run with `cmake -P` in the build folder for the module.
-cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
-if(CMAKE_SCRIPT_MODE_FILE)
-    file(GLOB contract ${root}/ihk/abi/*.h)
-else()
-    file(GLOB contract CONFIGURE_DEPENDS ${root}/ihk/abi/*.h)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${contract})
-endif()
+file(GLOB contract CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ihk/abi/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${contract})
 
 set(hashes "")
 foreach(header ${contract})

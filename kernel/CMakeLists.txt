@@ -27,6 +27,9 @@ endfunction()
 link_image(nameless.img "")
 link_image(nagi.img nameless.img)
 set_target_properties(nagi.img PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
+add_custom_command(TARGET nagi.img POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -D OBJCOPY=${CMAKE_OBJCOPY} -D IMAGE=$<TARGET_FILE:nagi.img>
+            -D OUTPUT=${PROJECT_BINARY_DIR}/generated/nagi_image_digest.h -P ${CMAKE_CURRENT_SOURCE_DIR}/digest.cmake)
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/kernel/*.cpp)
 nagi_unit_test(kernel-test SOURCES ${tests})

@@ -7,6 +7,7 @@
 #include "kernel/sched/core.h"
 #include "kernel/sched/slots.h"
 #include "lwk/kernel_map.h"
+#include "lwk/upkeep.h"
 
 namespace nagi {
 
@@ -79,6 +80,7 @@ void start_core(Core& core)
         store_release(boot_record->state, NAGI_LWK_RUNNING);
     }
     store_release(core.record().started, 1);
+    arch::start_upkeep(core);
     core.run_idle();
 }
 

@@ -43,7 +43,8 @@ void *nagi_admin_output(struct nagi_admin_call *call, size_t size)
 
 static int reserve_cpus(struct nagi_admin_call *call)
 {
-	return nagi_reserve_cpus(call->input, call->input_size / sizeof(u32), call->why);
+	return nagi_reserve_cpus(call->input, call->input_size / sizeof(u32), call->argument,
+				 call->why);
 }
 
 static int release_cpus(struct nagi_admin_call *call)

@@ -10,6 +10,9 @@
 
 #include "nagi_probes.h"
 
+#if NAGI_HAVE_CPUID_API_HEADER
+#include <asm/cpuid/api.h>
+#endif
 #if NAGI_HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 #endif

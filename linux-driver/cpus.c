@@ -3,8 +3,10 @@
 
 #include <linux/cpu.h>
 #include <linux/sched/signal.h>
+#include <linux/suspend.h>
 
 #include "linux-driver/machine.h"
+#include "linux-driver/siblings.h"
 
 static struct cpumask reserved;
 static struct nagi_cpu records[NAGI_MAX_CPUS];
@@ -19,16 +21,6 @@ struct nagi_cpu *nagi_reserved_cpu(unsigned int cpu)
 bool nagi_any_cpu_reserved(void)
 {
 	return !cpumask_empty(&reserved);
-}
-
-void nagi_reset_reserved_cpus(void)
-{
-	unsigned int cpu;
-
-	for_each_cpu(cpu, &reserved) {
-		if (!cpu_present(cpu))
-			nagi_reset_core(records[cpu].hardware_id);
-	}
 }
 
 bool nagi_hold_linux_cpu(unsigned int cpu)
@@ -102,57 +94,83 @@ static int check_owner(const u32 *cpus, unsigned int count, int owner, struct na
 	return err;
 }
 
-static int take_cpu(unsigned int cpu)
-{
-	int err;
-
-	records[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), nagi_hardware_id(cpu) };
-	cpumask_set_cpu(cpu, &reserved);
-	err = nagi_allocation_fails() ? -ENOMEM : remove_cpu(cpu);
-	if (err) {
-		cpumask_clear_cpu(cpu, &reserved);
-		set_cpu_present(cpu, true);
-	}
-	/* A positive result means that someone else took it offline meanwhile. */
-	return err > 0 ? -EBUSY : err;
-}
-
 /* If Linux will not start it, it is an ordinary offline CPU from then on. */
 static int return_cpu(unsigned int cpu)
 {
 	int err;
 
+	nagi_leave_parking(records[cpu].parking);
 	cpumask_clear_cpu(cpu, &reserved);
 	set_cpu_present(cpu, true);
 	err = add_cpu(cpu);
+	nagi_free_parking(records[cpu].parking, err >= 0);
 	if (err < 0)
 		pr_err("CPU %u is given back, but did not come online: error %d\n", cpu, err);
 	return min(err, 0);
 }
 
-int nagi_reserve_cpus(const u32 *cpus, unsigned int count, struct nagi_refusal *why)
+static int take_cpu(unsigned int cpu, bool bus_locks_are_fatal)
+{
+	struct nagi_parking *parking = nagi_prepare_parking(cpu);
+	int err;
+
+	if (IS_ERR(parking))
+		return PTR_ERR(parking);
+	records[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), nagi_hardware_id(cpu),
+					  bus_locks_are_fatal, parking };
+	cpumask_set_cpu(cpu, &reserved);
+	err = nagi_allocation_fails() ? -ENOMEM : remove_cpu(cpu);
+	if (err) {
+		cpumask_clear_cpu(cpu, &reserved);
+		set_cpu_present(cpu, true);
+		nagi_free_parking(parking, true);
+		/* A positive result means that someone else took it offline meanwhile. */
+		return err > 0 ? -EBUSY : err;
+	}
+	err = nagi_enter_parking(parking);
+	if (err)
+		return_cpu(cpu);
+	return err;
+}
+
+static void explain_failure(unsigned int cpu, int err, struct nagi_refusal *why)
+{
+	if (err == -ENOSPC)
+		nagi_refuse(
+			why, err,
+			"Linux cannot give up CPU %u: its other CPUs have too few interrupt vectors for the devices. Leave it more CPUs",
+			cpu);
+	else if (err == -ETIMEDOUT)
+		nagi_refuse(why, err, "CPU %u did not start again after a reset", cpu);
+	else if (err != -EINTR)
+		nagi_refuse(why, err, "Linux would not give up CPU %u (%pe)", cpu, ERR_PTR(err));
+}
+
+int nagi_reserve_cpus(const u32 *cpus, unsigned int count, bool bus_locks_are_fatal,
+		      struct nagi_refusal *why)
 {
 	int err = check_distinct(cpus, count, why);
-	unsigned int taken;
+	unsigned int taken, sleep_flags;
 
 	for (unsigned int i = 0; !err && i < count; i++)
 		err = check_takeable(cpus[i], why);
-	if (err)
+	if (err || !count)
 		return err;
 
+	/* Once a CPU is reserved, power.c keeps the machine awake. */
+	sleep_flags = lock_system_sleep();
 	for (taken = 0; taken < count; taken++) {
-		err = fatal_signal_pending(current) ? -EINTR : take_cpu(cpus[taken]);
+		err = fatal_signal_pending(current) ? -EINTR
+						    : take_cpu(cpus[taken], bus_locks_are_fatal);
 		if (err)
-			goto out_return;
+			break;
 	}
-	return 0;
-
-out_return:
-	if (err != -EINTR)
-		nagi_refuse(why, err, "Linux would not give up CPU %u (%pe)", cpus[taken],
-			    ERR_PTR(err));
-	while (taken--)
-		return_cpu(cpus[taken]);
+	if (err) {
+		explain_failure(cpus[taken], err, why);
+		while (taken--)
+			return_cpu(cpus[taken]);
+	}
+	unlock_system_sleep(sleep_flags);
 	return err;
 }
 
@@ -160,6 +178,8 @@ int nagi_release_cpus(const u32 *cpus, unsigned int count, struct nagi_refusal *
 {
 	int err = check_owner(cpus, count, NAGI_POOL, why);
 
+	for (unsigned int i = 0; !err && i < count; i++)
+		err = nagi_check_for_linux(cpus[i], why);
 	if (err)
 		return err;
 	for (unsigned int i = 0; i < count; i++) {
@@ -184,9 +204,13 @@ int nagi_move_cpus(const u32 *cpus, unsigned int count, int from, int to, struct
 
 static int veto_online(unsigned int cpu)
 {
-	if (!nagi_reserved_cpu(cpu))
+	struct nagi_refusal why;
+
+	if (nagi_reserved_cpu(cpu))
+		nagi_refuse(&why, -EBUSY, "CPU %u is reserved, and stays offline", cpu);
+	else if (!nagi_check_for_linux(cpu, &why))
 		return 0;
-	pr_notice("CPU %u is reserved, and stays offline\n", cpu);
+	pr_notice("%s\n", why.text);
 	return -EBUSY;
 }
 

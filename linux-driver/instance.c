@@ -6,6 +6,7 @@
 #include "linux-driver/compat.h"
 #include "linux-driver/cpus.h"
 #include "linux-driver/devices.h"
+#include "linux-driver/image.h"
 #include "linux-driver/memory.h"
 #include "linux-driver/run.h"
 
@@ -156,6 +157,9 @@ int nagi_instance_boot(struct nagi_admin_call *call)
 				   instance->index);
 	if (call->argument < 0 || call->argument > LONGEST_PATIENCE_S)
 		return nagi_refuse(call->why, -EINVAL, "the time for a hang must be at most a day");
+	err = nagi_check_image(instance->image, instance->image_size, call->why);
+	if (err)
+		return err;
 
 	run = nagi_run_start(instance, call->argument, call->why);
 	if (IS_ERR(run))

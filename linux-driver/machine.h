@@ -16,23 +16,44 @@ void nagi_describe_machine(struct nagi_boot *boot);
 /* Whether Linux, on this processor and with its options, guards users against speculation. */
 bool nagi_speculation_leaks(void);
 
-/* The address of @cpu for interrupts. Ask while it is online. */
+/* The address of @cpu for interrupts. */
 u32 nagi_hardware_id(unsigned int cpu);
 
-/* Stops the core, whatever it runs, within NAGI_RESET_MS. Safe in any context. */
-void nagi_reset_core(u32 hardware_id);
-#define NAGI_RESET_MS 10
+/* Whether the two are hardware threads of one core. */
+bool nagi_share_a_core(u32 hardware_id, u32 other_id);
+
+/* Where a reserved CPU waits while it runs no LWK, and the settings that it gets for one. */
+struct nagi_parking;
+
+/* In this order: while @cpu is online, once it is offline, before it comes online, and after. */
+struct nagi_parking *nagi_prepare_parking(unsigned int cpu);
+int nagi_enter_parking(struct nagi_parking *parking);
+void nagi_leave_parking(struct nagi_parking *parking);
+void nagi_free_parking(struct nagi_parking *parking, bool core_has_left);
+
+/* Stops the core, whatever it runs, and flushes what its last user left in it. */
+void nagi_park(struct nagi_parking *parking);
+#define NAGI_PARK_ALL_MS 250 /* What that takes for the most cores, at 0.25 ms each. */
+
+/* For a reboot. A crash of Linux does the same without being asked. */
+void nagi_park_all_for_good(void);
+
+/* Whether Linux has loaded microcode since it gave up the CPU. */
+bool nagi_has_old_microcode(const struct nagi_parking *parking);
+
+/* Passes the pending errors to Linux. One call at a time for each log. */
+void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log);
 
 /* Interrupts a core even if it has interrupts off. It must have started. */
 void nagi_alarm_core(u32 hardware_id);
 
-/* What it takes to bring cores from reset to the image's entry. There is one at a time. */
+/* What it takes to bring parked cores to the image's entry. */
 struct nagi_launch;
 
-struct nagi_launch *nagi_launch_begin(const struct nagi_boot *boot, struct nagi_refusal *why);
-void nagi_launch_core(struct nagi_launch *launch, u32 hardware_id, unsigned int index);
+struct nagi_launch *nagi_launch_begin(const struct nagi_boot *boot);
+int nagi_launch_core(struct nagi_launch *launch, struct nagi_parking *parking, unsigned int index);
 
-/* Each core that was launched must have started, or have been reset. */
+/* Each core that was launched must have started, or have been parked. */
 void nagi_launch_end(struct nagi_launch *launch);
 
 /* Returns an IRQ on @cpu, which must stay online. @route is for nagi_core_record.doorbell. */

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/power.h"
 
-#include <linux/delay.h>
 #include <linux/reboot.h>
 #include <linux/suspend.h>
 
 #include "linux-driver/cpus.h"
 #include "linux-driver/machine.h"
 
-/* Linux would not save the LWK's cores. No boot can slip in later: it takes the sleep lock. */
+/* Linux would not save the LWK's cores. None can be reserved later: that takes the sleep lock. */
 static int veto_sleep(struct notifier_block *block, unsigned long event, void *unused)
 {
 	if (event != PM_SUSPEND_PREPARE && event != PM_HIBERNATION_PREPARE &&
@@ -23,8 +22,7 @@ static int veto_sleep(struct notifier_block *block, unsigned long event, void *u
 /* After kexec, a core that still ran would write into the next kernel's memory. */
 static int stop_cores(struct notifier_block *block, unsigned long event, void *unused)
 {
-	nagi_reset_reserved_cpus();
-	mdelay(NAGI_RESET_MS);
+	nagi_park_all_for_good();
 	return NOTIFY_DONE;
 }
 

@@ -52,6 +52,8 @@ static unsigned int describe_cores(const struct nagi_instance *instance,
 		cpus[core].node = nagi_reserved_cpu(instance->cpus[core].cpu)->node;
 		if (instance->run) {
 			cpus[core].idle = READ_ONCE(instance->run->cores[core].record->idle);
+			cpus[core].frequency_khz =
+				READ_ONCE(instance->run->cores[core].record->frequency_khz);
 			cpus[core].counters = instance->run->cores[core].record->counters;
 		}
 	}

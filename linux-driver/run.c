@@ -5,6 +5,7 @@
 
 #include "linux-driver/cpus.h"
 #include "linux-driver/machine.h"
+#include "linux-driver/siblings.h"
 
 /* The first core also describes all the memory, which takes longer the more there is. */
 #define START_PATIENCE (10 * HZ)
@@ -57,11 +58,20 @@ static void disconnect_doorbells(struct nagi_run *run)
 	}
 }
 
-static void reset_cores(struct nagi_run *run)
+void nagi_run_report_errors(struct nagi_run *run)
 {
 	for_each_core(core, run)
-		nagi_reset_core(core->hardware_id);
-	msleep(NAGI_RESET_MS);
+		nagi_report_errors(core->cpu, &core->record->errors);
+}
+
+static void park_cores(struct nagi_run *run)
+{
+	for_each_core(core, run) {
+		if (core->launched)
+			nagi_park(core->parking);
+		core->launched = false;
+	}
+	nagi_run_report_errors(run);
 }
 
 static bool all_have_reported(struct nagi_run *run)
@@ -102,7 +112,7 @@ void nagi_run_fail(struct nagi_run *run, enum nagi_status status, const char *wh
 			nagi_alarm_core(core->hardware_id);
 	}
 	wait_for_log(run, true);
-	reset_cores(run);
+	park_cores(run);
 
 	WRITE_ONCE(run->status, status);
 	snprintf(reason, sizeof(reason), "%s: see 'ihkosctl %u kmsg'", what, run->instance->index);
@@ -134,29 +144,56 @@ static enum nagi_status wait_for_start(struct nagi_run *run, struct nagi_run_cor
 	return NAGI_STATUS_RUNNING;
 }
 
+static int start_core(struct nagi_run_core *core, struct nagi_launch *launch,
+		      struct nagi_refusal *why)
+{
+	struct nagi_run *run = core->run;
+	enum nagi_status status;
+	int err;
+
+	core->launched = true;
+	core->record->bus_locks_are_fatal = nagi_reserved_cpu(core->cpu)->bus_locks_are_fatal;
+	err = nagi_launch_core(launch, core->parking, core - run->cores);
+	if (err)
+		return nagi_refuse(why, err, "CPU %u did not start (%pe)", core->cpu, ERR_PTR(err));
+	status = wait_for_start(run, core);
+	if (status != NAGI_STATUS_RUNNING) {
+		nagi_refuse(why, 0, "the LWK %s while it started CPU %u",
+			    status == NAGI_STATUS_PANIC ? "panicked" : "hung", core->cpu);
+		nagi_run_fail(run, status, why->text);
+	}
+	return 0;
+}
+
 static int start_cores(struct nagi_run *run, struct nagi_refusal *why)
 {
-	struct nagi_launch *launch = nagi_launch_begin(run->boot, why);
-	enum nagi_status status = NAGI_STATUS_RUNNING;
+	struct nagi_launch *launch = nagi_launch_begin(run->boot);
+	int err = 0;
 
-	if (IS_ERR(launch))
-		return PTR_ERR(launch);
-	reset_cores(run);
+	if (!launch)
+		return -ENOMEM;
 	for_each_core(core, run) {
-		nagi_launch_core(launch, core->hardware_id, core - run->cores);
-		status = wait_for_start(run, core);
-		if (status != NAGI_STATUS_RUNNING) {
-			nagi_refuse(why, 0, "the LWK %s while it started CPU %u",
-				    status == NAGI_STATUS_PANIC ? "panicked" : "hung", core->cpu);
-			nagi_run_fail(run, status, why->text);
+		err = start_core(core, launch, why);
+		if (!core->started)
 			break;
-		}
 	}
 	nagi_launch_end(launch);
 
-	if (status == NAGI_STATUS_RUNNING) {
-		run->status = status;
+	if (run->cores[run->core_count - 1].started) {
+		run->status = NAGI_STATUS_RUNNING;
 		nagi_watchdog_start(run);
+	}
+	return err;
+}
+
+static int check_microcode(struct nagi_run *run, struct nagi_refusal *why)
+{
+	for_each_core(core, run) {
+		if (nagi_has_old_microcode(core->parking))
+			return nagi_refuse(
+				why, -ESTALE,
+				"CPU %u lacks the microcode that Linux has loaded: run mcstop+release.sh first",
+				core->cpu);
 	}
 	return 0;
 }
@@ -180,6 +217,7 @@ static struct nagi_run *new_run(struct nagi_instance *instance, unsigned int pat
 		core->cpu = route->cpu;
 		core->linux_cpu = route->linux_cpu;
 		core->hardware_id = nagi_reserved_cpu(route->cpu)->hardware_id;
+		core->parking = nagi_reserved_cpu(route->cpu)->parking;
 	}
 	return run;
 }
@@ -193,13 +231,16 @@ struct nagi_run *nagi_run_start(struct nagi_instance *instance, unsigned int pat
 
 	if (!run)
 		return ERR_PTR(-ENOMEM);
-	err = nagi_lay_out_records(run, why);
+	err = check_microcode(run, why) ?: nagi_claim_whole_cores(instance, why);
 	if (err)
 		goto out_put;
+	err = nagi_lay_out_records(run, why);
+	if (err)
+		goto out_free_cores;
 	lwk = nagi_lwk_attach(run->boot, instance->index);
 	if (IS_ERR(lwk)) {
 		err = PTR_ERR(lwk);
-		goto out_put;
+		goto out_free_cores;
 	}
 	run->lwk = lwk;
 	for_each_core(core, run) {
@@ -214,6 +255,8 @@ struct nagi_run *nagi_run_start(struct nagi_instance *instance, unsigned int pat
 
 out_stop:
 	nagi_run_stop(run);
+out_free_cores:
+	nagi_free_whole_cores(instance);
 out_put:
 	nagi_run_put(run);
 	return ERR_PTR(err);
@@ -223,7 +266,8 @@ void nagi_run_stop(struct nagi_run *run)
 {
 	nagi_watchdog_stop(run);
 	WRITE_ONCE(run->status, NAGI_STATUS_SHUTDOWN);
-	reset_cores(run);
+	park_cores(run);
+	nagi_free_whole_cores(run->instance);
 	nagi_lwk_abort(run->lwk, "the LWK was shut down");
 	disconnect_doorbells(run);
 }

@@ -14,6 +14,8 @@ struct nagi_run_core {
 	struct nagi_core_record *record;
 	u32 cpu;
 	u32 hardware_id;
+	struct nagi_parking *parking;
+	bool launched;
 	bool started;
 
 	/* The cores that ring the same CPU form a list. The first holds the IRQ. */
@@ -63,6 +65,9 @@ void nagi_run_put(struct nagi_run *run);
 #define NAGI_FIRST_REPORT_MS 160
 #define NAGI_ALL_REPORT_MS 800
 void nagi_run_fail(struct nagi_run *run, enum nagi_status status, const char *what);
+
+/* From the watchdog, or once that has stopped. */
+void nagi_run_report_errors(struct nagi_run *run);
 
 /* In records.c: puts the image and the records of ihk/abi/boot.h into the instance's memory. */
 int nagi_lay_out_records(struct nagi_run *run, struct nagi_refusal *why);

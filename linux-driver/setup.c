@@ -3,9 +3,9 @@
 #include <linux/cpumask.h>
 
 #include "linux-driver/cpus.h"
+#include "linux-driver/image.h"
 #include "linux-driver/instance.h"
 #include "linux-driver/memory.h"
-#include "nagi_build_id.h"
 
 int nagi_instance_find_core(const struct nagi_instance *instance, s64 cpu, struct nagi_refusal *why)
 {
@@ -89,19 +89,6 @@ int nagi_instance_set_routes(struct nagi_admin_call *call)
 	return 0;
 }
 
-static int check_image(const struct nagi_image_header *image, size_t size, struct nagi_refusal *why)
-{
-	if (size < sizeof(*image) || image->magic != NAGI_IMAGE_MAGIC)
-		return nagi_refuse(why, -EINVAL, "the file is not an image of the LWK");
-	if (image->build_id != NAGI_BUILD_ID)
-		return nagi_refuse(why, -EINVAL,
-				   "the image and the driver come from different builds");
-	if (image->memory_size < size || image->memory_size > NAGI_CHUNK_ALIGN ||
-	    image->entry - NAGI_IMAGE_BASE >= size)
-		return nagi_refuse(why, -EINVAL, "the image's header is damaged");
-	return 0;
-}
-
 int nagi_instance_set_image(struct nagi_admin_call *call)
 {
 	struct nagi_instance *instance = call->instance;
@@ -109,7 +96,7 @@ int nagi_instance_set_image(struct nagi_admin_call *call)
 	int err;
 
 	err = nagi_instance_check_resources(instance, call->why)
-		      ?: check_image(call->input, call->input_size, call->why);
+		      ?: nagi_check_image(call->input, call->input_size, call->why);
 	if (err)
 		return err;
 	copy = nagi_zalloc(call->input_size);

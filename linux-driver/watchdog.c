@@ -9,7 +9,7 @@
 /* A core may hang just after a round, and the next still sees what it did before. */
 #define LONGEST_UNNOTICED_MS (DEFAULT_PATIENCE_S * MSEC_PER_SEC + MSEC_PER_SEC / ROUNDS_PER_SECOND)
 
-static_assert(LONGEST_UNNOTICED_MS + NAGI_FIRST_REPORT_MS + NAGI_ALL_REPORT_MS + NAGI_RESET_MS +
+static_assert(LONGEST_UNNOTICED_MS + NAGI_FIRST_REPORT_MS + NAGI_ALL_REPORT_MS + NAGI_PARK_ALL_MS +
 			      NAGI_TELL_JOBS_MS <
 		      5 * MSEC_PER_SEC,
 	      "the manual promises that jobs end within 5 s of a failure");
@@ -47,6 +47,7 @@ static void watch(struct work_struct *work)
 	const struct nagi_run_core *hung = find_hung_core(run);
 	char what[40];
 
+	nagi_run_report_errors(run);
 	if (READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING) {
 		nagi_run_fail(run, NAGI_STATUS_PANIC, "the LWK panicked");
 	} else if (hung) {

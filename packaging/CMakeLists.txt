@@ -2,7 +2,7 @@
 set(module_source src/nagi-${PROJECT_VERSION})
 configure_file(dkms.conf.in dkms.conf @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dkms.conf ${PROJECT_BINARY_DIR}/generated/nagi_build_id.h
-        DESTINATION ${module_source})
+        ${PROJECT_BINARY_DIR}/generated/nagi_image_digest.h DESTINATION ${module_source})
 foreach(folder linux-driver ihk/abi arch/x86_64/driver)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/ DESTINATION ${module_source}/${folder} PATTERN ".*" EXCLUDE
             PATTERN packages.txt EXCLUDE)

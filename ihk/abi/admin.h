@@ -41,7 +41,7 @@ enum nagi_admin_operation {
     NAGI_READ_LOG, /* -> char[] */
 
     /* For the administrator. */
-    NAGI_RESERVE_CPUS,    /* __u32[] */
+    NAGI_RESERVE_CPUS,    /* __u32[], (whether a bus lock is to kill its program) */
     NAGI_RELEASE_CPUS,    /* __u32[] */
     NAGI_RESERVE_MEMORY,  /* struct nagi_amounts, (the percentage of what is spare that "all" takes) */
     NAGI_RELEASE_MEMORY,  /* struct nagi_amounts */
@@ -89,6 +89,7 @@ struct nagi_cpu_status {
     struct nagi_route route;
     __u32 node;
     __u32 idle;
+    __u64 frequency_khz;
     struct nagi_core_counters counters;
 };
 

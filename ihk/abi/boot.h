@@ -5,14 +5,15 @@
  * The driver starts the cores one at a time, core 0 first, at the image's entry: in 64-bit mode with
  * four-level paging, interrupts off and no stack, with the boot record's physical address as the first
  * argument and the core's index as the second. Its page table maps the image at NAGI_IMAGE_BASE and
- * every chunk at NAGI_DIRECT_MAP plus its address. Once a core sets `started`, it needs neither that
- * table nor the trampoline. The last core sets the state to NAGI_LWK_RUNNING first.
+ * every chunk at NAGI_DIRECT_MAP plus its address. Once a core sets `started`, it no longer needs
+ * that table. The last core sets the state to NAGI_LWK_RUNNING first.
  */
 #ifndef NAGI_ABI_BOOT_H
 #define NAGI_ABI_BOOT_H
 
 #include "ihk/abi/channel.h"
 #include "ihk/abi/counters.h"
+#include "ihk/abi/errors.h"
 
 #define NAGI_IMAGE_MAGIC 0x4b574c2d4947414eULL /* "NAGI-LWK" */
 #define NAGI_IMAGE_BASE 0xffffffff80000000ULL
@@ -57,12 +58,13 @@ struct nagi_clock {
 
 #define NAGI_CRASH_REGISTERS 27
 
-/* The driver zeroes it and fills in the first four fields. */
+/* The driver zeroes it and fills in the first five fields. */
 struct nagi_core_record {
     __u32 cpu; /* Linux's number. */
     __u32 node;
     __u32 apic_id;
-    __u64 doorbell; /* Linux's APIC id << 32 | vector. It may change at any time. */
+    __u32 bus_locks_are_fatal; /* As the administrator has told Linux. */
+    __u64 doorbell;            /* Linux's APIC id << 32 | vector. It may change at any time. */
 
     /* A core hangs if it stays in the kernel while `progress` and the counters stand still. */
     __u32 started NAGI_OWN_LINE;
@@ -70,6 +72,7 @@ struct nagi_core_record {
     __u64 progress;
     __u64 cached_pages; /* Free, on its own node, but not counted in `free_pages`. */
     __u32 idle;
+    __u32 frequency_khz; /* While it was awake, between its last two looks. Zero if it cannot tell. */
     struct nagi_core_counters counters;
 
     /* After a panic, or an NMI that finds the state no longer running. As in an ELF NT_PRSTATUS. */
@@ -78,6 +81,7 @@ struct nagi_core_record {
     struct nagi_channel channel;
     struct nagi_call_counters calls;
     struct nagi_job_memory job_memory;
+    struct nagi_error_log errors;
 };
 
 enum nagi_lwk_state { NAGI_LWK_BOOTING, NAGI_LWK_RUNNING, NAGI_LWK_PANICKED, NAGI_LWK_HUNG };
@@ -100,6 +104,9 @@ struct nagi_boot {
     __u64 pat;            /* Linux's page attribute table. */
     __u64 xsave_features; /* Linux's XCR0. */
     __u64 tagged_tlb;     /* Whether Linux, which knows the errata, trusts PCIDs here. */
+    __u32 counts_frequency;
+    __u32 traps_split_locks;
+    __u32 error_traits; /* enum nagi_error_trait */
     char kargs[NAGI_KARGS_SIZE];
 
     /* The driver sets NAGI_LWK_HUNG, then sends NMIs. Each core logs where it was, and halts. */

@@ -28,6 +28,12 @@ std::optional<std::string> read_text(const std::string& path)
     return size == 0 ? std::optional(text) : std::nullopt;
 }
 
+std::string first_line_of(const std::string& path)
+{
+    const std::string text = read_text(path).value_or("");
+    return text.substr(0, text.find('\n'));
+}
+
 bool write_text(const std::string& path, std::string_view text, int more_flags)
 {
     const File file(open(path.c_str(), O_WRONLY | O_CLOEXEC | more_flags, 0600));

@@ -34,6 +34,9 @@ private:
 // Gives nothing if it cannot be read.
 std::optional<std::string> read_text(const std::string& path);
 
+// Without its line break. Empty if the file cannot be read.
+std::string first_line_of(const std::string& path);
+
 // Returns false, with errno set, if the file did not take it all.
 bool write_text(const std::string& path, std::string_view text, int more_flags = 0);
 

@@ -41,7 +41,10 @@ void Pool::reserve(const CpuList& cpus) const
     try {
         if (!holds_cpus())
             prepare_linux();
-        note_moved_interrupts([&] { device_.send(NAGI_RESERVE_CPUS, cpus); });
+        const bool bus_locks_are_fatal = makes_bus_locks_fatal(first_line_of("/proc/cmdline"));
+        take_at_full_speed(cpus, [&] {
+            note_moved_interrupts([&] { device_.send(NAGI_RESERVE_CPUS, cpus, bus_locks_are_fatal); });
+        });
     } catch (...) {
         if (!holds_cpus())
             restore_linux();
@@ -54,6 +57,7 @@ void Pool::release(const CpuList& cpus) const
     require_administrator();
     const AdminLock lock;
     device_.send(NAGI_RELEASE_CPUS, cpus);
+    restore_governors(cpus);
     if (!holds_cpus())
         restore_linux();
 }

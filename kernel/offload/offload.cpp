@@ -4,6 +4,7 @@
 
 #include "kernel/sched/clock.h"
 #include "kernel/sched/core.h"
+#include "lwk/upkeep.h"
 
 namespace nagi::offload {
 namespace {
@@ -64,6 +65,7 @@ Result<long> ask(Thread& self, nagi_operation operation, const Arguments& argume
     full_barrier(); // Pairs with the one after the driver sets shadow_asleep.
     if (load_acquire(mailbox.shadow_asleep))
         ring_doorbell(core, mailbox.slot);
+    arch::keep_up(core, start, false);
     core.show_progress();
     core.serve(); // Or a proxy that always answers at once could keep Linux's own calls waiting.
     if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE)

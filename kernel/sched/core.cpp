@@ -3,6 +3,7 @@
 
 #include "kernel/mm/tlb.h"
 #include "kernel/offload/control.h"
+#include "lwk/upkeep.h"
 
 namespace nagi {
 namespace {
@@ -69,7 +70,9 @@ void Core::serve()
 void Core::halt()
 {
     arm_timer();
-    idle_since_.store(arch::cycles(), std::memory_order_relaxed);
+    const uint64_t now = arch::cycles();
+    arch::keep_up(*this, now, true);
+    idle_since_.store(now, std::memory_order_relaxed);
     store_release(record().idle, 1);
     leave_kernel();
     is_halted.store(true, std::memory_order_release);

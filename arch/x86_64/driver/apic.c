@@ -7,6 +7,7 @@
 #include <asm/apic.h>
 #include <asm/smp.h>
 
+#include "linux-driver/compat.h"
 #include "linux-driver/lwk.h"
 #include "linux-driver/machine.h"
 
@@ -34,6 +35,25 @@ u32 nagi_hardware_id(unsigned int cpu)
 	return cpu_physical_id(cpu);
 }
 
+/* The low bits of an APIC id number the threads of a core. The first Zen lacks the usual leaf. */
+bool nagi_share_a_core(u32 hardware_id, u32 other_id)
+{
+	static int thread_bits = -1;
+	u32 bits, threads = 0, unused;
+
+	if (thread_bits < 0) {
+		if (boot_cpu_data.cpuid_level >= 0xb)
+			cpuid_count(0xb, 0, &bits, &threads, &unused, &unused);
+		if (threads)
+			thread_bits = bits & 0x1f;
+		else if (boot_cpu_has(X86_FEATURE_TOPOEXT))
+			thread_bits = fls(cpuid_ebx(0x8000001e) >> 8 & 0xff);
+		else
+			thread_bits = 0;
+	}
+	return hardware_id >> thread_bits == other_id >> thread_bits;
+}
+
 void nagi_interrupt_core(const struct nagi_core_record *core)
 {
 	send(core->apic_id, APIC_DM_FIXED | NAGI_VECTOR_CHANNEL);
@@ -44,16 +64,20 @@ void nagi_alarm_core(u32 hardware_id)
 	send(hardware_id, APIC_DM_NMI);
 }
 
-void nagi_reset_core(u32 hardware_id)
+/* Only the processors that are neither Intel's nor AMD's need the old protocol's pause. */
+void nagi_send_reset(u32 apic_id)
 {
-	send(hardware_id, APIC_DM_INIT | APIC_INT_LEVELTRIG | APIC_INT_ASSERT);
-	send(hardware_id, APIC_DM_INIT | APIC_INT_LEVELTRIG);
+	const u8 vendor = boot_cpu_data.x86_vendor;
+
+	send(apic_id, APIC_DM_INIT | APIC_INT_LEVELTRIG | APIC_INT_ASSERT);
+	if (vendor == X86_VENDOR_INTEL || vendor == X86_VENDOR_AMD || vendor == X86_VENDOR_HYGON)
+		udelay(10);
+	else
+		mdelay(10);
+	send(apic_id, APIC_DM_INIT | APIC_INT_LEVELTRIG);
 }
 
-/* The protocol asks for two. A core that has taken the first ignores the second. */
 void nagi_send_startup(u32 apic_id, phys_addr_t page)
 {
-	send(apic_id, APIC_DM_STARTUP | page >> PAGE_SHIFT);
-	udelay(200);
 	send(apic_id, APIC_DM_STARTUP | page >> PAGE_SHIFT);
 }

@@ -10,6 +10,9 @@
 #include <asm/tsc.h>
 
 #include "arch/x86_64/driver/doorbell.h"
+#include "arch/x86_64/driver/errors.h"
+#include "arch/x86_64/driver/parking.h"
+#include "arch/x86_64/driver/restart.h"
 
 static const char *obstacle(void)
 {
@@ -21,20 +24,28 @@ static const char *obstacle(void)
 		return "the rate of its cycle counter is not known";
 	if (cc_platform_has(CC_ATTR_MEM_ENCRYPT))
 		return "Linux encrypts its memory";
+	if (!nagi_find_low_page())
+		return "there is no RAM below 64 KiB in which to start a CPU";
 	return NULL;
 }
 
 int nagi_machine_init(void)
 {
+	int err;
+
 	if (obstacle()) {
 		pr_err("the LWK cannot run on this machine: %s\n", obstacle());
 		return -ENODEV;
 	}
-	return nagi_doorbells_init();
+	err = nagi_doorbells_init();
+	if (!err)
+		nagi_parking_init();
+	return err;
 }
 
 void nagi_machine_exit(void)
 {
+	nagi_parking_exit();
 	nagi_doorbells_exit();
 }
 
@@ -51,5 +62,8 @@ void nagi_describe_machine(struct nagi_boot *boot)
 	boot->apic_base = x2apic_mode ? 0 : __rdmsr(MSR_IA32_APICBASE) & PAGE_MASK;
 	boot->pat = __rdmsr(MSR_IA32_CR_PAT);
 	boot->tagged_tlb = boot_cpu_has(X86_FEATURE_PCID);
+	boot->counts_frequency = boot_cpu_has(X86_FEATURE_APERFMPERF);
+	boot->traps_split_locks = boot_cpu_has(X86_FEATURE_SPLIT_LOCK_DETECT);
+	boot->error_traits = nagi_error_traits();
 	boot->xsave_features = xgetbv(XCR_XFEATURE_ENABLED_MASK);
 }

@@ -1,4 +1,4 @@
-// Brings a core from the trampoline's state to the LWK's.
+// Brings a core from its parking page's state to the LWK's.
 #include "lwk/cpu.h"
 
 #include "kernel/boot.h"
@@ -10,7 +10,7 @@
 #include "lwk/kernel_map.h"
 
 extern "C" {
-extern const char system_call_entry[], trap_entries[];
+extern const char system_call_entry[], trap_entries[], early_nmi[], early_machine_check[];
 bool has_smap; // For the entry code.
 }
 
@@ -22,6 +22,8 @@ namespace {
 
 // The selectors are Linux's: programs can read them, and the vDSO finds the CPU number in the last.
 constexpr uint16_t kernel_code = 0x10, kernel_data = 0x18, task_selector = 0x40, cpu_number_selector = 0x78;
+
+constexpr uint64_t code_descriptor = 0x00af'9b00'0000'ffff, data_descriptor = 0x00cf'9300'0000'ffff;
 
 constexpr size_t trap_entry_size = 16;
 
@@ -39,17 +41,33 @@ struct [[gnu::packed]] TablePointer {
     const void* base;
 };
 
+Gate gate_to(const char* handler, uint64_t stack = 0, bool is_for_programs = false)
+{
+    const auto entry = reinterpret_cast<uint64_t>(handler);
+    const uint64_t type = is_for_programs ? 0xee : 0x8e;
+    return {(entry & 0xffff) | kernel_code << 16 | stack << 32 | type << 40 | entry >> 16 << 48, entry >> 32};
+}
+
 void build_gates()
 {
     for (size_t vector = 0; vector < gates.size(); vector++) {
-        const auto entry = reinterpret_cast<uint64_t>(trap_entries) + vector * trap_entry_size;
         const auto* const own_stack = std::find(traps_with_stacks.begin(), traps_with_stacks.end(), vector);
         const uint64_t stack =
             own_stack == traps_with_stacks.end() ? 0 : own_stack - traps_with_stacks.begin() + 1;
-        const uint64_t type = vector == 3 || vector == 4 ? 0xee : 0x8e; // Programs may raise those two.
-        gates[vector] = {(entry & 0xffff) | kernel_code << 16 | stack << 32 | type << 40 | entry >> 16 << 48,
-                         entry >> 32};
+        gates[vector] = gate_to(trap_entries + vector * trap_entry_size, stack, vector == 3 || vector == 4);
     }
+}
+
+// The first core can take seconds to set up, and a machine check with no handler resets the machine.
+void load_early_descriptors()
+{
+    static constexpr std::array<uint64_t, 4> early_segments{0, 0, code_descriptor, data_descriptor};
+    static std::array<Gate, 19> early_gates;
+    early_gates[2] = gate_to(early_nmi);
+    early_gates[18] = gate_to(early_machine_check);
+    const TablePointer segments{sizeof early_segments - 1, early_segments.data()};
+    const TablePointer traps{sizeof early_gates - 1, early_gates.data()};
+    asm volatile("lgdt %0; lidt %1" : : "m"(segments), "m"(traps) : "memory");
 }
 
 uint64_t cpu_and_node(const Cpu& cpu) { return cpu.record->node << 12 | cpu.record->cpu; }
@@ -59,8 +77,8 @@ void load_descriptors(Cpu& cpu)
     const auto task = reinterpret_cast<uint64_t>(&cpu.task_state);
     const uint64_t number = cpu_and_node(cpu);
     auto& table = cpu.descriptors;
-    table[kernel_code / 8] = 0x00af'9b00'0000'ffff;
-    table[kernel_data / 8] = 0x00cf'9300'0000'ffff;
+    table[kernel_code / 8] = code_descriptor;
+    table[kernel_data / 8] = data_descriptor;
     table[user_data / 8] = 0x00cf'f300'0000'ffff;
     table[user_code / 8] = 0x00af'fb00'0000'ffff;
     table[task_selector / 8] =
@@ -71,9 +89,9 @@ void load_descriptors(Cpu& cpu)
 
     const TablePointer segments{sizeof table - 1, table.data()};
     const TablePointer traps{sizeof gates - 1, gates.data()};
-    asm volatile("lgdt %0; lidt %1\n"
+    asm volatile("lgdt %0\n"
                  "pushq %2; pushq $1f; lretq\n"
-                 "1: mov %w3, %%ss; ltr %w4; lldt %w5\n"
+                 "1: mov %w3, %%ss; ltr %w4; lldt %w5; lidt %1\n"
                  "mov %w5, %%ds; mov %w5, %%es; mov %w5, %%fs; mov %w5, %%gs"
                  :
                  : "m"(segments), "m"(traps), "i"(kernel_code), "r"(kernel_data), "r"(task_selector), "r"(0)
@@ -189,6 +207,7 @@ void clear_spare_stacks()
 
 extern "C" [[noreturn]] void enter_kernel(PhysAddr record, unsigned index)
 {
+    load_early_descriptors();
     Core& core = prepare_core(record, index);
     load_page_table(kernel_root());
     load_descriptors(core);

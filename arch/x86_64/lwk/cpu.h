@@ -6,6 +6,7 @@
 
 #include "ihk/abi/boot.h"
 #include "kernel/lib/address.h"
+#include "lwk/frequency_meter.h"
 
 namespace nagi {
 class Thread;
@@ -39,6 +40,9 @@ struct Cpu {
     uint64_t user_stack = 0;
     Thread* thread = nullptr;
     nagi_core_record* record = nullptr;
+
+    uint64_t next_upkeep = 0, next_look_for_errors = 0;
+    FrequencyMeter frequency;
 
     uint64_t idle_stack = 0;
     std::array<uint64_t, 16> descriptors{};

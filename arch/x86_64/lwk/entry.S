@@ -6,6 +6,8 @@
 #define THREAD 24
 #define CALLEE_SAVED_SIZE 48
 
+#define MACHINE_CHECK_STATUS 0x17a
+
 .macro push_registers
     .irp name, rdi, rsi, rdx, rcx, rax, r8, r9, r10, r11, rbx, rbp, r12, r13, r14, r15
     push %\name
@@ -32,6 +34,22 @@ boot_entry:
     lea boot_stack_top(%rip), %rsp
     cld
     call enter_kernel
+
+// Until a core has its own state. The errors stay in their banks.
+.globl early_machine_check, early_nmi
+early_machine_check:
+    .irp name, rax, rcx, rdx
+    push %\name
+    .endr
+    mov $MACHINE_CHECK_STATUS, %ecx
+    xor %eax, %eax
+    xor %edx, %edx
+    wrmsr
+    .irp name, rdx, rcx, rax
+    pop %\name
+    .endr
+early_nmi:
+    iretq
 
 .text
 .globl system_call_entry
@@ -75,7 +93,9 @@ trap_entries:
     push $number
     .if number == 1
     jmp debug_trap
-    .elseif number == 2 || number == 8 || number == 18
+    .elseif number == 18
+    jmp machine_check
+    .elseif number == 2 || number == 8
     jmp critical_trap
     .else
     jmp ordinary_trap
@@ -83,10 +103,16 @@ trap_entries:
     .set number, number + 1
     .endr
 
+machine_check:
+    testb $3, 24(%rsp)
+    jz critical_trap
+    jmp move_to_thread_stack
+
 debug_trap:
     // A step over MOV SS arrives late, on the first instruction of the entry code. It means nothing there.
     testb $3, 24(%rsp)
     jz leave_trap
+move_to_thread_stack:
     swapgs
     push %rax
     mov %rsp, %rax

@@ -2,11 +2,14 @@
 #include <csignal>
 
 #include "kernel/mm/address_space.h"
+
 #include "kernel/process/signal.h"
 #include "kernel/sched/core.h"
 #include "kernel/syscall/dispatch.h"
 #include "lwk/apic.h"
+#include "lwk/bus_lock.h"
 #include "lwk/crash.h"
+#include "lwk/machine_check.h"
 
 extern "C" const char user_access_start[], user_access_without_faults[], user_access_failed[];
 
@@ -30,6 +33,7 @@ enum Trap : uint64_t {
     PageFault = 14,
     X87 = 16,
     Alignment = 17,
+    MachineCheck = 18,
     Simd = 19,
     FirstInterrupt = 32,
 };
@@ -82,12 +86,19 @@ int floating_point_code(uint64_t trap)
     return unmasked & 0x12 ? FPE_FLTUND : FPE_FLTRES;
 }
 
-int debug_code()
+// Without a signal, the program goes on.
+std::optional<FaultSignal> signal_for_debug_trap(UserAddr instruction)
 {
-    constexpr uint64_t stepped = 1 << 14, clear = 0xffff'0ff0;
+    constexpr uint64_t no_bus_lock = 1 << 11, stepped = 1 << 14, clear = 0xffff'0ff0;
     uint64_t status;
     asm volatile("mov %%dr6, %0; mov %1, %%dr6" : "=&r"(status) : "r"(clear));
-    return status & stepped ? TRAP_TRACE : TRAP_BRKPT;
+    if (!(status & no_bus_lock)) {
+        if (!excuse_bus_lock())
+            return FaultSignal{SIGBUS, BUS_ADRALN};
+        if (!(status & stepped))
+            return std::nullopt;
+    }
+    return FaultSignal{SIGTRAP, status & stepped ? TRAP_TRACE : TRAP_BRKPT, instruction};
 }
 
 FaultSignal signal_for(const Registers& registers)
@@ -96,8 +107,6 @@ FaultSignal signal_for(const Registers& registers)
     switch (registers.vector) {
     case Divide:
         return {SIGFPE, FPE_INTDIV, instruction};
-    case Debug:
-        return {SIGTRAP, debug_code(), instruction};
     case Breakpoint:
         return {SIGTRAP, SI_KERNEL};
     case InvalidOpcode:
@@ -125,9 +134,60 @@ void handle_page_fault(Thread& self, const Registers& registers)
     raise_memory_fault(self, resolved.error(), address);
 }
 
+void handle_machine_check(Thread& self, const Registers& registers)
+{
+    const Damage damage = take_machine_check(*this_record(), registers);
+    if (damage.harm == NAGI_HARM_FATAL)
+        crash(registers, "machine check", NAGI_LWK_PANICKED);
+    if (damage.harm < NAGI_HARM_CONSUMED && damage.can_resume)
+        return;
+    self.context.last_trap = {MachineCheck, 0, 0};
+    if (damage.page != PhysAddr{})
+        raise_fault(self, {SIGBUS, BUS_MCEERR_AR});
+    else
+        raise_fault(self, {SIGBUS, SI_KERNEL});
+}
+
+void handle_exception(Thread& self, const Registers& registers)
+{
+    if (registers.vector == Alignment && excuse_alignment_fault(registers))
+        return;
+    const auto signal =
+        registers.vector == Debug ? signal_for_debug_trap(UserAddr{registers.rip}) : signal_for(registers);
+    if (!signal)
+        return;
+    self.context.last_trap.vector = registers.vector;
+    self.context.last_trap.error = registers.error;
+    raise_fault(self, *signal);
+}
+
 bool lies_between(uint64_t address, const char* start, const char* end)
 {
     return reinterpret_cast<uint64_t>(start) <= address && address < reinterpret_cast<uint64_t>(end);
+}
+
+// A copy from or to a program fails, as on Linux. The LWK's own data cannot be done without.
+bool survives_machine_check(nagi_core_record& record, Registers& registers)
+{
+    const Damage damage = take_machine_check(record, registers);
+    if (!damage.can_resume || damage.harm == NAGI_HARM_FATAL)
+        return false;
+    if (damage.harm < NAGI_HARM_CONSUMED)
+        return true;
+    if (!lies_between(registers.rip, user_access_start, user_access_failed))
+        return false;
+    registers.rip = reinterpret_cast<uint64_t>(user_access_failed);
+    return true;
+}
+
+// Interrupts are on only for a halt. One that came on our way back would no longer end it.
+void skip_halt(Registers& registers)
+{
+    constexpr uint8_t hlt = 0xf4, start_of_mwait = 0x0f;
+    if ((registers.cs & 3) != 0 || !(registers.rflags & Registers::interrupt_flag))
+        return;
+    const uint8_t opcode = *reinterpret_cast<const uint8_t*>(registers.rip);
+    registers.rip += opcode == hlt ? 1 : opcode == start_of_mwait ? 3 : 0;
 }
 
 } // namespace
@@ -148,10 +208,10 @@ extern "C" void handle_program_trap(Thread& self, Registers& registers)
         self.request_work();
     } else if (core.counters().faults++; registers.vector == PageFault) {
         handle_page_fault(self, registers);
+    } else if (registers.vector == MachineCheck) {
+        handle_machine_check(self, registers);
     } else {
-        self.context.last_trap.vector = registers.vector;
-        self.context.last_trap.error = registers.error;
-        raise_fault(self, signal_for(registers));
+        handle_exception(self, registers);
     }
     self.return_to_program();
 }
@@ -176,10 +236,12 @@ extern "C" void handle_kernel_trap(Registers& registers)
 
 extern "C" void handle_critical_trap(Registers& registers)
 {
+    Cpu* const cpu = *reinterpret_cast<Cpu**>(&registers + 1);
     // Linux sends an NMI only to stop us. Any other is not ours to answer.
-    if (registers.vector == NonMaskable && load_acquire(boot_record->state) <= NAGI_LWK_RUNNING)
-        return;
-    write_msr(msr::gs_base, *reinterpret_cast<uint64_t*>(&registers + 1));
+    if ((registers.vector == NonMaskable && load_acquire(boot_record->state) <= NAGI_LWK_RUNNING) ||
+        (registers.vector == MachineCheck && survives_machine_check(*cpu->record, registers)))
+        return skip_halt(registers);
+    write_msr(msr::gs_base, reinterpret_cast<uint64_t>(cpu));
     if (registers.vector == NonMaskable)
         crash(registers, "stopped by Linux", NAGI_LWK_HUNG);
     crash(registers, registers.vector == DoubleFault ? "double fault" : "machine check", NAGI_LWK_PANICKED);

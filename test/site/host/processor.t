@@ -1,30 +1,8 @@
 #!/bin/bash
 # What only the machine can show or cause, through QEMU's monitor and gdb: the LWK's protections, an
 # NMI, a machine check, an overflow of its stack, and the state of its cores after Linux has ended.
-# shellcheck disable=SC2016,SC2317 # gdb and the guest expand what is quoted.
-. "${0%/*}/../../lib/tap.sh"
-
-scratch=$(mktemp -d)
-trap 'jobs -pr | xargs -r kill; wait; rm -rf "$scratch"' EXIT
-mkfifo "$scratch"/{commands,answers,monitor.in,monitor.out}
-# KVM would keep the APIC from the debugger.
-NAGI_VM_ACCEL=tcg "${0%/*}/../../vm" --timeout 280 \
-    --qemu "-qmp pipe:$scratch/monitor -gdb unix:$scratch/gdb,server=on,wait=off" \
-    -- bash <"$scratch/commands" >"$scratch/answers" 2>"$scratch/errors" &
-machine=$!
-exec {commands}>"$scratch/commands" {answers}<"$scratch/answers" {reports}<>"$scratch/monitor.out"
-
-in_guest() {
-    local line
-    echo "{ $1; } </dev/null 2>&1; echo END" >&"$commands"
-    while read -r -u "$answers" line && [[ $line != END ]]; do echo "$line"; done
-}
-
-# debug COMMAND...: the machine stands still meanwhile. gdb's thread N is CPU N - 1.
-debug() {
-    timeout 60 gdb -nx -batch --readnever "$NAGI_BUILD/lib/nagi/nagi.img" -ex "target remote $scratch/gdb" \
-        "${@/#/--eval-command=}" 2>&1 | tr -d '\r'
-}
+# shellcheck disable=SC2016 # gdb and the guest expand what is quoted.
+. "${0%/*}/../../lib/monitor.sh"
 
 # send_nmi CPU [COMMAND...]: a write to that physical address is a message to the CPU's APIC.
 send_nmi() {
@@ -32,31 +10,8 @@ send_nmi() {
         'maintenance packet Qqemu.PhyMemMode:0' "${@:2}"
 }
 
-ask_qemu() {
-    local line
-    echo "$1" 1<>"$scratch/monitor.in"
-    while read -r -t 60 -u "$reports" line && [[ $line != '{"return"'* ]]; do :; done
-    jq -j '.return | strings' <<<"$line" | tr -d '\r'
-}
-
-# monitor COMMAND [CPU]
-monitor() { ask_qemu '{"execute": "human-monitor-command", "arguments": {"command-line": "'"$1"'", "cpu-index": '"${2:-0}}}"; }
-register() { monitor 'info registers' "$1" | sed -n "s/.*\b$2=\([0-9a-f]*\).*/0x\1/p"; }
-
-comes_to_reset() {
-    local end=$((SECONDS + 60)) without_paging_or_caches=0x60000010
-    until [[ $(register "$1" CR0) == "$without_paging_or_caches" ]]; do
-        ((SECONDS < end)) && sleep 0.2 || return
-    done
-}
-
-# Both cores are idle after it.
-boot() { in_guest 'mcreboot.sh -c 2-3 -m 64M' >&2; }
-start_spinner() { in_guest 'read -r line < <(mcexec -n 2 "$NAGI_BUILD/test/guest/report-static" spin); echo $line'; }
-report_of_failure() { in_guest 'while [[ $(ihkosctl 0 get status) == RUNNING ]]; do :; done; ihkosctl 0 kmsg'; }
-
+start_guest ''
 boot
-ask_qemu '{"execute": "qmp_capabilities"}'
 same 'a job spins on one core' "$(start_spinner)" 'LWK 2 [spin]'
 for cpu in 2 3; do
     same "CPU $cpu has SMEP, SMAP, NX and write protection on" \
@@ -92,12 +47,9 @@ contains 'to run past it is a double fault, which is reported' "$(report_of_fail
 boot
 same 'after these the LWK boots and runs a job' "$(start_spinner)" 'LWK 2 [spin]'
 # A halt runs the notifiers of a reboot, and leaves the machine to be looked at.
-echo 'busybox halt -f' >&"$commands"
-check "Linux's end resets the core that computes" comes_to_reset 2
-# QEMU keeps the reset of a halted CPU pending until something wakes it.
-send_nmi 3 >/dev/null
-check 'and the one that is idle' comes_to_reset 3
-echo '{"execute": "quit"}' 1<>"$scratch/monitor.in"
-wait $machine
+tell_guest 'busybox halt -f'
+check "Linux's end parks the core that computes" within 60 is_parked 2
+check 'and the one that is idle' within 60 is_parked 3
+pull_plug
 contains 'Linux logged no oops or warning' "$(tail -n 1 "$scratch/errors")" 'the guest stopped before the command ended'
 done_testing
