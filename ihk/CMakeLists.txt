@@ -39,6 +39,8 @@ foreach(program ihkconfig ihkosctl mcreboot mcstop mcstat)
     target_link_libraries(${program} PRIVATE ihk-commands)
     target_link_options(${program} PRIVATE -Wl,--as-needed)
 endforeach()
+target_sources(mcreboot PRIVATE commands/boot.cpp commands/check/child.cpp commands/check/report.cpp
+               commands/check/trial.cpp)
 target_sources(mcstat PRIVATE commands/survey.cpp commands/survey_json.cpp commands/survey_text.cpp)
 target_link_libraries(mcstat PRIVATE nlohmann_json::nlohmann_json)
 install(TARGETS mcstat)
@@ -54,6 +56,11 @@ endfunction()
 nagi_wrap(mcreboot mcreboot.sh)
 nagi_wrap(mcstop mcstop+release.sh)
 
+add_executable(mcreboot-probe commands/check/probe.cpp)
+target_compile_options(mcreboot-probe PRIVATE -O2)
+set_target_properties(mcreboot-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/nagi)
+install(TARGETS mcreboot-probe DESTINATION libexec/nagi)
+
 set(pages ${PROJECT_SOURCE_DIR}/docs/man)
 install(FILES ${pages}/mcstat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${pages}/libihk.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
@@ -67,5 +74,5 @@ endforeach()
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/ihk/*.cpp)
 nagi_unit_test(ihk-test LIBRARIES ihk-core PkgConfig::HWLOC
-               SOURCES ${tests} commands/survey_text.cpp commands/topology.cpp lib/dump.cpp lib/image.cpp lib/lists.cpp
-                       lib/partition_memory.cpp)
+               SOURCES ${tests} commands/check/report.cpp commands/survey_text.cpp commands/topology.cpp lib/dump.cpp
+                       lib/image.cpp lib/lists.cpp lib/partition_memory.cpp)

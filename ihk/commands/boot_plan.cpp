@@ -4,9 +4,12 @@
 #include <pwd.h>
 
 #include <algorithm>
+#include <iterator>
+#include <sstream>
 
 #include "ihk/commands/command.h"
 #include "ihk/lib/error.h"
+#include "ihk/lib/linux_settings.h"
 #include "ihk/lib/node_memory.h"
 #include "ihk/lib/pool.h"
 
@@ -78,6 +81,21 @@ void check_memory(const nagi_amounts& wanted, const nagi_amounts& held, const na
     }
 }
 
+// The driver would refuse too, but only after the instances that the plan replaces have gone.
+void check_whole_cores(const BootPlan& plan, const Topology& topology)
+{
+    std::istringstream words(plan.kargs);
+    const bool trusts_users = std::count(std::istream_iterator<std::string>(words), {}, "trust_users") != 0;
+    const CpuList left = siblings_left_behind(topology, plan.cpus);
+    if (!left.empty() && !trusts_users && guards_against_speculation())
+        throw Error(
+            EINVAL,
+            "Linux would keep the hyperthread siblings {} of the LWK's CPUs, so data could leak between "
+            "users: add them to -c, or boot with --trust-users",
+            format_cpus(left));
+    warn_of_split_cores(topology, plan.cpus);
+}
+
 // As with chown, a name counts before a number.
 template <class Entry>
 unsigned find_id(const std::string& name, const Entry* entry, unsigned Entry::*id, const char* kind)
@@ -125,7 +143,7 @@ void complete(BootPlan& plan, const Holdings& holdings)
         throw Error(ENOMEM, "found no memory to spare beside CPUs {}: choose some with -m",
                     format_cpus(plan.cpus));
     check_memory(plan.memory, holdings.memory, available);
-    warn_of_split_cores(topology, plan.cpus);
+    check_whole_cores(plan, topology);
 }
 
 std::string as_command(const BootPlan& plan)

@@ -18,17 +18,6 @@ constexpr char module_name[] = "nagi";
 
 using Module = std::unique_ptr<kmod_module, kmod_module* (*)(kmod_module*)>;
 
-// Those who call it run from PREFIX/libexec/nagi.
-std::string parts_directory()
-{
-    std::array<char, PATH_MAX> self{};
-    check(readlink("/proc/self/exe", self.data(), self.size() - 1) > 0, "read", "/proc/self/exe");
-    std::string path = self.data();
-    for (int level = 0; level < 3; level++)
-        path.resize(path.find_last_of('/'));
-    return path + "/lib/nagi";
-}
-
 Module find_module(int (*find)(kmod_ctx*, const char*, kmod_module**), const std::string& name)
 {
     const std::unique_ptr<kmod_ctx, kmod_ctx* (*)(kmod_ctx*)> context(kmod_new(nullptr, nullptr), kmod_unref);
@@ -44,19 +33,31 @@ Module find_module(int (*find)(kmod_ctx*, const char*, kmod_module**), const std
 const char* advice_for(int number)
 {
     if (number == EKEYREJECTED || number == ENOKEY)
-        return "under Secure Boot it must be signed with an enrolled key";
+        return "under Secure Boot it must be signed with an enrolled key: for DKMS, run 'mokutil --import "
+               "/var/lib/dkms/mok.pub'";
     return number == EPERM ? "it needs root and, under Secure Boot, a signature" : "dmesg may say more";
 }
 
 } // namespace
 
-std::string default_image() { return parts_directory() + "/nagi.img"; }
+// Those who call it run from PREFIX/libexec/nagi.
+std::string installed(const std::string& part)
+{
+    std::array<char, PATH_MAX> self{};
+    check(readlink("/proc/self/exe", self.data(), self.size() - 1) > 0, "read", "/proc/self/exe");
+    std::string path = self.data();
+    for (int level = 0; level < 3; level++)
+        path.resize(path.find_last_of('/'));
+    return path + '/' + part;
+}
+
+std::string default_image() { return installed("lib/nagi/nagi.img"); }
 
 void load_driver()
 {
     utsname system{};
     uname(&system);
-    const std::string path = fmt::format("{}/{}/{}.ko", parts_directory(), system.release, module_name);
+    const std::string path = installed(fmt::format("lib/nagi/{}/{}.ko", system.release, module_name));
     const Module module = access(path.c_str(), F_OK) == 0
                               ? find_module(kmod_module_new_from_path, path)
                               : find_module(kmod_module_new_from_name, module_name);

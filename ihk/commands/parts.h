@@ -5,6 +5,9 @@
 
 namespace nagi::ihk {
 
+// `part` is a path under PREFIX.
+std::string installed(const std::string& part);
+
 std::string default_image();
 
 // Takes the module from there or, failing that, from where DKMS put it.

@@ -34,7 +34,8 @@ Json describe_core(const nagi_cpu_status& core)
     Json facts{{"cpu", core.route.cpu},
                {"node", core.node},
                {"served_by", core.route.linux_cpu},
-               {"idle", core.idle != 0}};
+               {"idle", core.idle != 0},
+               {"frequency_khz", core.frequency_khz != 0 ? Json(core.frequency_khz) : Json()}};
     for (const Counter& counter : counters)
         facts[counter.name] = core.counters.*counter.field;
     return facts;

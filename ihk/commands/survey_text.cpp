@@ -82,7 +82,7 @@ std::string job_on(const InstanceSurvey& instance, uint32_t cpu)
 Table cores_table(const Survey& survey, const Survey* earlier)
 {
     Table table{{"CPU", "NODE", "OWNER", "SERVED-BY", "STATE", "JOB", "INTERRUPTS", "SYSCALLS", "FORWARDED",
-                 "FAULTS"}};
+                 "FAULTS", "MHZ"}};
     for (const InstanceSurvey& instance : survey.instances) {
         for (const nagi_cpu_status& core : instance.cores) {
             const nagi_core_counters &now = core.counters,
@@ -94,7 +94,8 @@ Table cores_table(const Survey& survey, const Survey* earlier)
                              to_string(core.route.linux_cpu), state, job_on(instance, core.route.cpu),
                              to_string(now.interrupts - then.interrupts),
                              to_string(now.syscalls - then.syscalls),
-                             to_string(now.forwarded - then.forwarded), to_string(now.faults - then.faults)});
+                             to_string(now.forwarded - then.forwarded), to_string(now.faults - then.faults),
+                             core.frequency_khz != 0 ? to_string((core.frequency_khz + 500) / 1000) : "-"});
         }
     }
     return table;
@@ -165,6 +166,9 @@ void add_partition(Metrics& metrics, const Partition& partition)
 void add_core(Metrics& metrics, const std::string& owner, const nagi_cpu_status& core)
 {
     const std::string labels = owner + ',' + label("cpu", to_string(core.route.cpu));
+    if (core.frequency_khz != 0)
+        metrics.add("nagi_lwk_frequency_hertz", "The core's real frequency while it was last awake.", labels,
+                    core.frequency_khz * 1000);
     for (const Counter& counter : counters) {
         const uint64_t value = core.counters.*counter.field;
         if (counter.field == &nagi_core_counters::linux_wait_ns)

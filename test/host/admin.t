@@ -44,7 +44,7 @@ same 'actions are completed' "$(completions ihkosctl 0 get st) $(completions mcr
 same 'whole cores are picked' "$(dry_run -m 8M)" $'mcreboot.sh -c 1,5,2,6,3,7 -m 8M@0\nstatus 0'
 same 'lists need no quotes' "$(dry_run -c 1, 5 -m 4 MiB@0, 4m -Ohk 0 -f LOG_LOCAL6 -i -1)" \
     $'mcreboot.sh -c 1,5 -m 8M@0\nstatus 0'
-contains 'split siblings get a warning' "$(dry_run -c 1-2,6 -m 8M)" 'warning: Linux keeps the hyperthread siblings 5 '
+contains 'split siblings get a warning' "$(dry_run -c 1-2,6 -m 8M --trust-users)" 'warning: Linux keeps the hyperthread siblings 5 '
 same 'the script runs through sh too' "$(cd "$NAGI_BUILD/bin" && sh mcreboot.sh --dry-run -c 3,7 -m 4M)" \
     'mcreboot.sh -c 3,7 -m 4M@0'
 
