@@ -49,20 +49,10 @@ static void watch(struct work_struct *work)
 }
 
 /* The deeper an unused core sleeps, the faster the others may run. Only Intel's do so by MWAIT. */
-static bool find_sleep_hint(u32 *hint)
+static bool can_sleep_deeply(void)
 {
-	u32 states;
-
-	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || !boot_cpu_has(X86_FEATURE_MWAIT) ||
-	    boot_cpu_has(X86_FEATURE_HYPERVISOR) || boot_cpu_data.cpuid_level < 5 ||
-	    !(cpuid_ecx(5) & 1))
-		return false;
-	/* Each state from C0 on has four bits, which count its sub-states. */
-	states = cpuid_edx(5) >> 4;
-	if (!states)
-		return false;
-	*hint = __fls(states) / 4 << 4 | ((states >> (__fls(states) & ~3)) - 1);
-	return true;
+	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL && boot_cpu_has(X86_FEATURE_MWAIT) &&
+	       !boot_cpu_has(X86_FEATURE_HYPERVISOR) && (cpuid_ecx(5) & 1);
 }
 
 static void set_gate(struct nagi_parking_page *page, unsigned int vector, const u8 *handler)
@@ -85,6 +75,7 @@ static void fill_page(struct nagi_parking_page *page, unsigned int banks)
 	set_gate(page, X86_TRAP_NMI, nagi_parking_on_nmi);
 	set_gate(page, X86_TRAP_GP, nagi_parking_on_refusal);
 	set_gate(page, X86_TRAP_MC, nagi_parking_on_machine_check);
+	page->sleep_hint = nagi_deepest_sleep(cpuid_edx(5));
 	page->banks = banks;
 	page->first_bank = nagi_status_register(0, traits);
 	page->bank_stride = nagi_status_register(1, traits) - page->first_bank;
@@ -126,8 +117,7 @@ static int park(struct nagi_parking *parking, bool may_sleep)
 	struct nagi_parking_page *page = parking->page;
 
 	/* After kexec a write to the page would wake the core, in what is no longer its code. */
-	page->errand = !linux_is_ending && find_sleep_hint(&page->sleep_hint) ? PARKING_SLEEP
-									      : PARKING_HALT;
+	page->errand = !linux_is_ending && can_sleep_deeply() ? PARKING_SLEEP : PARKING_HALT;
 	page->settings = parking->for_linux;
 	parking->for_linux.count = 0;
 	nagi_add_flushes(&page->settings);

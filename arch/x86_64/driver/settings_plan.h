@@ -109,6 +109,18 @@ static inline __u32 nagi_performance_limit(__u32 limit_khz, __u32 top_khz, __u32
 	return step < top_step ? step : top_step;
 }
 
+/* MWAIT's hint, from CPUID's count of sub-states: four bits for each state from C0 on. */
+static inline __u32 nagi_deepest_sleep(__u32 counts)
+{
+	for (__u32 state = 7; state > 0; state--) {
+		const __u32 count = counts >> 4 * state & 0xf;
+
+		if (count)
+			return (state - 1) << 4 | (count - 1);
+	}
+	return 0;
+}
+
 /* Makes the settings that undo @applied. */
 static inline void nagi_plan_undoing(struct nagi_settings *settings,
 				     const struct nagi_settings *applied)

@@ -89,11 +89,11 @@ int floating_point_code(uint64_t trap)
 // Without a signal, the program goes on.
 std::optional<FaultSignal> signal_for_debug_trap(UserAddr instruction)
 {
-    constexpr uint64_t no_bus_lock = 1 << 11, stepped = 1 << 14, clear = 0xffff'0ff0;
+    constexpr uint64_t stepped = 1 << 14, clear = 0xffff'0ff0;
     uint64_t status;
     asm volatile("mov %%dr6, %0; mov %1, %%dr6" : "=&r"(status) : "r"(clear));
-    if (!(status & no_bus_lock)) {
-        if (!excuse_bus_lock())
+    if (is_bus_lock(status)) {
+        if (!excuse_bus_lock(bus_lock_trap))
             return FaultSignal{SIGBUS, BUS_ADRALN};
         if (!(status & stepped))
             return std::nullopt;
@@ -150,7 +150,8 @@ void handle_machine_check(Thread& self, const Registers& registers)
 
 void handle_exception(Thread& self, const Registers& registers)
 {
-    if (registers.vector == Alignment && excuse_alignment_fault(registers))
+    if (registers.vector == Alignment && is_split_lock(registers.rflags, boot_record->traps_split_locks) &&
+        excuse_bus_lock(split_lock_fault))
         return;
     const auto signal =
         registers.vector == Debug ? signal_for_debug_trap(UserAddr{registers.rip}) : signal_for(registers);

@@ -24,10 +24,10 @@ using std::chrono::nanoseconds;
 long time_loop()
 {
     nanoseconds best = nanoseconds::max();
-    for (int round = 0; round < 50; round++) {
+    for (int round = 0; round < 40; round++) {
         const auto start = Clock::now();
         uint64_t value = 1;
-        for (int step = 0; step < 5'000'000; step++) {
+        for (int step = 0; step < 2'000'000; step++) {
             value = value * value + 3;
             asm volatile("" : "+r"(value));
         }

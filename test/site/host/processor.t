@@ -44,7 +44,19 @@ debug 'thread 4' "set \$rsp = $(printf %#x $bottom)" >/dev/null
 in_guest 'mcexec -c 1 true' >/dev/null
 contains 'to run past it is a double fault, which is reported' "$(report_of_failure)" 'CPU 3: double fault'
 
-boot
+# No emulator has the registers of frequency, so the other GS base stands in. EBX holds the parking page.
+page=$(register 2 EBX) && settings=$((page + 0x340))
+same 'a failed LWK leaves its cores parked' "$(is_parked 2 && is_parked 3 && echo yes)" yes
+tell_guest 'sleep 2; mcreboot.sh -c 2-3 -m 64M'
+said=$(debug "hbreak *$page" continue 'set $k_gs_base = 0x22223333' "set {long[5]}$settings = {1, 0xc0000102, 0xff000000ff00, 0x7a000000bc00, 0}" \
+    "watch *(int *)$((page + 0x338))" continue "printf \"set %lx over %lx\\n\", \$k_gs_base, *(long *)$((settings + 32))" \
+    "set *(long *)$settings = 0" delete 'hbreak *enter_kernel' continue \
+    "hbreak *'nagi::take_boot_memory(unsigned long, unsigned int)'" continue delete \
+    'monitor mce 2 1 0xb000000000000000 0x5 0 0' 'hbreak *early_machine_check' continue)
+contains 'a core that starts sets the bits that it is given, and notes what it found' "$said" 'set 7a002222bc33 over 22223333'
+handled=$(grep -c 'in early_machine_check' <<<"$said")
+same 'and survives a machine check while the LWK sets itself up' "$handled $(in_guest 'ihkosctl 0 get status')" '1 RUNNING'
+
 same 'after these the LWK boots and runs a job' "$(start_spinner)" 'LWK 2 [spin]'
 # A halt runs the notifiers of a reboot, and leaves the machine to be looked at.
 tell_guest 'busybox halt -f'

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "arch/x86_64/driver/settings_plan.h"
+#include "arch/x86_64/lwk/bus_lock.h"
 #include "arch/x86_64/lwk/frequency_meter.h"
 #include "arch/x86_64/machine_check.h"
 
@@ -114,6 +115,25 @@ TEST(Settings, WaitsAndBusLocksAreAsOnLinux)
     EXPECT_EQ(for_job(with({&Traits::user_wait, &Traits::bus_lock_trap}), {{0xe1, 100'000}, {0x1d9, 0x4005}},
                       {{0xe1, 0}, {0x1d9, 0}}),
               (Registers{{0xe1, 100'000}, {0x1d9, 4}}));
+}
+
+TEST(BusLocks, AreToldFromOtherFaultsAndTraps)
+{
+    using namespace nagi::arch;
+    EXPECT_TRUE(is_split_lock(0x10246, true));
+    EXPECT_FALSE(is_split_lock(0x50246, true)) << "the program has set AC";
+    EXPECT_FALSE(is_split_lock(0x10246, false));
+    EXPECT_TRUE(is_bus_lock(0xffff07f0));
+    EXPECT_TRUE(is_bus_lock(0xffff47f0)) << "with a single step";
+    EXPECT_FALSE(is_bus_lock(0xffff4ff0));
+}
+
+TEST(Settings, AParkedCoreSleepsInTheDeepestState)
+{
+    EXPECT_EQ(nagi_deepest_sleep(0x00002020), 0x21) << "Skylake's servers";
+    EXPECT_EQ(nagi_deepest_sleep(0x11142120), 0x60) << "Skylake's clients";
+    EXPECT_EQ(nagi_deepest_sleep(0x00000020), 0x01);
+    EXPECT_EQ(nagi_deepest_sleep(0), 0);
 }
 
 TEST(FrequencyMeter, GivesTheMeanWhileAwake)
