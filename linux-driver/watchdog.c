@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Notices a panic or a hang. It only reads memory, so it never interrupts a healthy core. */
+#include "linux-driver/compat.h"
 #include "linux-driver/machine.h"
 #include "linux-driver/run.h"
 
@@ -67,7 +68,7 @@ void nagi_watchdog_init(struct nagi_run *run)
 
 void nagi_watchdog_start(struct nagi_run *run)
 {
-	queue_delayed_work(system_unbound_wq, &run->watchdog, HZ / ROUNDS_PER_SECOND);
+	queue_delayed_work(system_dfl_wq, &run->watchdog, HZ / ROUNDS_PER_SECOND);
 }
 
 void nagi_watchdog_stop(struct nagi_run *run)
