@@ -21,10 +21,10 @@ id,user,queue,qos,nodes,procs,elapsed,walltime
 3,bob,cpu,,,6,1h,10h
 4,bob,cpu,,1,,,10h
 END
-same 'users are billed' "$(query '[.charge, .unbilled, (.users[] | [.user, .charge])]' charge --tariff tariff --node-procs 4 bills.csv)" \
+same 'users are billed' "$(query '[.charge, .unbilled, (.users[] | [.user, .charge])]' charge --tariff tariff --node-procs 4 bills.csv 2>/dev/null)" \
     '[16.2,1,["ada",13.2],["bob",3]]'
 sed -n '/^version = 1/,/^\.EE/{/^\./!p}' "$project/docs/man/mcjobs.1" >documented
-same "the manual's tariff is the default" "$(mcjobs charge --tariff documented bills.csv)" "$(mcjobs charge bills.csv)"
+same "the manual's tariff is the default" "$(mcjobs charge --tariff documented bills.csv 2>&1)" "$(mcjobs charge bills.csv 2>&1)"
 refused 'a misspelt setting is named' 1 "-:2: 'elapsed_wieght'" charge --tariff - bills.csv <<<$'\nelapsed_wieght = 1'
 refused 'so is a line that is no setting' 1 '-:1: expected' charge --tariff - bills.csv <<<$'cheap\nversion = 1'
 refused 'a newer tariff is refused' 1 'reads version 1' charge --tariff - bills.csv <<<'version = 2'

@@ -89,10 +89,10 @@ for n in 1 2 3 4; do { echo id,user && seq -f "$n%04g,ada" 500; } | mcjobs impor
 wait
 same 'imports can run at once' "$(query length list --db shared.db)" 2000
 
-same 'the schema has a version' "$(sqlite3 mcjobs.db 'PRAGMA user_version')" 1
-same 'and version 1 has these columns' "$(sqlite3 -header mcjobs.db 'SELECT * FROM jobs' | head -n 1 | cksum)" '618139327 364'
-sqlite3 x.db 'PRAGMA user_version = 2'
-refused 'a newer schema is refused' 1 'schema version 2' import --db x.db sacct
+same 'the schema has a version' "$(sqlite3 mcjobs.db 'PRAGMA user_version')" 2
+same 'and version 2 has these columns' "$(sqlite3 -header mcjobs.db 'SELECT * FROM jobs' | head -n 1 | cksum)" '4054752134 394'
+sqlite3 x.db 'PRAGMA user_version = 3'
+refused 'a newer schema is refused' 1 'schema version 3' import --db x.db sacct
 sqlite3 other.db 'CREATE TABLE mine (x)'
 refused "so is another program's database" 1 'not made by mcjobs' import --db other.db sacct
 refused 'and a file that is none' 1 'not a database' import --db sacct sacct

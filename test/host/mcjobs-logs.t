@@ -18,10 +18,10 @@ same 'pack beats fcfs there' "$(query '.jobs == 3145 and .mean_wait < 5627' repl
 same 'every method predicts the same jobs' "$(query '[.methods[].jobs] | unique' predict)" '[3114]'
 same "Slurm's states" "$(query 'group_by(.state) | map([.[0].state, length])' list --columns $columns "$sacct")" \
     '[["CANCELLED",243],["COMPLETED",2324],["FAILED",1717],["TIMEOUT",1]]'
-same "PBS's finished jobs" "$(query 'map([.raw_id, .procs, .elapsed, .wait])' list "$pbs")" \
-    '[["4215033",1,0,16],["4215034",1,216,11],["4215265",5,19,6],["4215065",1,2007,7]]'
+same "PBS's runs" "$(query 'map([.raw_id, .procs, .elapsed, .wait])' list "$pbs")" \
+    '[["4215033",1,0,5],["4215033",1,0,16],["4215034",1,216,11],["4215265",5,19,6],["4215065",1,2007,7]]'
 refused 'a log without a header gets advice' 1 --columns list "$sacct"
-same 'all three make one report' "$(query .jobs report -o all.html --columns $columns "$swf" "$pbs" "$sacct")" 7459
+same 'all three make one report' "$(query .jobs report -o all.html --columns $columns "$swf" "$pbs" "$sacct")" 7460
 
 windows() { printf '\xef\xbb\xbf' && sed 's/$/\r/'; }
 old_mac() { tr '\n' '\r'; }

@@ -15,7 +15,8 @@ find_library(INIH inih REQUIRED)
 set(core job.cpp predictor.cpp read/dates.cpp read/lines.cpp read/numbers.cpp read/rows.cpp read/text.cpp
     replay/forecast.cpp replay/machine.cpp replay/policies.cpp replay/queue.cpp replay/simulation.cpp
     report/measures.cpp report/statistics.cpp read/columns.cpp read/pbs.cpp read/readers.cpp read/records.cpp
-    read/samples.cpp read/swf.cpp read/table.cpp)
+    read/samples.cpp read/swf.cpp read/table.cpp read/alignment.cpp read/grid_engine.cpp read/lsf.cpp
+    read/sacct_json.cpp read/sacct_rows.cpp read/tres.cpp store/identity.cpp)
 set(libraries Boost::headers date::date-tz fmt::fmt ICU::uc nlohmann_json::nlohmann_json ZLIB::ZLIB ${CSV})
 
 add_executable(mcjobs ${core} charge.cpp commands.cpp import.cpp list.cpp main.cpp output.cpp predict.cpp

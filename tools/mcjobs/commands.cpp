@@ -1,6 +1,5 @@
 #include "tools/mcjobs/commands.h"
 
-#include "tools/mcjobs/charge.h"
 #include "tools/mcjobs/list.h"
 #include "tools/mcjobs/predict.h"
 #include "tools/mcjobs/read/readers.h"
@@ -26,15 +25,23 @@ double moment(const Request& request, const char* option, const std::string& tex
     return in_field(option, [&] { return dates.parse(plain(text), numbers); });
 }
 
-Jobs chosen_jobs(const Request& request)
+Filter filter_of(const Request& request)
 {
-    Inputs inputs = request.inputs;
-    const Filter filter{plain(request.user), std::exchange(inputs.cluster, ""),
-                        moment(request, "--from", request.from), moment(request, "--to", request.to)};
+    Filter filter{plain(request.user), plain(request.account), request.inputs.cluster,
+                  moment(request, "--from", request.from), moment(request, "--to", request.to)};
     if (filter.from >= filter.to)
         throw std::invalid_argument("--from must be before --to");
+    return filter;
+}
+
+Jobs chosen_jobs(const Request& request, const Filter& filter)
+{
+    Inputs inputs = request.inputs;
+    inputs.cluster.clear(); // it chooses jobs here, and does not name their cluster
     return {request.database, inputs, filter};
 }
+
+Jobs chosen_jobs(const Request& request) { return chosen_jobs(request, filter_of(request)); }
 
 void refuse_to_overwrite(const std::string& output, const std::string& input)
 {
@@ -99,8 +106,16 @@ void run_charge(const Request& request)
     const Tariff tariff = request.tariff.empty() ? Tariff() : read_tariff(request.tariff);
     if (known(request.one_job.elapsed))
         return print(charge_one(tariff, request.one_job), request.json);
-    Jobs jobs = chosen_jobs(request);
-    print(charge_users(tariff, jobs, static_cast<double>(request.replay.node_procs)), request.json);
+    Filter filter = filter_of(request);
+    BillSettings settings = request.bills;
+    settings.from = std::exchange(filter.from, unknown);
+    settings.to = std::exchange(filter.to, unknown);
+    Jobs jobs = chosen_jobs(request, filter);
+    const Bills bills = charge_all(tariff, jobs, settings);
+    if (request.csv)
+        print_csv(bills.heading, bills.result.sections.front().records);
+    else
+        print(bills.result, request.json);
 }
 
 } // namespace nagi::jobs

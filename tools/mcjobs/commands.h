@@ -1,6 +1,7 @@
 // The subcommands, once the command line is parsed. A wrong use throws std::invalid_argument.
 #pragma once
 
+#include "tools/mcjobs/charge.h"
 #include "tools/mcjobs/import.h"
 #include "tools/mcjobs/replay/simulation.h"
 #include "tools/mcjobs/report/report.h"
@@ -8,17 +9,18 @@
 namespace nagi::jobs {
 
 struct Request {
-    bool json = false;
+    bool json = false, csv = false;
     std::string database = "mcjobs.db";
     Inputs inputs;
-    std::string user, from, to;
+    std::string user, account, from, to;
 
     std::string output;
     ReportSettings report;
     bool per_job = false;
-    Settings replay; // predict and charge share some of these
+    Settings replay; // predict shares some of these
     std::vector<std::string> sweeps;
     std::string tariff;
+    BillSettings bills;
     Job one_job;
 };
 

@@ -41,9 +41,10 @@ public:
             std::raise(stop_signal);
     }
 
+    static bool pending() { return stop_signal != 0; }
     static void check()
     {
-        if (stop_signal)
+        if (pending())
             throw std::runtime_error("interrupted");
     }
 
@@ -72,6 +73,7 @@ public:
             } else {
                 format = content_ == Content::Jobs ? detect_format(lines.head(), inputs_.columns)
                                                    : as_samples(lines.head());
+                source_ = format.name;
                 read_all(format, lines, notation, *this);
             }
         } catch (const std::invalid_argument& cause) {
@@ -97,7 +99,17 @@ public:
     size_t bad_lines() const { return bad_; }
 
 private:
-    void job(Job& job) override { count(writer_.add(in_cluster(job))); }
+    void job(Job& job) override
+    {
+        job.source = source_;
+        count(writer_.add(in_cluster(job)));
+    }
+    OpenStarts& open_starts() override { return writer_.open_starts(); }
+    void remark(size_t line, std::string_view text) override
+    {
+        if (++remarks_ <= most_bad_lines)
+            warn(fmt::format("{}:{}: {}", path_, line, text));
+    }
     void skipped() override { count(Outcome::Skipped); }
     void sample(const Sample& sample) override
     {
@@ -142,8 +154,8 @@ private:
     const std::string& path_;
     Content content_;
     std::array<size_t, 4> outcomes_{};
-    size_t bad_ = 0;
-    std::string ignored_;
+    size_t bad_ = 0, remarks_ = 0;
+    std::string source_, ignored_;
 };
 
 Result import_all(Database& database, const Inputs& inputs)
@@ -183,7 +195,7 @@ std::string existing(const std::string& database)
 Result import_into(const std::string& path, const Inputs& inputs)
 {
     const DeferredSignals signals;
-    Database database(path, true);
+    Database database(path, true, DeferredSignals::pending);
     return import_all(database, inputs);
 }
 

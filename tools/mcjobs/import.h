@@ -24,6 +24,8 @@ public:
     Jobs(const std::string& database, const Inputs& inputs, Filter filter);
 
     void each(const JobVisitor& visit) { each_job(database_, filter_, visit); }
+    // From now on no import can come between two passes over them.
+    void freeze() { database_.execute("BEGIN"); }
 
 private:
     Database database_;

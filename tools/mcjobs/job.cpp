@@ -9,7 +9,7 @@
 namespace nagi::jobs {
 namespace {
 
-// Adding a field changes the database: see schema_version.
+// Adding a field changes the database: see schema_version. It goes last, so that no column moves.
 constexpr auto texts = std::to_array<TextField>({
     {"job_id", &Job::job_id, "jobnumber id job"},
     {"raw_id", &Job::raw_id, "jobidraw"},
@@ -19,19 +19,20 @@ constexpr auto texts = std::to_array<TextField>({
     {"queue", &Job::queue, "partition"},
     {"priority", &Job::priority, "qos"},
     {"name", &Job::name, "jobname command"},
-    {"state", &Job::state, "status"},
+    {"state", &Job::state, "status finalstate"},
     {"shape", &Job::shape, "nodeshape"},
 });
 
 constexpr auto numbers = std::to_array<NumberField>({
-    {"submit", &Job::submit, Kind::Time, "submittime submitted"},
-    {"start", &Job::start, Kind::Time, "starttime started"},
-    {"end", &Job::end, Kind::Time, "endtime ended"},
-    {"wait", &Job::wait, Kind::Duration, "waittime"},
-    {"elapsed", &Job::elapsed, Kind::Duration, "elapsedraw elapsedtime runtime duration"},
+    {"submit", &Job::submit, Kind::Time, "submittime submitted submissiontime"},
+    {"start", &Job::start, Kind::Time, "starttime started startingtime"},
+    {"end", &Job::end, Kind::Time, "endtime ended finishtime"},
+    {"wait", &Job::wait, Kind::Duration, "waittime waitingtime"},
+    {"elapsed", &Job::elapsed, Kind::Duration, "elapsedraw elapsedtime runtime duration executiontime"},
     {"walltime", &Job::walltime, Kind::Duration, "timelimit timelimitraw requestedtime limit"},
     {"nodes", &Job::nodes, Kind::Count, "nnodes allocnodes reqnodes"},
-    {"procs", &Job::procs, Kind::Count, "ncpus alloccpus cpus cores processors reqcpus"},
+    {"procs", &Job::procs, Kind::Count,
+     "ncpus alloccpus cpus cores processors reqcpus requestednumberofresources"},
     {"cpu_seconds", &Job::cpu_seconds, Kind::Duration, "totalcpu"},
     {"memory_bytes", &Job::memory_bytes, Kind::Bytes, "peakmemory maxrss"},
     {"disk_quota", &Job::disk_quota, Kind::Bytes, "quota nodequota"},
@@ -54,6 +55,9 @@ constexpr auto numbers = std::to_array<NumberField>({
     {"local_calls", &Job::local_calls, Kind::Count, ""},
     {"forwarded_calls", &Job::forwarded_calls, Kind::Count, ""},
     {"interrupts", &Job::interrupts, Kind::Count, ""},
+    {"gpus", &Job::gpus, Kind::Count, "ngpus numgpus allocgpus"},
+    {"suspended", &Job::suspended, Kind::Duration, "suspendedtime"},
+    {"elapsed_so_far", &Job::elapsed_so_far, Kind::Duration, ""},
 });
 
 std::vector<unsigned> extents(std::string_view shape)
@@ -75,15 +79,22 @@ std::vector<unsigned> extents(std::string_view shape)
 
 void complete_times(Job& job)
 {
+    if (job.state == "PENDING") // any start is a forecast
+        job.start = job.wait = unknown;
+    else if (job.unfinished())
+        job.elapsed_so_far = known_or(job.elapsed_so_far, job.elapsed);
     if (job.unfinished())
-        job.end = job.elapsed = unknown; // sacct gives the time so far, or a forecast
+        job.end = job.elapsed = unknown;
+    if (job.state == "REVOKED") // another cluster of the federation ran it, and logs it
+        job.elapsed = 0;
     if (job.end < job.start)
         throw std::invalid_argument("the job ends before it starts");
     job.start = known_or(job.start, job.submit + job.wait);
+    const double paused = known_or(job.suspended, 0);
     if (job.ran())
-        job.start = known_or(job.start, job.end - job.elapsed);
-    job.elapsed = known_or(job.elapsed, job.end - job.start);
-    job.end = known_or(job.end, job.start + job.elapsed);
+        job.start = known_or(job.start, job.end - job.elapsed - paused);
+    job.elapsed = known_or(job.elapsed, std::max(job.end - job.start - paused, 0.0));
+    job.end = known_or(job.end, job.start + job.elapsed + paused);
     for (const NumberField& field : numbers)
         if ((field.kind == Kind::Time || field.kind == Kind::Duration) && field.member != &Job::cpu_seconds &&
             job.*field.member >= year_2200)
@@ -96,6 +107,12 @@ std::span<const NumberField> number_fields() { return numbers; }
 int dimensions(std::string_view shape) { return static_cast<int>(extents(shape).size()); }
 
 bool Job::unfinished() const { return state == "RUNNING" || state == "PENDING" || state == "SUSPENDED"; }
+
+bool Job::may_run_again() const
+{
+    return state.starts_with("REQUEUE") || state == "RESIZING" || state == "PREEMPTED" ||
+           state == "NODE_FAIL";
+}
 
 double Job::moved_bytes() const
 {

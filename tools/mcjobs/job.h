@@ -1,4 +1,4 @@
-// What is known of one job, and the table of its fields that drives the database, CSV and JSON.
+// What is known of one run of a job, and the table of its fields that drives the database, CSV and JSON.
 #pragma once
 
 #include <cmath>
@@ -34,9 +34,17 @@ struct Job {
     double peak_power = unknown, energy = unknown;
     double ranks = unknown, core_seconds = unknown, linux_wait = unknown;
     double local_calls = unknown, forwarded_calls = unknown, interrupts = unknown;
+    double gpus = unknown, suspended = unknown;
+    double elapsed_so_far = unknown; // of a job that has not ended
+
+    // These two help to tell one run of a job from another, and are not among its fields.
+    std::string source;           // the format of its log; empty if schema version 1 stored it
+    double zone_offset = unknown; // seconds east of UTC, if its times named no zone
 
     bool ran() const { return elapsed > 0; }
     bool unfinished() const;
+    // This run was cut off, so another may follow under the same id.
+    bool may_run_again() const;
     // When it asked to run. A log without submission times knows of no earlier moment than the start.
     double arrival() const { return known_or(submit, known_or(start, end - elapsed)); }
     double moved_bytes() const;

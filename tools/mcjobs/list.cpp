@@ -1,22 +1,9 @@
 #include "tools/mcjobs/list.h"
 
-#include "tools/mcjobs/read/text.h"
-
-#include <csv.h>
 #include <fmt/core.h>
 
 namespace nagi::jobs {
 namespace {
-
-std::string csv_cell(const std::string& text)
-{
-    std::string safe = defuse(text);
-    if (safe.find_first_of(",;\"") == std::string::npos)
-        return safe;
-    std::string quoted(2 * safe.size() + 2, '\0');
-    quoted.resize(csv_write(quoted.data(), quoted.size(), safe.data(), safe.size()));
-    return quoted;
-}
 
 void print_line(std::string& cells)
 {

@@ -110,6 +110,7 @@ CLI::App& add_analysis(CLI::App& app, Text name, Text help, Request& request, vo
         ->excludes("--db");
     for (CLI::Option* option : {
              command.add_option("--user", request.user, "Only this user's jobs")->type_name("NAME"),
+             command.add_option("--account", request.account, "Only this account's jobs")->type_name("NAME"),
              command.add_option("--cluster", request.inputs.cluster, "Only this cluster's jobs")
                  ->type_name("NAME"),
              command.add_option("--from", request.from, "Only jobs that ended then or later")
@@ -125,7 +126,8 @@ void add_import(CLI::App& app, Request& request)
     CLI::App& command = add_command(app, "import", "Store the jobs of logs and records", request, run_import);
     Inputs& inputs = request.inputs;
     command
-        .add_option("files", inputs.files, "mcexec records, sacct --parsable2, PBS accounting, SWF or CSV")
+        .add_option("files", inputs.files,
+                    "mcexec records, logs of Slurm, PBS, LSF or Grid Engine, SWF or CSV")
         ->type_name("FILE");
     command.add_option("--io-read", inputs.io_read, "Read samples: jobid,YYYYmmddHHMMSS,bytes per second")
         ->type_name("FILE")
@@ -175,19 +177,35 @@ void add_replay(CLI::App& app, Request& request)
 
 void add_charge(CLI::App& app, Request& request)
 {
-    CLI::App& command = add_analysis(app, "charge", "Bill users, or price one job", request, run_charge);
+    CLI::App& command =
+        add_analysis(app, "charge", "Bill users or accounts, or price one job", request, run_charge);
     command.add_option("--tariff", request.tariff, "Changes to the default tariff")->type_name("FILE");
-    add_setting(command, "node-procs", request.replay);
+    command.get_option("--from")->description("The start of the period to bill");
+    command.get_option("--to")->description("Its end, which is not part of it");
+    BillSettings& bills = request.bills;
+    add_value(command, "--by", "LIST",
+              "One bill for each user (the default), account, queue, priority, cluster or job",
+              [&](Text text) { bills.groups = parse_groups(text); });
+    command.add_flag("--csv", request.csv, "Print the bills as CSV")->excludes("--json");
+    command.add_flag("--whole-jobs", bills.whole_jobs,
+                     "Do not split jobs: bill each in the period in which it ends");
+    add_positive(command, "--node-procs", "N",
+                 "Processors in a node, for logs that count only one of the two", Kind::Count,
+                 bills.node_procs);
 
     Job& job = request.one_job;
     job.nodes = 1;
     CLI::Option* elapsed = add_value(command, "--elapsed", "TIME", "Price one job that ran so long, as in 1h",
                                      [&](Text text) { job.elapsed = parse_duration(text); });
-    elapsed->group("One job")->excludes("files", "--user", "--cluster", "--from", "--to");
+    elapsed->group("One job")->excludes("files", "--user", "--account", "--cluster", "--from", "--to", "--by",
+                                        "--csv", "--whole-jobs");
     for (CLI::Option* option : {
              add_value(command, "--walltime", "TIME", "The time that it asked for",
                        [&](Text text) { job.walltime = parse_duration(text); }),
              add_positive(command, "--nodes", "N", "Its nodes (default: 1)", Kind::Count, job.nodes),
+             add_positive(command, "--procs", "N", "Its cores, on all its nodes", Kind::Count, job.procs),
+             add_value(command, "--gpus", "N", "Its GPUs, on all its nodes (default: 0)",
+                       [&](Text text) { job.gpus = parse_quantity(Kind::Count, text); }),
              command.add_option("--queue", job.queue, "A name in the tariff, or a factor")->type_name("NAME"),
              command.add_option("--priority", job.priority, "A name in the tariff, or a factor")
                  ->type_name("NAME"),

@@ -2,7 +2,9 @@
 
 #include "tools/common/duration.h"
 #include "tools/common/size.h"
+#include "tools/mcjobs/read/text.h"
 
+#include <csv.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -144,6 +146,31 @@ void print(const std::vector<Record>& records, bool json)
         fmt::print("{}\n", json_array(records, ""));
     else
         print_table(records);
+}
+
+std::string csv_cell(const std::string& text)
+{
+    std::string safe = defuse(text);
+    if (safe.find_first_of(",;\"") == std::string::npos)
+        return safe;
+    std::string quoted(2 * safe.size() + 2, '\0');
+    quoted.resize(csv_write(quoted.data(), quoted.size(), safe.data(), safe.size()));
+    return quoted;
+}
+
+void print_csv(const Record& heading, const std::vector<Record>& records)
+{
+    const auto print_row = [](const Record& record, auto cell) {
+        for (const Item& item : record)
+            fmt::print("{}{}", cell(item), &item == &record.back() ? '\n' : ',');
+    };
+    print_row(heading, [](const Item& item) { return item.key; });
+    for (const Record& record : records)
+        print_row(record, [](const Item& item) {
+            if (item.is_text())
+                return csv_cell(std::get<std::string>(item.value));
+            return std::isfinite(std::get<double>(item.value)) ? item.for_people() : "";
+        });
 }
 
 void warn(std::string_view message) { fmt::print(stderr, "mcjobs: {}\n", message); }

@@ -44,6 +44,10 @@ std::string to_json(const Record& record);
 
 void print(const Result& result, bool json);
 void print(const std::vector<Record>& records, bool json);
+// The heading gives the keys. Numbers are as a person sees them.
+void print_csv(const Record& heading, const std::vector<Record>& records);
+// Text that a spreadsheet keeps in one cell, and does not take for a formula.
+std::string csv_cell(const std::string& text);
 
 // One line on the standard error.
 void warn(std::string_view message);

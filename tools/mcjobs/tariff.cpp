@@ -45,14 +45,34 @@ public:
                 fmt::format("{}:{}: expected [section] or name = value", path_, bad_line));
         if (!cause_.empty())
             throw std::runtime_error(fmt::format("{}:{}: {}", path_, lines_.number(), cause_));
-        if (seen_.empty())
+        if (seen_.empty() && prices_.empty())
             throw std::runtime_error(path_ + ": the tariff is empty");
+        if (!prices_.empty())
+            apply_prices();
         if (!lengths_.empty())
             tariff_.length = lengths_;
         return tariff_;
     }
 
 private:
+    // Whoever writes core_hour = 0.05 means that a core-hour costs 0.05. So a tariff with prices
+    // has only the other prices, weights and length factors that it names.
+    void apply_prices()
+    {
+        if (!prices_.contains(""))
+            throw std::runtime_error(path_ + ": the other queues have no price; give one under [prices]");
+        tariff_.elapsed_weight = seen_.contains("elapsedweight") ? tariff_.elapsed_weight : 1;
+        tariff_.walltime_weight = seen_.contains("walltimeweight") ? tariff_.walltime_weight : 0;
+        tariff_.length = {{0, 1}};
+        tariff_.prices = {0, 0, 0};
+        for (const auto& [queue, given] : prices_) { // the nameless one comes first
+            const Prices& usual = tariff_.prices;
+            const Prices own{known_or(given.node, usual.node), known_or(given.core, usual.core),
+                             known_or(given.gpu, usual.gpu)};
+            (queue.empty() ? tariff_.prices : tariff_.queue_prices[queue]) = own;
+        }
+    }
+
     // These two are called from C, so they keep their complaint and end the input.
     char* next_line(char* buffer, int size)
     {
@@ -72,18 +92,25 @@ private:
     {
         constexpr std::string_view quotes = " \"'";
         try {
-            set(fold(section), lower(trim(name, quotes)), trim(value, quotes));
+            set(trim(section), lower(trim(name, quotes)), trim(value, quotes));
         } catch (const std::exception& cause) {
             cause_ = fmt::format("{}: {}", quote(name), cause.what());
         }
         return cause_.empty();
     }
 
-    void set(const std::string& section, const std::string& name, std::string_view value)
+    void set(std::string_view heading, const std::string& name, std::string_view value)
     {
         if (value.empty())
             throw std::invalid_argument("it has no value");
+        const std::string section = fold(heading), first_word = fold(heading.substr(0, heading.find(' ')));
         const bool general = section.empty() || section == "tariff";
+        if (first_word == "prices" || first_word == "price")
+            return set_price(lower(trim(after(heading, " "), " \"")), fold(name), value);
+        if (price_named(fold(name)) && !general)
+            throw std::invalid_argument("a price belongs under [prices] or [prices QUEUE]");
+        if (price_named(fold(name)))
+            return set_price("", fold(name), value);
         if (!seen_.insert(general ? fold(name) : section + ' ' + name).second)
             throw std::invalid_argument("it is set twice");
         if (general)
@@ -91,9 +118,31 @@ private:
         if (section == "queue" || section == "priority")
             (section == "queue" ? tariff_.queue : tariff_.priority)[name] = factor(value);
         else if (section != "length")
-            throw std::invalid_argument("its section is not [length], [queue] or [priority]");
+            throw std::invalid_argument("its section is not [prices], [length], [queue] or [priority]");
         else if (!lengths_.emplace(parse_duration(name), factor(value)).second)
             throw std::invalid_argument("that length is set twice");
+    }
+
+    static double Prices::*price_named(std::string_view key)
+    {
+        return key == "nodehour"   ? &Prices::node
+               : key == "corehour" ? &Prices::core
+               : key == "gpuhour"  ? &Prices::gpu
+                                   : nullptr;
+    }
+
+    void set_price(const std::string& queue, const std::string& key, std::string_view value)
+    {
+        const auto member = price_named(key);
+        if (!member)
+            throw std::invalid_argument("it is not node_hour, core_hour or gpu_hour");
+        double& price =
+            prices_.try_emplace(queue == "default" ? "" : queue, Prices{unknown, unknown, unknown})
+                .first->second.*
+            member;
+        if (known(price))
+            throw std::invalid_argument("it is set twice");
+        price = factor(value);
     }
 
     void set_general(const std::string& key, std::string_view value)
@@ -106,9 +155,11 @@ private:
             tariff_.short_job = parse_duration(value);
         else if (key == "defaultwalltime")
             tariff_.default_walltime = parse_duration(value);
+        else if (key == "defaultgpus")
+            tariff_.default_gpus = factor(value);
         else if (key != "version")
-            throw std::invalid_argument(
-                "it is not version, elapsed_weight, walltime_weight, short_job or default_walltime");
+            throw std::invalid_argument("it is not version, elapsed_weight, walltime_weight, short_job, "
+                                        "default_walltime, default_gpus, node_hour, core_hour or gpu_hour");
         else if (factor(value) != tariff_version)
             throw std::invalid_argument("this mcjobs reads version 1");
     }
@@ -120,11 +171,23 @@ private:
     Numbers numbers_;
     Tariff tariff_;
     std::map<double, double> lengths_;
+    std::map<std::string, Prices> prices_; // by queue
     std::set<std::string> seen_;
     std::string cause_;
 };
 
 } // namespace
+
+double Prices::of_hour(double nodes, double cores, double gpus) const
+{
+    return (node > 0 ? node * nodes : 0) + (core > 0 ? core * cores : 0) + (gpu > 0 ? gpu * gpus : 0);
+}
+
+const Prices& Tariff::prices_in(std::string_view queue_name) const
+{
+    const auto found = queue_prices.empty() ? queue_prices.end() : queue_prices.find(lower(queue_name));
+    return found == queue_prices.end() ? prices : found->second;
+}
 
 double Tariff::walltime_of(double elapsed, double walltime) const
 {
@@ -137,12 +200,20 @@ double Tariff::length_factor(double walltime) const
     return covering == length.end() ? length.rbegin()->second : covering->second;
 }
 
-double Tariff::cost(double nodes, double elapsed, double walltime) const
+double Tariff::hours(double elapsed, double walltime) const
 {
     walltime = walltime_of(elapsed, walltime);
     const double seconds =
         elapsed <= short_job ? elapsed : elapsed_weight * elapsed + walltime_weight * walltime;
-    return nodes * seconds / 3600 * length_factor(walltime);
+    return seconds / 3600 * length_factor(walltime);
+}
+
+double Tariff::unused_hours(double elapsed, double walltime) const
+{
+    walltime = walltime_of(elapsed, walltime);
+    return elapsed <= short_job
+               ? 0
+               : walltime_weight * std::max(walltime - elapsed, 0.0) / 3600 * length_factor(walltime);
 }
 
 double factor_of(const Tariff::Factors& factors, std::string_view name)

@@ -1,8 +1,7 @@
-#include "tools/mcjobs/read/readers.h"
+#include "test/unit/mcjobs/found.h"
 #include "tools/mcjobs/read/text.h"
 
-#include <gmock/gmock.h>
-
+#include <fstream>
 #include <random>
 
 namespace nagi::jobs {
@@ -14,36 +13,6 @@ using testing::IsEmpty;
 using testing::ThrowsMessage;
 
 auto refuses(const char* cause) { return ThrowsMessage<std::invalid_argument>(HasSubstr(cause)); }
-
-struct Found : Sink {
-    void job(Job& job) override { jobs.push_back(job); }
-    void rank(RankRecord& record) override { jobs.push_back(record.job); }
-    void sample(const Sample& sample) override { samples.push_back(sample); }
-    void skipped() override { ++skips; }
-    void bad_line(size_t line, std::string_view cause) override
-    {
-        complaints.push_back(std::to_string(line) + ": " + std::string(cause));
-    }
-
-    std::vector<Job> jobs;
-    std::vector<Sample> samples;
-    std::vector<std::string> complaints;
-    int skips = 0;
-};
-
-Found read_as(const Format& format, const Head& text)
-{
-    Lines lines(text);
-    Notation notation{Numbers(), Dates("UTC")};
-    Found found;
-    read_all(format, lines, notation, found);
-    return found;
-}
-
-Found read(const Head& text, std::string_view columns = "")
-{
-    return read_as(detect_format(text, columns), text);
-}
 
 double moment(const char* text, const char* zone = "UTC", double after = unknown)
 {
@@ -87,6 +56,13 @@ TEST(Numbers, AreNeverGuessed)
     EXPECT_THAT([] { restore_id("1.63E+05"); }, refuses("rounded"));
 }
 
+TEST(Numbers, HaveNoThousandsBeforeAnExponent)
+{
+    for (const DecimalMark mark : {DecimalMark::Unseen, DecimalMark::Point, DecimalMark::Comma})
+        for (const char* text : {"1.200E+03", "1,200E+03", "1.2e3", "12E2"})
+            EXPECT_EQ(Numbers(mark).quantity(Kind::Count, text), 1200) << text;
+}
+
 TEST(Numbers, CpuTimeMayBeCenturies) { EXPECT_EQ(parse_slurm_clock("100000-00:00:00"), 864e7); }
 
 TEST(Dates, ComeInEverySpelling)
@@ -124,6 +100,15 @@ TEST(Table, LearnsItsNotationFromLaterCells)
     EXPECT_EQ(found.jobs[0].start, moment("2024-03-01"));
     EXPECT_EQ(found.jobs[0].elapsed, 5400);
     EXPECT_EQ(found.jobs[1].peak_power, 500);
+}
+
+TEST(Table, TakesOnlyUnitsThatItKnows)
+{
+    const Found found = read({"id,start,elapsed,nodes,energy", ",,-,-,-", "-,UTC,[min],count,(kWh)",
+                              "1,2024-03-01,90,2,1", ",,h,,therm"});
+    ASSERT_EQ(found.jobs.size(), 1U);
+    EXPECT_THAT((std::vector{found.jobs[0].elapsed, found.jobs[0].energy}), ElementsAre(5400, 3.6e6));
+    EXPECT_THAT(found.complaints, ElementsAre("5: energy: the unit 'therm' is unknown"));
 }
 
 TEST(Table, NamesTheLineAndTheColumn)
@@ -187,6 +172,20 @@ TEST(Pbs, TakesEndRecords)
                 ElementsAre(100, 360000, 2, 9, 2048));
 }
 
+TEST(Pbs, SizesAJobHoweverItAsked)
+{
+    const auto size = [](const std::string& attributes) {
+        const Job job = read({"03/01/2024 12:00:00;E;7;start=1 end=2 " + attributes}).jobs.at(0);
+        return std::vector{job.nodes, job.procs, job.gpus};
+    };
+    EXPECT_THAT(size("exec_host=a/0-3,8,10-11+b/5 exec_gpus=a-gpu/0-1+b-gpu/3"), ElementsAre(2, 8, 3));
+    EXPECT_THAT(size("exec_host=a/0-3 Resource_List.ncpus=8"), ElementsAre(1, 4, 0));
+    EXPECT_THAT(size("exec_host=a/0 Resource_List.ncpus=8"), ElementsAre(1, 8, 0));
+    EXPECT_THAT(size("Resource_List.nodes=2:ppn=4:gpus=2:fast+n7:ppn=3"), ElementsAre(3, 11, 4));
+    EXPECT_THAT(size("Resource_List.nodect=2:ppn=24:gpu=4"), ElementsAre(2, 48, 8));
+    EXPECT_THAT(size("exec_host=a/0*4+a/1*4 Resource_List.select=2:ncpus=4:ngpus=1"), ElementsAre(1, 8, 2));
+}
+
 const Head swf{"; UnixStartTime: 1000", "1 10 5 60 -1 -1 -1 8 -1 -1 1 3 1 -1 1 1 -1 -1",
                "1 10 5 20 8 -1 -1 8 -1 -1 2 3 1 -1 1 1 -1 -1", "2 20 5"};
 
@@ -228,13 +227,27 @@ TEST(Samples, FollowInfluxDbsHeader)
     EXPECT_EQ(found.samples[0].rate, 307);
 }
 
+Head lines_of(const std::string& sample)
+{
+    std::ifstream file(std::string(__FILE__).substr(0, std::string(__FILE__).rfind("unit/")) +
+                       "data/mcjobs/" + sample);
+    Head lines;
+    for (std::string line; std::getline(file, line);)
+        lines.push_back(line);
+    return lines;
+}
+
 TEST(Formats, SurviveRandomDamage)
 {
+    std::vector samples{sacct, pbs, swf, records};
+    for (const char* name : {"lsb.acct", "grid-engine.accounting", "grid-engine.jsonl", "sacct-25.05.json",
+                             "torque-rerun-day2.log", "bar-before-names.sacct"})
+        ASSERT_THAT(samples.emplace_back(lines_of(name)), testing::Not(IsEmpty()));
     std::mt19937 random(1);
     constexpr std::string_view debris = "|,;\t\"' =.-:/{}[]e019#\xff";
     size_t complaints = 0;
-    for (int round = 0; round < 600; ++round) {
-        Head text = std::array{sacct, pbs, swf, records}[round % 4];
+    for (int round = 0; round < 1000; ++round) {
+        Head text = samples[round % samples.size()];
         for (int blow = 0; blow < 3; ++blow) {
             std::string& line = text[random() % text.size()];
             line.replace(random() % (line.size() + 1), random() % 8, random() % 3,

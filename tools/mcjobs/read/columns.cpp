@@ -1,8 +1,10 @@
 #include "tools/mcjobs/read/columns.h"
 
 #include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/read/tres.h"
 
 #include <algorithm>
+#include <array>
 
 namespace nagi::jobs {
 namespace {
@@ -50,13 +52,22 @@ double read_quantity(const NumberField& field, std::string_view text, double uni
     return value;
 }
 
-// billing=8,cpu=8,mem=24000M,node=1
-void read_resources(std::string_view text, Numbers& numbers, Job& job)
+// The fields of sacct that users or administrators fill with any text.
+bool is_free_text(std::string_view key)
 {
-    for (const std::string_view item : split(text, ","))
-        for (const auto& [prefix, member] : {std::pair{"cpu=", &Job::procs}, {"node=", &Job::nodes}})
-            if (item.starts_with(prefix) && !known(job.*member))
-                job.*member = numbers.quantity(Kind::Count, item.substr(item.find('=') + 1));
+    constexpr auto keys = std::to_array<std::string_view>(
+        {"jobname", "constraints", "submitline", "comment", "admincomment", "systemcomment", "workdir",
+         "container", "extra", "wckey", "stdin", "stdout", "stderr", "licenses", "mcslabel"});
+    return std::find(keys.begin(), keys.end(), key) != keys.end();
+}
+
+// What a row of units has where there is nothing to scale by: "-", "#", "hh:mm:ss" or "YYYY-MM-DD".
+bool is_mere_label(const NumberField& field, const std::string& unit)
+{
+    if (field.kind == Kind::Time)
+        return unit_size(Kind::Duration, unit) == 1 || unit.find("yy") != npos || unit.starts_with("date") ||
+               unit == "epoch";
+    return field.kind == Kind::Count || (field.kind == Kind::Duration && unit.ends_with("mm:ss"));
 }
 
 } // namespace
@@ -69,8 +80,14 @@ Columns::Columns(Row names) : names_(std::move(names))
         find(field);
     for (const NumberField& field : number_fields())
         find(field);
-    if (const auto found = std::find(keys_.begin(), keys_.end(), "alloctres"); found != keys_.end())
-        resources_ = found - keys_.begin();
+    allocated_ = place_of_key("alloctres");
+    requested_ = place_of_key("reqtres");
+}
+
+std::optional<size_t> Columns::place_of_key(std::string_view key) const
+{
+    const auto found = std::find(keys_.begin(), keys_.end(), key);
+    return found == keys_.end() ? std::nullopt : std::optional<size_t>(found - keys_.begin());
 }
 
 void Columns::find(const TextField& field)
@@ -80,8 +97,8 @@ void Columns::find(const TextField& field)
     if (field.member == &Job::priority)
         std::reverse(aliases.begin(), aliases.end());
     for (const std::string& alias : aliases)
-        if (const auto found = std::find(keys_.begin(), keys_.end(), alias); found != keys_.end())
-            return texts_.push_back({&field, static_cast<size_t>(found - keys_.begin())});
+        if (const std::optional<size_t> place = place_of_key(alias))
+            return texts_.push_back({&field, *place});
 }
 
 void Columns::find(const NumberField& field)
@@ -110,12 +127,58 @@ std::vector<std::string> Columns::ignored() const
     std::vector<std::string> names;
     for (size_t place = 0; place < names_.size(); ++place) {
         const auto here = [place](const auto& column) { return column.place == place; };
-        if (!keys_[place].empty() && place != resources_ &&
+        if (!keys_[place].empty() && place != allocated_ && place != requested_ &&
             std::none_of(texts_.begin(), texts_.end(), here) &&
             std::none_of(numbers_.begin(), numbers_.end(), here))
             names.push_back(tidy(names_[place]));
     }
     return names;
+}
+
+std::vector<Shape> Columns::shapes() const
+{
+    std::vector<Shape> shapes;
+    for (const std::string& key : keys_)
+        shapes.push_back(is_free_text(key) ? Shape::FreeText : Shape::Any);
+    for (const auto& [field, place] : texts_)
+        shapes[place] = field->member == &Job::name                                      ? Shape::FreeText
+                        : field->member == &Job::state                                   ? Shape::State
+                        : field->member == &Job::job_id || field->member == &Job::raw_id ? Shape::Id
+                                                                                         : Shape::Word;
+    for (const NumberColumn& column : numbers_)
+        shapes[column.place] = column.field->kind == Kind::Time ? Shape::Time : Shape::Number;
+    while (!shapes.empty() && names_[shapes.size() - 1].empty())
+        shapes.pop_back();
+    return shapes;
+}
+
+bool Columns::read_units(const Row& row, Dates& dates)
+{
+    const auto unit_in = [&](size_t place) { return lower(trim(row[place], " ()[]")); };
+    const auto has_digit = [&](const auto& column) {
+        return std::any_of(row[column.place].begin(), row[column.place].end(), is_digit);
+    };
+    const auto has_unit = [&](const NumberColumn& column) {
+        const std::string unit = unit_in(column.place);
+        return unit_size(column.field->kind, unit) ||
+               (column.field->kind != Kind::Count && is_mere_label(*column.field, unit));
+    };
+    const auto has_text = [&](const TextColumn& column) { return !means_unknown(row[column.place]); };
+    if (std::any_of(texts_.begin(), texts_.end(), has_digit) ||
+        std::any_of(numbers_.begin(), numbers_.end(), has_digit) ||
+        (std::none_of(numbers_.begin(), numbers_.end(), has_unit) &&
+         std::any_of(texts_.begin(), texts_.end(), has_text)))
+        return false;
+    for (auto& [field, place, size] : numbers_) {
+        const std::string unit = unit_in(place);
+        if (field->kind == Kind::Time && unit == "utc")
+            dates.use_zone("UTC");
+        else if (const std::optional<double> given = unit_size(field->kind, unit))
+            size = *given;
+        else if (!means_unknown(unit) && !is_mere_label(*field, unit))
+            throw std::invalid_argument(names_[place] + ": the unit " + quote(row[place]) + " is unknown");
+    }
+    return true;
 }
 
 void Columns::read_texts(const Row& row, Job& job) const
@@ -143,6 +206,8 @@ void Columns::read_numbers(const Row& row, bool from_sacct, Notation& notation, 
                 field->kind == Kind::Time
                     ? notation.dates.parse(text, notation.numbers, std::fmax(job.submit, job.start))
                     : read_quantity(*field, text, unit, from_sacct, notation.numbers);
+            if (field->kind == Kind::Time && !known(job.zone_offset))
+                job.zone_offset = notation.dates.assumed_offset();
         } catch (const std::invalid_argument& cause) {
             if (complaint.empty())
                 complaint = names_[place] + ": " + cause.what();
@@ -150,8 +215,37 @@ void Columns::read_numbers(const Row& row, bool from_sacct, Notation& notation, 
     }
     if (!complaint.empty())
         throw std::invalid_argument(complaint);
-    if (resources_ && !known(job.procs + job.nodes))
-        in_field(names_[*resources_], [&] { read_resources(row[*resources_], notation.numbers, job); });
+    read_resources(row, job);
+    const auto is_start = [](const NumberColumn& column) { return column.field->member == &Job::start; };
+    if (job.state == "CANCELLED" && !known(job.start) &&
+        std::any_of(numbers_.begin(), numbers_.end(), is_start))
+        job.elapsed = known_or(job.elapsed, 0); // while it waited
+}
+
+// What a job was given counts before what it asked for.
+void Columns::read_resources(const Row& row, Job& job) const
+{
+    const std::optional<size_t> place = allocated_ ? allocated_ : requested_;
+    if (!place)
+        return;
+    const Tres tres = in_field(names_[*place], [&] { return parse_tres(row[*place]); });
+    for (const NumberColumn& column : numbers_)
+        if (allocated_ && known(tres.procs + tres.nodes) && keys_[column.place].starts_with("req") &&
+            column.field->kind == Kind::Count)
+            job.*column.field->member = unknown;
+    job.procs = known_or(job.procs, tres.procs);
+    job.nodes = known_or(job.nodes, tres.nodes);
+    job.gpus = known_or(job.gpus, tres.gpus());
+}
+
+double Columns::read_memory(const Row& row, Numbers& numbers) const
+{
+    for (const NumberColumn& column : numbers_)
+        if (column.field->member == &Job::memory_bytes)
+            if (const std::string text = plain(row[column.place]); !means_unknown(text))
+                return in_field(names_[column.place],
+                                [&] { return numbers.quantity(Kind::Bytes, text, column.unit); });
+    return unknown;
 }
 
 } // namespace nagi::jobs

@@ -97,7 +97,8 @@ struct Dates::Calendar {
             zone->get_info(date::local_seconds(std::chrono::seconds(std::llround(local))));
         const double first = local - info.first.offset / 1.0s;
         const bool repeats = info.result == date::local_info::ambiguous;
-        return repeats && first < after ? local - info.second.offset / 1.0s : first;
+        offset = (repeats && first < after ? info.second : info.first).offset / 1.0s;
+        return local - offset;
     }
 
     double in_format(std::string_view text, const char* pattern, double after)
@@ -110,6 +111,7 @@ struct Dates::Calendar {
     std::string zone_name;
     const date::time_zone* zone = nullptr;
     bool assumed = false;
+    double offset = unknown;
     std::istringstream stream;
     std::vector<Spelling> spellings = all_spellings();
     size_t likeliest = 0;
@@ -117,10 +119,17 @@ struct Dates::Calendar {
 
 Dates::Dates(std::string zone, DateOrder order) : calendar_(std::make_unique<Calendar>()), order_(order)
 {
-    calendar_->zone_name = std::move(zone);
-    if (!calendar_->zone_name.empty())
-        calendar_->zone = find_zone(calendar_->zone_name);
+    if (!zone.empty())
+        use_zone(std::move(zone));
 }
+
+void Dates::use_zone(std::string zone)
+{
+    calendar_->zone_name = std::move(zone);
+    calendar_->zone = find_zone(calendar_->zone_name);
+}
+
+double Dates::assumed_offset() const { return calendar_->offset; }
 
 Dates::~Dates() = default;
 
@@ -128,6 +137,7 @@ std::string Dates::assumed_zone() const { return calendar_->assumed ? calendar_-
 
 double Dates::parse(std::string_view text, Numbers& numbers, double after)
 {
+    calendar_->offset = unknown;
     const bool numeric = text.find_first_not_of("0123456789.,eE+ ") == std::string_view::npos &&
                          (text.find('.') == text.rfind('.') || text.size() - text.rfind('.') == 4);
     const double seconds = numeric ? from_number(text, numbers, after) : from_text(text, after);

@@ -24,6 +24,12 @@ public:
     // before `after`. Throws std::invalid_argument.
     double parse(std::string_view text, Numbers& numbers, double after = unknown);
 
+    // Seconds east of UTC that the last date was taken to be, or unknown if it needed no zone.
+    double assumed_offset() const;
+    // For a file that says how it writes its dates. An order that is already settled stays.
+    void expect(DateOrder order) { order_ = order_ == DateOrder::Unseen ? order : order_; }
+    void use_zone(std::string zone);
+
     // The zone's name, if any date needed it.
     std::string assumed_zone() const;
 

@@ -55,36 +55,51 @@ public:
         decode(start);
     }
 
-    bool next(std::string& line, size_t number)
+    bool next(std::string& line, Ending& ending)
     {
         line.clear();
-        for (;;) {
-            if (rest_.empty() && ended_)
-                return !line.empty();
-            if (rest_.empty()) {
-                decode(read_chunk());
-                continue;
-            }
-            if (std::exchange(after_return_, false) && rest_.front() == '\n')
-                rest_.remove_prefix(1);
+        ending = Ending::None;
+        while (has_more()) {
             const auto end = std::find_if(rest_.begin(), rest_.end(),
                                           [](char letter) { return letter == '\n' || letter == '\r'; });
             line.append(rest_.begin(), end);
-            if (line.size() > longest_line)
-                fail(fmt::format("line {} is longer than 16 MiB", number));
             rest_ = {end, rest_.end()};
-            if (!rest_.empty()) {
-                after_return_ = rest_.front() == '\r';
-                rest_.remove_prefix(1);
+            if (line.size() > longest_line) {
+                ending = Ending::Cut;
                 return true;
             }
+            if (rest_.empty())
+                continue;
+            skip('\r');
+            ending = skip('\n') ? Ending::Feed : Ending::Return;
+            return true;
         }
+        return !line.empty();
+    }
+
+    [[noreturn]] void refuse_long_line(size_t number) const
+    {
+        fail(fmt::format("line {} is longer than 16 MiB", number));
     }
 
 private:
     [[noreturn]] void fail(std::string_view cause) const
     {
         throw std::runtime_error(fmt::format("{}: {}", path_, cause));
+    }
+
+    bool has_more()
+    {
+        while (rest_.empty() && !ended_)
+            decode(read_chunk());
+        return !rest_.empty();
+    }
+
+    bool skip(char letter)
+    {
+        const bool there = has_more() && rest_.front() == letter;
+        rest_.remove_prefix(there);
+        return there;
     }
 
     std::string_view read_chunk()
@@ -125,29 +140,60 @@ private:
     UChar *pivot_read_ = pivot_.data(), *pivot_write_ = pivot_.data();
     std::string_view rest_;
     size_t nuls_ = 0;
-    bool ended_ = false, after_return_ = false;
+    bool ended_ = false;
 };
 
 Lines::Lines(const std::string& path, const std::string& encoding)
     : decoder_(std::make_unique<Decoder>(path, encoding))
 {
     size_t bytes = 0;
-    for (std::string line; whole_in_head_ && decoder_->next(line, head_.size() + 1);) {
+    Ending ending{};
+    for (std::string line; whole_in_head_ && decoder_->next(line, ending);) {
+        if (ending == Ending::Cut && !line.starts_with('{') && !line.starts_with('[')) // JSON needs no lines
+            decoder_->refuse_long_line(head_.size() + 1);
+        endings_.push_back(ending);
         bytes += head_.emplace_back(line).size();
         whole_in_head_ = head_.size() < head_lines && bytes < head_bytes;
     }
 }
 
-Lines::Lines(std::vector<std::string> lines) : head_(std::move(lines)) {}
+Lines::Lines(std::vector<std::string> lines) : head_(std::move(lines)), endings_(head_.size()) {}
 Lines::~Lines() = default;
+
+void Lines::keep_returns() { keep_returns_ = std::count(endings_.begin(), endings_.end(), Ending::Feed) > 0; }
+
+bool Lines::take(std::string& text)
+{
+    const bool goes_on = ending_ == Ending::Cut;
+    if (taken_ < head_.size()) {
+        text = head_[taken_];
+        ending_ = endings_[taken_];
+    } else if (!decoder_ || !decoder_->next(text, ending_)) {
+        return false;
+    }
+    ++taken_;
+    cuts_ += goes_on;
+    return true;
+}
 
 bool Lines::next(std::string& line)
 {
-    if (number_ < head_.size())
-        line = head_[number_];
-    else if (!decoder_ || !decoder_->next(line, number_ + 1))
+    if (!take(line))
         return false;
-    ++number_;
+    for (std::string more;
+         keep_returns_ && ending_ == Ending::Return && line.size() <= longest_line && take(more); ++cuts_)
+        line += more.empty() ? more : '\r' + more;
+    if (decoder_ && line.size() > longest_line)
+        decoder_->refuse_long_line(number());
+    return true;
+}
+
+bool Lines::next_piece(std::string& piece)
+{
+    if (!take(piece))
+        return false;
+    if (ending_ != Ending::Cut)
+        piece += '\n';
     return true;
 }
 

@@ -21,18 +21,28 @@ public:
     bool whole_in_head() const { return whole_in_head_; }
 
     bool next(std::string& line);
+    // The text in pieces, each with its line end if it has one. A line may then have any length.
+    bool next_piece(std::string& piece);
+    // From now on a lone carriage return is a letter, unless the head has no line feed.
+    // Schedulers copy it into their logs from job scripts that were written on Windows.
+    void keep_returns();
     // Passes over the first lines of the head.
-    void skip(size_t count) { number_ = count; }
+    void skip(size_t count) { taken_ = count; }
     // Of the line that next() gave last, from 1.
-    size_t number() const { return number_; }
+    size_t number() const { return taken_ - cuts_; }
 
 private:
     class Decoder;
+    enum class Ending { None, Feed, Return, Cut };
+
+    bool take(std::string& text);
 
     std::unique_ptr<Decoder> decoder_;
     std::vector<std::string> head_;
-    size_t number_ = 0;
-    bool whole_in_head_ = true;
+    std::vector<Ending> endings_; // of the head's lines
+    Ending ending_ = Ending::None;
+    size_t taken_ = 0, cuts_ = 0;
+    bool whole_in_head_ = true, keep_returns_ = false;
 };
 
 // Empty, or a row of bare separators.

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <utility>
 
 namespace nagi::jobs {
 namespace {
@@ -83,6 +84,9 @@ bool means_unknown(std::string_view text)
 {
     if (text.empty() || is_digit(text.front()))
         return text.empty();
+    if (text.starts_with("-1")) // simulators' unknown
+        return text.size() == 2 ||
+               ((text[2] == '.' || text[2] == ',') && text.find_first_not_of('0', 3) == npos);
     constexpr auto words = std::to_array<std::string_view>(
         {"-", "unknown", "none", "n/a", "na", "nan", "null", "unlimited", "partition_limit", "invalid"});
     return std::find(words.begin(), words.end(), lower(text)) != words.end();
@@ -136,6 +140,8 @@ char Numbers::decimal_mark(std::string_view text, bool whole)
         if (mark_ != DecimalMark::Unseen && mark_ != DecimalMark{mark})
             refuse(text, fmt::format("does not fit the decimal mark '{}'", static_cast<char>(mark_)));
         mark_ = DecimalMark{mark};
+        if (std::exchange(assumed_point_, false) && mark == ',')
+            refuse(text, "has a decimal comma, but an earlier point was taken for decimals; see --decimal");
         return mark;
     }
     if (mark_ != DecimalMark::Unseen)
@@ -144,6 +150,7 @@ char Numbers::decimal_mark(std::string_view text, bool whole)
         return 0;
     if (whole || mark == ',')
         refuse(text, "is ambiguous, as the mark may be for decimals or thousands; see --decimal");
+    assumed_point_ = true;
     return mark;
 }
 
@@ -155,7 +162,10 @@ double Numbers::digits(std::string_view text, bool whole)
     std::string bare;
     if (!all_digits(text)) {
         const std::string_view mantissa = text.substr(0, text.find_first_of("eE"));
-        const char mark = decimal_mark(mantissa, whole);
+        // Programs write exponents, in their own notation and never with thousands.
+        const size_t last = mantissa.find_last_of(".,");
+        const char mark =
+            mantissa.size() < text.size() && last != npos ? mantissa[last] : decimal_mark(mantissa, whole);
         const std::string_view integer = mantissa.substr(0, mark ? mantissa.rfind(mark) : npos);
         if (!integer.empty() && !all_digits(integer) && !grouped(integer))
             refuse(given, "is not a number");

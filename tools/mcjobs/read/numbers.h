@@ -7,7 +7,7 @@
 
 namespace nagi::jobs {
 
-// Empty, "Unknown", "N/A", "UNLIMITED" and the like.
+// Empty, "Unknown", "N/A", "UNLIMITED", -1 and the like.
 bool means_unknown(std::string_view text);
 
 // How many base units "GB", "h", "kW" or "percent" is, if it is a unit of that kind.
@@ -30,6 +30,7 @@ private:
     char decimal_mark(std::string_view text, bool whole);
 
     DecimalMark mark_;
+    bool assumed_point_ = false; // in 1.234, before any number had settled the mark
 };
 
 // For options and settings, where there is no file to learn from.

@@ -7,6 +7,7 @@
 #include "tools/mcjobs/read/rows.h"
 
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Sample {
     double rate;
 };
 
+// The PBS jobs that have started and not ended: each id with the line of its start.
+using OpenStarts = std::map<std::string, std::string>;
+
 // This one drops everything. A sink rejects a line by throwing std::invalid_argument.
 class Sink {
 public:
@@ -36,7 +40,14 @@ public:
     // A step of a job, the parent of an array, or a sample with no value.
     virtual void skipped() {}
     virtual void bad_line(size_t /*line*/, std::string_view /*cause*/) {}
+    // The line was read, but a person should look at it.
+    virtual void remark(size_t /*line*/, std::string_view) {}
     virtual void ignored_column(std::string_view) {}
+    // A run may start in one day's log and end in another's, so an import keeps these for the next.
+    virtual OpenStarts& open_starts() { return open_starts_; }
+
+private:
+    OpenStarts open_starts_;
 };
 
 // How one file writes its values.
@@ -56,7 +67,10 @@ struct Format {
 // Each of these gives a reader if the first lines of a file are in its format, and else an empty one.
 using Head = std::vector<std::string>;
 Format as_records(const Head& head);
+Format as_sacct_json(const Head& head);
 Format as_pbs(const Head& head);
+Format as_lsf(const Head& head);
+Format as_grid_engine(const Head& head);
 Format as_swf(const Head& head);
 Format as_table_with_header(const Head& head);
 Format as_table_with_columns(const Head& head, std::string_view columns);
@@ -73,7 +87,25 @@ inline constexpr size_t most_title_lines = 100;
 
 // These skip filler, and report what `read` throws as a bad line.
 void each_line(Lines& lines, Sink& sink, const std::function<void(const std::string&)>& read);
-void each_row(Rows&& rows, Sink& sink, const std::function<void(Row&)>& read);
+void each_json_object(Lines& lines, Sink& sink, const std::function<void(const std::string&)>& read);
+
+template <class Source, class Read> void each_row(Source&& rows, Sink& sink, Read read)
+{
+    for (Row row;;) {
+        try {
+            if (!rows.next(row))
+                return;
+            read(row);
+        } catch (const std::invalid_argument& cause) {
+            sink.bad_line(rows.line(), cause.what());
+        }
+    }
+}
+
+// Whether the head is JSON, and has an object with this key.
+bool is_json_with(const Head& head, std::string_view key);
+// What the JSON parser's message says of the cause, without the text that it had read.
+std::string_view json_complaint(std::string_view message);
 
 // Runs `read`, and puts the field's name before any complaint.
 template <class Read> auto in_field(std::string_view name, Read read)

@@ -11,7 +11,6 @@ namespace nagi::jobs {
 namespace {
 
 constexpr double record_version = 1, largest = 1e24;
-constexpr size_t longest_record = 4 << 20;
 
 // Picks a record's fields as the parser meets them. Building a tree first would take twice as long.
 class RecordParser : public nlohmann::json_sax<nlohmann::json> {
@@ -72,12 +71,7 @@ public:
 
     bool parse_error(size_t at, const std::string&, const nlohmann::json::exception& error) override
     {
-        const std::string_view cause = error.what();
-        const size_t from = cause.find(" - ");
-        throw std::invalid_argument(
-            fmt::format("bad JSON at byte {}: {}", at,
-                        from == cause.npos ? "a number is too large"
-                                           : cause.substr(from + 3, cause.find(';', from) - from - 3)));
+        throw std::invalid_argument(fmt::format("bad JSON at byte {}: {}", at, json_complaint(error.what())));
     }
 
 private:
@@ -165,41 +159,12 @@ private:
     std::string key_, inner_key_, complaint_;
 };
 
-// jq folds a record over indented lines. A record that was cut short must not take the next with it.
-bool continues(std::string_view record, std::string_view line)
-{
-    const std::string_view content = trim(line);
-    if (record.empty() || record.size() > longest_record)
-        return false;
-    return content.starts_with('}') || content.starts_with(']') ||
-           (content.data() != line.data() && !record.ends_with('}'));
-}
-
 void read_records(Lines& lines, Notation&, Sink& sink)
 {
-    std::string text;
-    size_t first_line = 0;
-    const auto finish = [&] {
-        try {
-            if (!text.empty()) {
-                RankRecord record = RecordParser().parse(text);
-                sink.rank(record);
-            }
-        } catch (const std::invalid_argument& cause) {
-            sink.bad_line(first_line, cause.what());
-        }
-    };
-    for (std::string line; lines.next(line);) {
-        if (is_filler(line))
-            continue;
-        if (!continues(text, line)) {
-            finish();
-            text.clear();
-            first_line = lines.number();
-        }
-        text += trim(line);
-    }
-    finish();
+    each_json_object(lines, sink, [&](const std::string& text) {
+        RankRecord record = RecordParser().parse(text);
+        sink.rank(record);
+    });
 }
 
 } // namespace

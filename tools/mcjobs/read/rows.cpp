@@ -13,9 +13,12 @@ constexpr size_t most_lines_in_row = 100, most_cells = 100'000;
 // saves the same log quotes whole cells.
 bool uses_quotes(std::string_view line, char separator)
 {
+    if (separator == ' ') // LSF quotes every text
+        return true;
     for (size_t at = line.find('"'); at != std::string_view::npos; at = line.find('"', at + 1)) {
         const size_t before = at == 0 ? std::string_view::npos : line.find_last_not_of(' ', at - 1);
-        if (before == std::string_view::npos || (separator != '|' && line[before] == separator))
+        if (before == std::string_view::npos ||
+            (separator != '|' && separator != ':' && line[before] == separator))
             return true;
     }
     return false;
@@ -26,10 +29,11 @@ bool uses_quotes(std::string_view line, char separator)
 Rows::Rows(Lines& lines, char separator, bool comments)
     : lines_(lines), separator_(separator), comments_(comments)
 {
-    csv_init(&parser_, CSV_STRICT);
+    csv_init(&parser_, CSV_STRICT | CSV_EMPTY_IS_NULL);
     csv_set_delim(&parser_, separator);
     csv_set_blk_size(&parser_, 64 << 10);
     csv_set_space_func(&parser_, [](unsigned char letter) -> int { return letter == ' '; });
+    csv_set_term_func(&parser_, [](unsigned char letter) -> int { return letter == '\n'; });
 }
 
 bool Rows::next(Row& row)
@@ -58,11 +62,11 @@ void Rows::feed()
     // The row's strings are used again, since a log has millions of rows of one shape.
     const auto on_cell = [](void* text, size_t size, void* data) {
         Rows& self = *static_cast<Rows*>(data);
-        if (++self.cells_ > most_cells)
+        if ((!text && self.separator_ == ' ') || ++self.cells_ > most_cells) // two blanks are one
             return;
         if (self.row_->size() < self.cells_)
             self.row_->emplace_back();
-        (*self.row_)[self.cells_ - 1].assign(static_cast<const char*>(text), size);
+        (*self.row_)[self.cells_ - 1].assign(text ? static_cast<const char*>(text) : "", size);
     };
     const auto on_row = [](int, void* data) { static_cast<Rows*>(data)->complete_ = true; };
     text_ += '\n';

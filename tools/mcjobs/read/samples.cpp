@@ -61,11 +61,10 @@ void read_sample(Row& row, const Layout& layout, Notation& notation, Sink& sink)
 // The first line with two numbers among three fields is the first sample.
 Layout find_layout(const Head& head)
 {
-    const auto numeric = [](const std::string& cell) { return !cell.empty() && is_digit(cell.front()); };
     for (size_t at = 0; at < std::min(head.size(), most_title_lines); ++at) {
         for (const char separator : {';', '\t', '|', ','}) {
             const Row row = cells_of(head[at], separator);
-            if (row.size() < 3 || std::count_if(row.begin(), row.end(), numeric) < 2)
+            if (row.size() < 3 || std::count_if(row.begin(), row.end(), starts_with_digit) < 2)
                 continue;
             Layout layout{separator, at};
             for (size_t above = 0; above < at; ++above) {
@@ -73,7 +72,7 @@ Layout find_layout(const Head& head)
                 drop_empty_tail(names);
                 if (names.size() >= 3)
                     apply_header(names, layout);
-                else if (names.size() == 2 && numeric(names[0]) && numeric(names[1]))
+                else if (names.size() == 2 && starts_with_digit(names[0]) && starts_with_digit(names[1]))
                     layout.lines_before = std::min(layout.lines_before, above); // no title, but a bad line
             }
             return layout;

@@ -32,9 +32,21 @@ enum Field {
     FieldCount
 };
 
+// Archives add columns of their own after the 18, with any text in them.
+template <class Fields> bool starts_with_numbers(const Fields& fields)
+{
+    const auto numeric = [](std::string_view field) {
+        return field.find_first_not_of("0123456789.,-+eE") == std::string_view::npos && !field.ends_with(',');
+    };
+    return fields.size() >= FieldCount && std::all_of(fields.begin(), fields.begin() + FieldCount, numeric);
+}
+
 // A spreadsheet may have put commas or semicolons for the spaces.
 Row fields_of(const std::string& line)
 {
+    const auto words = split(trim(line, ",;"), " \t\"");
+    if (starts_with_numbers(words))
+        return {words.begin(), words.begin() + FieldCount};
     for (const char separator : {';', ','}) {
         if (std::count(line.begin(), line.end(), separator) < FieldCount - 1)
             continue;
@@ -43,20 +55,10 @@ Row fields_of(const std::string& line)
         if (cells.size() > 1)
             return cells;
     }
-    const auto words = split(trim(line, ",;"), " \t\"");
     return {words.begin(), words.end()};
 }
 
 std::string_view content(std::string_view line) { return trim(line, " \t\""); }
-
-bool is_data(const std::string& line)
-{
-    const auto fields = fields_of(line);
-    const auto numeric = [](std::string_view field) {
-        return field.find_first_not_of("0123456789.,-+eE") == std::string_view::npos;
-    };
-    return fields.size() >= FieldCount && std::all_of(fields.begin(), fields.end(), numeric);
-}
 
 // The key and the value of a comment such as "; MaxProcs: 240".
 std::pair<std::string, std::string> header_item(std::string_view line)
@@ -152,7 +154,8 @@ Format as_swf(const Head& head)
 {
     const auto tells = [](const std::string& line) {
         const std::string key = header_item(line).first;
-        return key == "computer" || key == "maxprocs" || key == "unixstarttime" || is_data(line);
+        return key == "computer" || key == "maxprocs" || key == "unixstarttime" ||
+               starts_with_numbers(fields_of(line));
     };
     if (std::none_of(head.begin(), head.end(), tells))
         return {};

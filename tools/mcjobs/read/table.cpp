@@ -1,10 +1,12 @@
 // Tables of jobs: the output of sacct, and CSV.
 #include "tools/mcjobs/read/columns.h"
+#include "tools/mcjobs/read/sacct_rows.h"
 #include "tools/mcjobs/read/text.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace nagi::jobs {
 namespace {
@@ -15,6 +17,8 @@ struct Table {
     Columns columns;
     char separator;
     size_t lines_before; // the title and the header
+    bool has_header;
+    bool quoted; // by a spreadsheet
 
     bool from_sacct() const { return separator == '|'; }
 };
@@ -30,34 +34,76 @@ bool is_step_name(std::string_view name)
 class TableReader {
 public:
     TableReader(const Table& table, Notation& notation, Sink& sink)
-        : table_(table), notation_(notation), sink_(sink)
+        : table_(table), columns_(table.columns), notation_(notation), sink_(sink)
     {
     }
 
-    void read(Row& row)
+    template <class Source> void read_all(Source&& rows)
     {
-        if (row.front() == table_.columns.names().front() && row == table_.columns.names())
-            return; // logs of several days, put together
+        each_row(rows, sink_, [&](Row& row) { read(row, rows.line()); });
+        hand_over();
+        if (steps_ > 0 && previous_id_.empty())
+            throw std::invalid_argument(
+                "all its ids are those of job steps, such as 12.0, and none is a job's");
+    }
+
+private:
+    void read(Row& row, size_t line)
+    {
         fit(row);
+        if (std::equal(row.begin(), row.begin() + static_cast<ptrdiff_t>(width_), columns_.names().begin()))
+            return; // logs of several days, put together
         Job job;
-        table_.columns.read_texts(row, job);
-        if (is_total(job, row))
+        columns_.read_texts(row, job);
+        if (is_total(job, row) ||
+            (!starts_with_digit(id_of(job)) && columns_.read_units(row, notation_.dates)))
             return;
-        if (is_step(job)) {
-            ++steps_;
-            return sink_.skipped();
-        }
+        if (is_step(job))
+            return read_step(id_of(job), row);
+        hand_over();
         job.job_id = restore_id(std::move(job.job_id));
         job.raw_id = restore_id(std::move(job.raw_id));
         previous_id_ = id_of(job);
-        table_.columns.read_numbers(row, table_.from_sacct(), notation_, job);
+        columns_.read_numbers(row, table_.from_sacct(), notation_, job);
         complete(job);
-        sink_.job(job);
+        require_times_of_reruns(job);
+        held_ = std::move(job);
+        held_line_ = line;
     }
 
-    bool found_only_steps() const { return steps_ > 0 && previous_id_.empty(); }
+    // sacct measures memory only for the steps, which follow their job.
+    void read_step(const std::string& id, const Row& row)
+    {
+        ++steps_;
+        if (held_ && id.substr(0, id.find('.')) == previous_id_)
+            if (const double memory = columns_.read_memory(row, notation_.numbers); memory > 0)
+                held_->memory_bytes = std::fmax(held_->memory_bytes, memory);
+        sink_.skipped();
+    }
 
-private:
+    void hand_over()
+    {
+        try {
+            if (held_)
+                sink_.job(*held_);
+        } catch (const std::invalid_argument& cause) {
+            sink_.bad_line(held_line_, cause.what());
+        }
+        held_.reset();
+    }
+
+    // Without times, each run of a requeued job would replace the one before.
+    void require_times_of_reruns(const Job& job)
+    {
+        if (known(job.arrival()) || known(job.end) || !known(job.elapsed))
+            return;
+        if (cut_off_.contains(job.job_id))
+            throw std::invalid_argument(
+                "the job ran more than once, and only a Start column can tell its runs apart");
+        if (job.may_run_again())
+            cut_off_.insert(job.job_id);
+    }
+
     static const std::string& id_of(const Job& job) { return job.job_id.empty() ? job.raw_id : job.job_id; }
 
     static bool is_total(const Job& job, const Row& row)
@@ -74,47 +120,36 @@ private:
     {
         const std::string_view id = id_of(job);
         const size_t dot = id.find('.');
-        const bool userless = job.user.empty() && table_.columns.place_of(&Job::user);
+        const bool userless = job.user.empty() && columns_.place_of(&Job::user);
         if (dot == npos)
             return userless && !id.empty() && id == previous_id_;
         if (id.find_first_not_of("0123456789_+") != dot)
             return false;
         if (!table_.from_sacct() && restore_id(std::string(id)) != id)
             return userless || id.substr(0, dot) == previous_id_;
-        return is_step_name(id.substr(dot + 1));
+        return is_step_name(id.substr(dot + 1)) || (userless && id.substr(0, dot) == previous_id_);
     }
 
     void fit(Row& row) const
     {
-        const Row& names = table_.columns.names();
         const size_t given = row.size();
-        // sacct does not protect a separator in a job's name.
-        const std::optional<size_t> name = table_.columns.place_of(&Job::name);
-        if (table_.from_sacct() && name && given > names.size()) {
-            const bool closing_bar =
-                row.back().empty() && given == names.size() + 1 && names.size() == width_;
-            if (!closing_bar)
-                rejoin(row, *name, given - names.size() + 1, table_.separator);
-        }
         while (row.size() > width_ && row.back().empty())
             row.pop_back();
-        if (row.size() < width_ || row.size() > names.size())
+        if (row.size() < width_ || row.size() > columns_.names().size())
             throw std::invalid_argument(
                 fmt::format("it has {} fields, and there are {} columns", given, width_));
     }
 
-    static size_t named_width(Row names)
-    {
-        drop_empty_tail(names);
-        return names.size();
-    }
-
     const Table& table_;
+    Columns columns_; // a row of units changes them
     Notation& notation_;
     Sink& sink_;
-    size_t width_ = named_width(table_.columns.names());
+    size_t width_ = columns_.shapes().size();
     std::string previous_id_;
     size_t steps_ = 0;
+    std::optional<Job> held_; // until its steps have passed
+    size_t held_line_ = 0;
+    std::set<std::string> cut_off_;
 };
 
 Format table_format(const Table& table)
@@ -126,12 +161,12 @@ Format table_format(const Table& table)
                 sink.ignored_column(name);
         lines.skip(table.lines_before);
         TableReader reader(table, notation, sink);
+        const std::vector<Shape> shapes = table.columns.shapes();
+        if (table.from_sacct() && !table.quoted &&
+            std::count(shapes.begin(), shapes.end(), Shape::FreeText) > 0)
+            return reader.read_all(SacctRows(lines, table.columns, table.has_header, sink));
         // A job's name may start as a comment does.
-        const bool comments = table.columns.place_of(&Job::name) != 0U;
-        each_row(Rows(lines, table.separator, comments), sink, [&](Row& row) { reader.read(row); });
-        if (reader.found_only_steps())
-            throw std::invalid_argument(
-                "all its ids are those of job steps, such as 12.0, and none is a job's");
+        reader.read_all(Rows(lines, table.separator, shapes.front() != Shape::FreeText));
     };
     return {table.from_sacct() ? "sacct" : "csv", read};
 }
@@ -146,7 +181,7 @@ Format as_table_with_header(const Head& head)
         const std::string line(head[at].starts_with('#') ? trim(head[at], "# ") : head[at]);
         for (const char separator : separators)
             if (Columns columns(cells_of(line, separator)); columns.usable())
-                return table_format({std::move(columns), separator, at + 1});
+                return table_format({std::move(columns), separator, at + 1, true, line.starts_with('"')});
     }
     return {};
 }
@@ -162,14 +197,13 @@ Format as_table_with_columns(const Head& head, std::string_view list)
     if (!columns.usable())
         throw std::invalid_argument("--columns must name jobid and at least one more known column");
 
-    const auto has_digit = [](const std::string& cell) { return !cell.empty() && is_digit(cell.front()); };
     for (size_t at = 0; at < std::min(head.size(), most_title_lines); ++at) {
         for (const char separator : separators) {
             Row row = cells_of(head[at], separator);
             drop_empty_tail(row);
             if (row.size() > std::max<size_t>(names.size() / 2, 1) || (separator == '|' && row.size() > 2))
-                if (std::any_of(row.begin(), row.end(), has_digit))
-                    return table_format({columns, separator, at});
+                if (std::any_of(row.begin(), row.end(), starts_with_digit))
+                    return table_format({columns, separator, at, false, head[at].starts_with('"')});
         }
     }
     return {};

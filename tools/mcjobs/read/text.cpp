@@ -74,6 +74,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     return parts;
 }
 
+std::string_view after(std::string_view text, std::string_view separator)
+{
+    const size_t at = text.find(separator);
+    return at == std::string_view::npos ? std::string_view() : text.substr(at + separator.size());
+}
+
 std::string tidy(std::string_view text) { return normalise(text, icu::Normalizer2::getNFCInstance); }
 std::string plain(std::string_view text) { return normalise(text, icu::Normalizer2::getNFKCInstance); }
 

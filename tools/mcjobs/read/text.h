@@ -8,10 +8,13 @@
 namespace nagi::jobs {
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+inline bool starts_with_digit(std::string_view text) { return !text.empty() && is_digit(text.front()); }
 bool all_digits(std::string_view text);
 std::string_view trim(std::string_view text, std::string_view blanks = " \t");
 // The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+// What follows the first `separator`, or nothing.
+std::string_view after(std::string_view text, std::string_view separator);
 
 // Free text, such as a job's name: trimmed, in Unicode's NFC, with spaces for control characters.
 std::string tidy(std::string_view text);

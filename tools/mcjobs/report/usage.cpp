@@ -131,8 +131,9 @@ void Usage::add(const Job& job)
 {
     with_procs_ += known(job.procs);
     with_nodes_ += known(job.nodes);
-    entries_.push_back({job.submit, job.start, job.end, job.wait, job.elapsed, job.walltime, job.procs,
-                        job.nodes, users_.number(job.user)});
+    const double end = job.end == job.start ? job.start + known_or(job.elapsed, 0) : job.end;
+    entries_.push_back({job.submit, job.start, end, job.wait, job.elapsed, job.walltime, job.procs, job.nodes,
+                        users_.number(job.user)});
 }
 
 void Usage::write(Document& document) const
@@ -173,9 +174,13 @@ void Usage::write_timeline(Document& document, double begin, double end) const
     if (end > begin) {
         Timeline running(begin, end), waiting(begin, end);
         for (const Entry& entry : entries_) {
-            running.add(entry.start, entry.end, size(entry));
+            // A suspended job holds nothing, but a log does not say when that was.
+            running.add(entry.start, entry.end, size(entry) * entry.elapsed / (entry.end - entry.start));
             waiting.add(entry.submit, known_or(entry.start, entry.end), 1);
         }
+        const auto undated = [](const Entry& entry) { return entry.elapsed > 0 && !known(entry.start); };
+        if (const auto count = std::count_if(entries_.begin(), entries_.end(), undated); count > 0)
+            document.page.paragraph(fmt::format("The plots leave out the jobs with no start: {}.", count));
         const html::Axis time{"UTC", html::Scale::Time};
         document.page.plot({"In use", time, {size_unit()}, {running.series()}});
         document.page.plot({"Waiting", time, {"jobs"}, {waiting.series()}});

@@ -13,9 +13,7 @@ constexpr int application_id = 0x4e61674a; // "NagJ"
 
 constexpr const char* tables = R"(
 -- What schedulers' logs and tables say. Every job has a row here, if only with its ids.
-CREATE TABLE logged (id INTEGER PRIMARY KEY, {columns});
-CREATE INDEX by_job_id ON logged (job_id);
-CREATE INDEX by_raw_id ON logged (raw_id);
+CREATE TABLE logged (id INTEGER PRIMARY KEY, {columns}, source TEXT, zone_offset REAL);
 
 -- The sums over a job's mcexec records, the records already counted, and the cores that they held.
 CREATE TABLE recorded (
@@ -32,6 +30,26 @@ CREATE TABLE samples (
     PRIMARY KEY (id, is_write, time, rate)) WITHOUT ROWID;
 CREATE TABLE sampled (
     id INTEGER PRIMARY KEY REFERENCES logged, read_mean REAL, read_max REAL, write_mean REAL, write_max REAL);
+)";
+
+constexpr const char* from_version_1 = R"(
+DROP VIEW jobs;
+DROP INDEX by_job_id;
+DROP INDEX by_raw_id;
+ALTER TABLE logged ADD COLUMN gpus REAL;
+ALTER TABLE logged ADD COLUMN suspended REAL;
+ALTER TABLE logged ADD COLUMN elapsed_so_far REAL;
+ALTER TABLE logged ADD COLUMN source TEXT;
+ALTER TABLE logged ADD COLUMN zone_offset REAL;
+)";
+
+constexpr const char* since_version_2 = R"(
+-- A job that cron starts keeps its id for thousands of runs, so the indexes also order them by time.
+CREATE INDEX by_job_id ON logged (job_id, coalesce("end", 1e18));
+CREATE INDEX by_raw_id ON logged (raw_id, coalesce("end", 1e18));
+
+-- PBS's S records, until the run's end is imported.
+CREATE TABLE open_starts (job_id TEXT PRIMARY KEY, line TEXT) WITHOUT ROWID;
 
 CREATE VIEW jobs AS SELECT l.id, {view}
     FROM logged l LEFT JOIN recorded r USING (id) LEFT JOIN sampled s USING (id);
@@ -58,9 +76,25 @@ std::string source_of(std::string_view quoted)
                            name, direction);
     if (name == "elapsed")
         return "coalesce(l.elapsed, iif(l.start IS NULL, r.end - r.start, NULL))";
+    if (name == "elapsed_so_far")
+        return "iif(l.elapsed IS NULL, l.elapsed_so_far, NULL)";
     if (name == "wait")
         return "coalesce(max(l.start - l.submit, 0), l.wait)";
     return fmt::format("l.{}", quoted);
+}
+
+// 0 for an empty database.
+int version_of(Database& database)
+{
+    if (database.number("SELECT count(*) FROM sqlite_schema") == 0)
+        return 0;
+    if (database.number("PRAGMA application_id") != application_id)
+        throw std::runtime_error("the database was not made by mcjobs");
+    const int version = static_cast<int>(database.number("PRAGMA user_version"));
+    if (version < 1 || version > schema_version)
+        throw std::runtime_error(fmt::format(
+            "the database has schema version {}, and this mcjobs reads up to {}", version, schema_version));
+    return version;
 }
 
 } // namespace
@@ -81,43 +115,38 @@ std::string for_fields(std::string_view separator,
     return out;
 }
 
-bool has_schema(Database& database)
+void prepare_schema(Database& database)
 {
-    if (database.number("SELECT count(*) FROM sqlite_schema") == 0)
-        return false;
-    if (database.number("PRAGMA application_id") != application_id)
-        throw std::runtime_error("the database was not made by mcjobs");
-    if (const double version = database.number("PRAGMA user_version"); version != schema_version)
-        throw std::runtime_error(fmt::format("the database has schema version {}, and this mcjobs reads {}",
-                                             version, schema_version));
-    return true;
-}
-
-void create_schema(Database& database)
-{
+    const int version = version_of(database);
+    if (version == schema_version)
+        return;
     const std::string columns = for_fields(",\n    ", [](std::string_view name, int position) {
         return fmt::format("{} {}", name, position <= std::ssize(text_fields()) ? "TEXT" : "REAL");
     });
     const std::string view = for_fields(
         ",\n    ", [](std::string_view name, int) { return fmt::format("{} AS {}", source_of(name), name); });
-    database.execute(fmt::format(tables, fmt::arg("columns", columns), fmt::arg("view", view)));
+    database.execute(version == 0 ? fmt::format(tables, fmt::arg("columns", columns)) : from_version_1);
+    database.execute(fmt::format(since_version_2, fmt::arg("view", view)));
     database.execute(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, schema_version));
 }
 
 void each_job(Database& database, const Filter& filter, const JobVisitor& visit)
 {
-    if (!has_schema(database))
+    if (version_of(database) == 0)
         return;
+    // The NULLs stand for the last fields, which version 1 lacks.
     Statement query(database, R"(
-        SELECT * FROM jobs
-        WHERE (?1 IS NULL OR user = ?1) AND (?2 IS NULL OR cluster = ?2)
+        SELECT ranks > 0 AND (SELECT coalesce(l.start, l.elapsed) IS NULL FROM logged l WHERE l.id = jobs.id),
+               *, NULL, NULL, NULL FROM jobs
+        WHERE (?1 IS NULL OR user = ?1) AND (?2 IS NULL OR cluster = ?2) AND (?5 IS NULL OR account = ?5)
           AND (?3 IS NULL OR coalesce("end", start, submit) >= ?3)
           AND (?4 IS NULL OR coalesce("end", start, submit) < ?4)
         ORDER BY id)");
-    query.with(filter.user, filter.cluster, filter.from, filter.to);
+    query.with(filter.user, filter.cluster, filter.from, filter.to, filter.account);
     for (Job job; query.step(); visit(job)) {
-        int column = 0;
+        job.source = query.number(0) == 1 ? "record" : "";
+        int column = 1;
         for (const TextField& field : text_fields())
             job.*field.member = query.text(++column);
         for (const NumberField& field : number_fields())

@@ -11,24 +11,25 @@
 
 namespace nagi::jobs {
 
-inline constexpr int schema_version = 1;
+inline constexpr int schema_version = 2;
 
-// False for an empty database. Throws if it belongs to another program or to a newer mcjobs.
-bool has_schema(Database& database);
-void create_schema(Database& database);
+// Creates the tables, or brings those of an older mcjobs up to date. Call it inside a transaction.
+// Throws if the database belongs to another program or to a newer mcjobs.
+void prepare_schema(Database& database);
 
 // Joins what `each` makes of every field's quoted name and its position, from 1.
 std::string for_fields(std::string_view separator,
                        const std::function<std::string(std::string_view, int)>& each);
 
 struct Filter {
-    std::string user, cluster;
+    std::string user, account, cluster;
     double from = unknown, to = unknown; // a job belongs to the period in which it ends
 };
 
 using JobVisitor = std::function<void(const Job&)>;
 
-// In the order of their import.
+// A job's source is "record" if no log has timed it, and else empty.
+// In the order of their import. It leaves an older database as it is, and so needs no right to write.
 void each_job(Database& database, const Filter& filter, const JobVisitor& visit);
 
 } // namespace nagi::jobs

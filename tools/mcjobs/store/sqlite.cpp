@@ -1,14 +1,17 @@
 #include "tools/mcjobs/store/sqlite.h"
 
 #include "tools/mcjobs/job.h"
+#include "tools/mcjobs/output.h"
 
 #include <sqlite3.h>
 
 #include <stdexcept>
+#include <utility>
 
 namespace nagi::jobs {
 
-Database::Database(std::string path, bool create) : path_(std::move(path)), handle_(nullptr, sqlite3_close)
+Database::Database(std::string path, bool create, bool (*interrupted)())
+    : path_(std::move(path)), interrupted_(interrupted), handle_(nullptr, sqlite3_close)
 {
     // Even a reader asks to write, since it may have to undo an import that was killed.
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
@@ -18,8 +21,18 @@ Database::Database(std::string path, bool create) : path_(std::move(path)), hand
     const int status = sqlite3_open_v2(name.c_str(), &opened, flags, nullptr);
     handle_.reset(opened);
     check(status);
-    sqlite3_busy_timeout(opened, 120'000);
+    sqlite3_busy_handler(
+        opened, [](void* self, int tries) -> int { return static_cast<Database*>(self)->wait(tries); }, this);
     execute("PRAGMA cache_size = -65536");
+}
+
+bool Database::wait(int tries)
+{
+    constexpr int pause_ms = 20, quiet_tries = 200 / pause_ms, most_tries = 600'000 / pause_ms;
+    if (tries == quiet_tries && !std::exchange(said_waiting_, true))
+        warn(path_ + " is in use by an import or another command; waiting for up to 10 minutes");
+    sqlite3_sleep(pause_ms);
+    return tries < most_tries && !(interrupted_ && interrupted_());
 }
 
 void Database::check(int status) const

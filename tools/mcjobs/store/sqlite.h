@@ -13,7 +13,10 @@ namespace nagi::jobs {
 class Database {
 public:
     // An empty path gives a temporary one. Closing undoes a transaction that is still open.
-    Database(std::string path, bool create);
+    // While another command holds the file it says so and waits, unless `interrupted`.
+    Database(std::string path, bool create, bool (*interrupted)() = nullptr);
+    Database(const Database&) = delete;
+    Database& operator=(const Database&) = delete;
 
     void execute(const std::string& sql);
     double number(const std::string& query);
@@ -24,8 +27,11 @@ public:
 private:
     friend class Statement;
     void check(int status) const;
+    bool wait(int tries);
 
     std::string path_;
+    bool (*interrupted_)();
+    bool said_waiting_ = false;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 

@@ -1,31 +1,37 @@
 #include "tools/mcjobs/store/writer.h"
 
 #include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/store/identity.h"
 #include "tools/mcjobs/store/schema.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace nagi::jobs {
 namespace {
 
-// Two sources may disagree about a job's times by as much as two time zones can.
-constexpr double zone_slack = 26 * 3600;
-constexpr size_t most_namesakes = 1000, most_cached_ids = 100'000;
+constexpr size_t most_namesakes = 5000, most_cached_ids = 100'000;
 
+// Those within reach of the times from ?3 to ?4. An index serves each half of the OR.
 constexpr const char* select_sql = R"(
-    SELECT id, submit, coalesce(l.start, r.start), coalesce(l.end, iif(l.start IS NULL, r.end, NULL)), elapsed, job_id
+    SELECT id, job_id, cluster, l.user, l.name, l.state, source, submit, coalesce(l.start, r.start),
+           coalesce(l.end, iif(l.start IS NULL, r.end, NULL)), elapsed, elapsed_so_far, suspended, zone_offset
     FROM logged l LEFT JOIN recorded r USING (id)
-    WHERE (job_id = ?1 OR raw_id = ?2) AND coalesce(cluster = ?3, true))";
+    WHERE ((job_id = ?1 AND coalesce(l."end", 1e18) >= ?3) OR (raw_id = ?2 AND coalesce(l."end", 1e18) >= ?3))
+      AND coalesce(submit, l.start, 0) <= ?4)";
 
-std::string add_rank_sql()
+// Adds the sums in `rows` to those of their job.
+std::string add_ranks_sql(std::string_view rows)
 {
     // The texts are those of the earliest rank, and one failure fails the job.
-    std::string sql = R"(
-        INSERT INTO recorded VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)
+    std::string sql = fmt::format(R"(
+        INSERT INTO recorded {}
         ON CONFLICT DO UPDATE SET
             user = iif(excluded.start < start, excluded.user, user),
             name = iif(excluded.start < start, excluded.name, name),
-            start = min(start, excluded.start))";
+            start = min(start, excluded.start))",
+                                  rows);
     for (const char* name : {"state", "\"end\"", "read_max", "write_max"})
         sql += fmt::format(", {0} = coalesce(max({0}, excluded.{0}), {0}, excluded.{0})", name);
     for (const char* name :
@@ -38,7 +44,7 @@ std::string add_rank_sql()
 std::string insert_sql()
 {
     return "INSERT INTO logged VALUES (NULL, " + for_fields(", ", [](std::string_view, int) { return "?"; }) +
-           ")";
+           ", ?, ?)";
 }
 
 // What a source does not know stays as it was.
@@ -82,8 +88,7 @@ bool servers_differ(std::string_view one, std::string_view other)
 Database& begin(Database& database)
 {
     database.execute("BEGIN IMMEDIATE");
-    if (!has_schema(database))
-        create_schema(database);
+    prepare_schema(database);
     return database;
 }
 
@@ -92,54 +97,47 @@ Database& begin(Database& database)
 Writer::Writer(Database& database)
     : database_(begin(database)), select_(database, select_sql), insert_(database, insert_sql()),
       update_(database, update_sql()),
+      update_origin_(database, "UPDATE logged SET source = ?, zone_offset = ? WHERE id = ?"),
       note_record_(database, "INSERT OR IGNORE INTO records VALUES (?, ?, ?)"),
-      add_rank_(database, add_rank_sql()),
+      add_rank_(database,
+                add_ranks_sql("VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)")),
       select_cores_(database, "SELECT group_concat(cores), count(*) FROM hosts WHERE id = ? AND host = ?"),
       store_cores_(database, "REPLACE INTO hosts VALUES (?, ?, ?)"),
       add_sample_(database, "INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?)")
 {
 }
 
-std::vector<Writer::Namesake> Writer::namesakes(const Job& job)
+Writer::Namesakes Writer::namesakes(const Job& job)
 {
-    std::vector<Namesake> found;
-    for (select_.with(job.job_id, job.raw_id, job.cluster); select_.step();)
-        if (!servers_differ(job.job_id, select_.text(5)))
-            found.push_back({select_.number(0), select_.number(1), select_.number(2), select_.number(3),
-                             select_.number(4)});
-    if (found.size() > most_namesakes)
-        throw std::invalid_argument(
-            fmt::format("more than {} jobs have the id {}", most_namesakes, quote(job.job_id)));
-    return found;
-}
-
-// Schedulers use an id again, for a requeued job or when their counter wraps.
-std::optional<Writer::Namesake> Writer::find(const Job& job)
-{
-    const std::vector<Namesake> candidates = namesakes(job);
-    const double first = known_or(job.arrival(), job.end);
-    if (!known(first) && candidates.size() > 1)
-        throw std::invalid_argument(fmt::format("{} jobs have the id {}; give its start or its cluster",
-                                                candidates.size(), quote(job.job_id)));
-    std::optional<Namesake> best;
-    double nearest = zone_slack;
-    for (const Namesake& other : candidates) {
-        // It is negative if they overlap, and the more so the better they do.
-        const double gap = std::fmax(known_or(other.start, other.submit) - known_or(job.end, first),
-                                     known_or(job.start, first) - other.end);
-        const double distance = known_or(std::abs(job.submit - other.submit), known_or(gap, 0));
-        const bool run_times_differ = std::abs(job.elapsed - other.logged_elapsed) >= 1;
-        if (distance < nearest && (distance < 1 || !run_times_differ)) {
-            nearest = distance;
-            best = other;
-        }
+    const double first = known_or(job.arrival(), job.end),
+                 last = known_or(job.end, known_or(job.start, first));
+    Namesakes found;
+    for (select_.with(job.job_id, job.raw_id, known_or(first - zone_slack, -year_2200),
+                      known_or(last + zone_slack, year_2200));
+         select_.step();) {
+        if (servers_differ(job.job_id, select_.text(1)))
+            continue;
+        found.rows.push_back(select_.number(0));
+        Job& stored = found.jobs.emplace_back();
+        int column = 0;
+        for (const auto text :
+             {&Job::job_id, &Job::cluster, &Job::user, &Job::name, &Job::state, &Job::source})
+            stored.*text = select_.text(++column);
+        for (const auto number : {&Job::submit, &Job::start, &Job::end, &Job::elapsed, &Job::elapsed_so_far,
+                                  &Job::suspended, &Job::zone_offset})
+            stored.*number = select_.number(++column);
     }
-    return best;
+    if (known(first) && found.rows.size() > most_namesakes)
+        throw std::invalid_argument(fmt::format("more than {} jobs within two days have the id {}",
+                                                most_namesakes, quote(job.job_id)));
+    return found;
 }
 
 double Writer::insert(const Job& job)
 {
-    bind_fields(insert_, job).step();
+    bind_fields(insert_, job).bind(job.source);
+    insert_.bind(job.zone_offset);
+    insert_.step();
     return database_.last_row();
 }
 
@@ -147,20 +145,76 @@ Outcome Writer::add(Job& job)
 {
     if (job.raw_id.empty())
         job.raw_id = without_server(job.job_id);
-    const std::optional<Namesake> stored = find(job);
-    if (!stored) {
-        insert(job);
-        return Outcome::Added;
+    const Namesakes stored = namesakes(job);
+    if (!known(job.arrival()) && !known(job.end)) {
+        const auto count = std::count_if(stored.jobs.begin(), stored.jobs.end(),
+                                         [&](const Job& other) { return !clusters_differ(job, other); });
+        if (count > 1)
+            throw std::invalid_argument(fmt::format("{} jobs have the id {}; give its start or its cluster",
+                                                    count, quote(job.job_id)));
     }
-    if (job.unfinished() && known(stored->logged_elapsed))
+    const std::optional<size_t> same = find_same_run(job, stored.jobs);
+    const double row = same ? stored.rows[*same] : insert(job);
+    const Outcome outcome = same ? update(job, stored.jobs[*same], row) : Outcome::Added;
+    absorb_records(job, row, stored);
+    return outcome;
+}
+
+Outcome Writer::update(Job& job, const Job& stored, double row)
+{
+    join_parts(job, stored);
+    if (job.unfinished() &&
+        (known(stored.elapsed) || known_or(job.elapsed_so_far, -1) < stored.elapsed_so_far))
         return Outcome::Unchanged;  // an older log
     if (job.job_id == job.raw_id) { // it knows just one of the job's two names
         job.job_id.clear();
         job.raw_id.clear();
     }
-    bind_fields(update_, job).bind(stored->row);
+    if (may_be_misread(stored) && job.source.starts_with("sacct") && !job.name.empty() &&
+        job.name != stored.name)
+        Statement(database_, "UPDATE logged SET account = NULL, queue = NULL, priority = NULL WHERE id = ?")
+            .with(row)
+            .step();
+    if (known(job.arrival()) &&
+        (job.source != stored.source || known_or(job.zone_offset, 1) != known_or(stored.zone_offset, 1)))
+        update_origin_.with(job.source, job.zone_offset, row).step();
+    bind_fields(update_, job).bind(row);
     update_.step();
     return database_.changed() ? Outcome::Updated : Outcome::Unchanged;
+}
+
+// The records of steps that lie days apart make several jobs, until a log shows that they are one.
+void Writer::absorb_records(const Job& job, double row, const Namesakes& others)
+{
+    for (size_t at = 0; at < others.rows.size(); ++at) {
+        const Job& other = others.jobs[at];
+        const double old_row = others.rows[at];
+        const double until = known_or(job.end, job.start + job.elapsed_so_far);
+        if (old_row == row || is_run(other) || known(other.submit) || clusters_differ(job, other) ||
+            !(other.start < until && other.end > job.start))
+            continue;
+        const std::string add_sums = add_ranks_sql(R"(
+            SELECT ?1, user, name, state, start, "end", NULL, NULL, cpu_seconds, memory_bytes, read_bytes, write_bytes, read_max,
+                   write_max, ranks, core_seconds, linux_wait, local_calls, forwarded_calls, interrupts
+            FROM recorded WHERE id = ?2)");
+        Statement(database_, add_sums).with(row, old_row).step();
+        const auto keep = [](std::string_view name, int) {
+            return fmt::format("{0} = coalesce(logged.{0}, old.{0})", name);
+        };
+        Statement(database_,
+                  fmt::format("UPDATE logged SET {} FROM logged old WHERE logged.id = ? AND old.id = ?",
+                              for_fields(", ", keep)))
+            .with(row, old_row)
+            .step();
+        for (const char* table : {"hosts", "samples"})
+            Statement(database_, fmt::format("UPDATE OR IGNORE {} SET id = ? WHERE id = ?", table))
+                .with(row, old_row)
+                .step();
+        if (database_.changed())
+            resampled_rows_.insert(row);
+        for (const char* table : {"hosts", "samples", "sampled", "recorded", "logged"})
+            Statement(database_, fmt::format("DELETE FROM {} WHERE id = ?", table)).with(old_row).step();
+    }
 }
 
 // How many nodes and cores the job had not held before. Its steps use the same ones again.
@@ -192,13 +246,14 @@ Outcome Writer::add(RankRecord& record)
     job.cluster = rank.cluster;
     job.start = rank.start;
     job.end = rank.end;
-    const std::optional<Namesake> stored = find(job);
+    const Namesakes others = namesakes(job);
+    const std::optional<size_t> stored = find_same_run(job, others.jobs);
 
     note_record_.with(rank.start, record.host, record.pid).step();
     if (!database_.changed())
         return Outcome::Unchanged;
     job.start = job.end = unknown;
-    const double row = stored ? stored->row : insert(job);
+    const double row = stored ? others.rows[*stored] : insert(job);
     const auto [nodes, procs] = claim_cores(row, record);
     add_rank_
         .with(row, rank.user, rank.name, rank.state, rank.start, rank.end, nodes, procs, rank.cpu_seconds,
@@ -216,16 +271,23 @@ Outcome Writer::add(const Sample& sample, bool is_write, const std::string& clus
         Job job;
         job.job_id = sample.job_id;
         job.raw_id = without_server(sample.job_id);
-        job.cluster = cluster;
         sampled_ids_.emplace(sample.job_id, namesakes(job));
     }
     double row = unknown;
-    for (const Namesake& job : sampled_ids_.at(sample.job_id)) {
-        if (!(job.start <= sample.time && sample.time <= job.end))
+    const Namesakes& stored = sampled_ids_.at(sample.job_id);
+    const Job* owner = nullptr;
+    for (size_t at = 0; at < stored.rows.size(); ++at) {
+        const Job& job = stored.jobs[at];
+        if (!(job.start <= sample.time && sample.time <= job.end) ||
+            (!cluster.empty() && !job.cluster.empty() && job.cluster != cluster))
             continue;
-        if (known(row))
+        // One run of a job may start in the second in which another ends.
+        if (owner && (owner->cluster != job.cluster || (owner->end != job.start && owner->start != job.end)))
             throw std::invalid_argument("two jobs with this id ran at this time; give --cluster");
-        row = job.row;
+        if (!owner || owner->start < job.start) {
+            owner = &job;
+            row = stored.rows[at];
+        }
     }
     if (!known(row))
         return Outcome::Skipped;
@@ -236,8 +298,29 @@ Outcome Writer::add(const Sample& sample, bool is_write, const std::string& clus
     return Outcome::Added;
 }
 
+OpenStarts& Writer::open_starts()
+{
+    if (!open_starts_) {
+        for (Statement select(database_, "SELECT * FROM open_starts"); select.step();)
+            stored_starts_.emplace(select.text(0), select.text(1));
+        open_starts_ = stored_starts_;
+    }
+    return *open_starts_;
+}
+
+void Writer::store_open_starts()
+{
+    if (!open_starts_ || *open_starts_ == stored_starts_)
+        return;
+    database_.execute("DELETE FROM open_starts");
+    Statement insert(database_, "INSERT INTO open_starts VALUES (?, ?)");
+    for (const auto& [id, line] : *open_starts_)
+        insert.with(id, line).step();
+}
+
 void Writer::commit()
 {
+    store_open_starts();
     Statement summarise(database_, R"(
         REPLACE INTO sampled
         SELECT id, avg(rate) FILTER (WHERE NOT is_write), max(rate) FILTER (WHERE NOT is_write),

@@ -21,24 +21,32 @@ public:
     Outcome add(RankRecord& record);
     Outcome add(const Sample& sample, bool is_write, const std::string& cluster);
 
+    OpenStarts& open_starts();
+
     void commit();
 
 private:
-    // A stored job with the id that is looked for.
-    struct Namesake {
-        double row, submit, start, end, logged_elapsed;
+    // The stored jobs with one id. They have only what tells runs apart.
+    struct Namesakes {
+        std::vector<Job> jobs;
+        std::vector<double> rows;
     };
 
-    std::vector<Namesake> namesakes(const Job& job);
-    std::optional<Namesake> find(const Job& job);
+    Namesakes namesakes(const Job& job);
+    Outcome update(Job& job, const Job& stored, double row);
+    void absorb_records(const Job& job, double row, const Namesakes& others);
+    void store_open_starts();
     double insert(const Job& job);
     std::pair<double, double> claim_cores(double row, const RankRecord& record);
 
     Database& database_;
-    Statement select_, insert_, update_, note_record_, add_rank_, select_cores_, store_cores_, add_sample_;
+    Statement select_, insert_, update_, update_origin_, note_record_, add_rank_, select_cores_, store_cores_,
+        add_sample_;
     // Samples come after all the jobs, so what is found for them stays true.
-    std::unordered_map<std::string, std::vector<Namesake>> sampled_ids_;
+    std::unordered_map<std::string, Namesakes> sampled_ids_;
     std::set<double> resampled_rows_;
+    OpenStarts stored_starts_;
+    std::optional<OpenStarts> open_starts_; // read when a PBS log first needs them
 };
 
 } // namespace nagi::jobs
