@@ -31,13 +31,15 @@ refused 'a price is not taken for a queue' 1 'belongs under [prices]' charge --t
 refused 'nor a thousand for one' 1 'earlier point' charge --tariff - log <<<$'gpu_hour = 1.500\ncore_hour = 12,5'
 
 january=(--from 2025-01-01 --to 2025-02-01) february=(--from 2025-02-01 --to 2025-03-01)
-bill() { query '.bills | sort_by(.job_id) | map([.job_id, .node_hours, .charge])' charge --by job "$@"; }
+bill() { query '.bills | sort_by(.job_id) | map([.job_id, .node_hours, .charge])' charge --by job "$@" 2>/dev/null; }
 same 'a job is split at the edge' "$(bill "${january[@]}" log)" '[["1",12,19.2],["2",2,1.7]]'
 same 'and pays for its unused limit where it ends' "$(bill "${february[@]}" log)" '[["1",36,67.2],["3",1,0.72]]'
 same 'so the parts add up' "$(bill --user ann log)" '[["1",48,86.4]]'
 sed -n '1p; 2{s/1-00:00:00/08:00:00/; s/COMPLETED/RUNNING/p}' log >early
 same 'even if it was still running at the first bill' "$(bill "${january[@]}" early)" '[["1",12,19.2]]'
 contains 'which says if its export was too early' "$(mcjobs charge "${february[@]}" early 2>&1)" 'still running: 1'
+contains 'or if a log of ended jobs may yet gain some' "$(mcjobs charge "${january[@]}" log 2>&1)" 'until 2025-02-02T00:00:00Z'
+same 'and else is silent' "$(mcjobs charge --to 2025-01-31T18:00 log 2>&1 >/dev/null)$(mcjobs charge "${january[@]}" early 2>&1 >/dev/null)" ''
 same 'the edge is in the given zone' "$(TZ=Asia/Tokyo bill --to 2025-02-01 --user ann - < <(sed 's/T18:00:00/T12:00:00Z/' log))" '[["1",6,9.6]]'
 same '--whole-jobs bills at the end' "$(bill "${february[@]}" --whole-jobs --user ann log)" '[["1",48,86.4]]'
 same 'a job with no date is counted as unbilled' "$(query .unbilled charge "${january[@]}" nodes.csv 2>/dev/null)" 1

@@ -75,6 +75,9 @@ public:
 
     void add(const Job& job)
     {
+        last_end_ = std::fmax(last_end_, job.end);
+        longest_run_ = std::fmax(longest_run_, job.end - job.start);
+        logs_running_jobs_ |= known(job.elapsed_so_far);
         const std::optional<Part> part = part_of(job);
         if (!part)
             return;
@@ -212,6 +215,11 @@ private:
                "jobs that pay the default rate, since their log names no queue or no priority"}})
             if (count > 0)
                 warn(fmt::format("{}: {}", what, count));
+        // Their hours in this period would be on no bill, since the next one starts at the edge.
+        if (!settings_.whole_jobs && !logs_running_jobs_ && last_end_ < settings_.to + longest_run_)
+            warn(fmt::format("this bill may not be final: the log shows no running jobs, and those that ran "
+                             "at the period's end may go on until {}; bill again then, or use --whole-jobs",
+                             format_time(settings_.to + longest_run_)));
     }
 
     const Tariff& tariff_;
@@ -220,6 +228,8 @@ private:
     std::map<Names, Bill> bills_;
     size_t unbilled_ = 0, without_walltime_ = 0, without_nodes_ = 0;
     size_t incomplete_ = 0, still_running_ = 0, procs_as_nodes_ = 0, without_queue_ = 0;
+    double last_end_ = unknown, longest_run_ = unknown;
+    bool logs_running_jobs_ = false;
 };
 
 } // namespace
