@@ -22,6 +22,20 @@ std::optional<std::string> first_set(std::initializer_list<const char*> variable
     return std::nullopt;
 }
 
+// As the schedulers' logs have it, or the job would be billed once for each name.
+std::optional<std::string> find_job_id()
+{
+    if (auto id = first_set({"SLURM_JOB_ID", "PBS_JOBID", "PJM_JOBID"}))
+        return id;
+    const auto lsf = first_set({"LSB_JOBID"});
+    const auto element = first_set({lsf ? "LSB_JOBINDEX" : "SGE_TASK_ID"});
+    // Grid Engine always sets the element, which tells its JOB_ID from anyone else's.
+    auto id = !lsf && element ? first_set({"JOB_ID"}) : lsf;
+    if (id && element && element != "0" && element != "undefined")
+        *id += '[' + *element + ']';
+    return id;
+}
+
 std::optional<unsigned> find_rank()
 {
     const std::string text =
@@ -72,7 +86,7 @@ Origin find_origin(const nagi_cpu_mask& cores, std::span<char* const> command)
         if (word)
             origin.command.emplace_back(word);
     }
-    origin.job_id = first_set({"SLURM_JOB_ID", "PBS_JOBID", "PJM_JOBID", "LSB_JOBID"});
+    origin.job_id = find_job_id();
     origin.rank = find_rank();
     for (unsigned cpu = 0; cpu < NAGI_MAX_CPUS; ++cpu) {
         if (cores.words[cpu / 64] >> cpu % 64 & 1)

@@ -178,8 +178,8 @@ TEST(Summary, FitsATerminalAndDoesNotControlIt)
 
 Origin origin_with(std::initializer_list<std::pair<const char*, const char*>> variables)
 {
-    for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "PJM_JOBID", "LSB_JOBID", "PMIX_RANK", "PMI_RANK",
-                             "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"})
+    for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "PJM_JOBID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID",
+                             "SGE_TASK_ID", "PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"})
         unsetenv(name);
     for (const auto& [name, value] : variables)
         setenv(name, value, 1);
@@ -196,6 +196,15 @@ TEST(Origin, TakesTheFirstVariableThatIsSet)
     EXPECT_EQ(origin.job_id, "7.head");
     EXPECT_EQ(origin.rank, 0);
     EXPECT_THAT(origin.cores, ElementsAre(2, 3, 64));
+}
+
+TEST(Origin, NamesAnArraysElementAsTheLogDoes)
+{
+    EXPECT_EQ(origin_with({{"LSB_JOBID", "9"}, {"LSB_JOBINDEX", "0"}}).job_id, "9");
+    EXPECT_EQ(origin_with({{"LSB_JOBID", "9"}, {"LSB_JOBINDEX", "4"}}).job_id, "9[4]");
+    EXPECT_EQ(origin_with({{"JOB_ID", "42"}, {"SGE_TASK_ID", "undefined"}}).job_id, "42");
+    EXPECT_EQ(origin_with({{"JOB_ID", "42"}, {"SGE_TASK_ID", "1"}}).job_id, "42[1]");
+    EXPECT_EQ(origin_with({{"JOB_ID", "42"}}).job_id, std::nullopt);
 }
 
 TEST(Origin, LeavesOutARankThatIsNoNumber)
