@@ -4,20 +4,24 @@
 if [[ ! ${own_mounts-} ]] && unshare -rm true 2>/dev/null; then own_mounts=1 exec unshare -rm bash "$0"; fi
 . "${0%/*}/../lib/stage.sh"
 
+need_view 'a short capacity and full file systems'
 mib=$((1 << 20))
 make_wanted 40 $((mib / 2))
 # It writes about five times as fast as the copies go.
 write_all='for file in "$wanted"/*; do cp "$file" . || exit; sleep 0.01; done'
 
 fresh
-stage --capacity 2M --bandwidth 10M -- bash -c "${write_all/sleep/du -sk --apparent-size . 2>/dev/null >>../used; sleep}"
+# The job's own way to the local directory leads to the view.
+(while [[ ! -e stop ]]; do du -sk local 2>/dev/null; sleep 0.02; done >used) &
+stage --capacity 2M --bandwidth 10M -- bash -c "$write_all"
+touch stop && wait
 ended 'a job that writes ten times the capacity is held' 0 'the job was held for'
 check 'and all of it arrives' all_moved
-check 'local use stays far below what it wrote' test "$(sort -n used | tail -n 1 | cut -f 1)" -lt 8192
+check 'local use stays near the capacity' test "$(sort -n used | tail -n 1 | cut -f 1)" -lt 4096
 
 fresh
-stage --capacity 1M --bandwidth 10M -- bash -c 'setsid -w bash -c "$0" && diff -r -x .mcstage . "$wanted"' "$write_all"
-ended 'a rank in its own session is held too, and can read back what was evicted' 0 'held for'
+stage --capacity 1M --bandwidth 10M -- bash -c 'setsid -w bash -c "$0" && diff -r . "$wanted"' "$write_all"
+ended 'a rank in its own session is held too, and can read back what has left' 0 'held for'
 
 fresh
 mcstage run --local local --global global --capacity 1M -- \
@@ -37,9 +41,9 @@ ended 'a job writes twice what its local file system holds' 0
 check 'with nothing lost' all_moved
 
 rm -r global/*
-stage -- bash -c 'cp "$wanted/out000" .; head -c 20M /dev/zero >huge || exit 9'
-ended 'a job that fills the local file system fails by itself' 9 'No space left'
-check 'and what it wrote still arrives' test -s global/huge -a -s global/out000 -a -z "$(ls -A local)"
+stage -- bash -c 'cat "$wanted"/* >huge'
+ended 'a file that outgrows the local file system goes on in place' 0 'written in place'
+check 'and is whole' cmp global/huge <(cat "$wanted"/*)
 umount local
 
 fresh
@@ -65,6 +69,10 @@ rm global/.ballast
 wait $!
 same 'a job held by a full destination goes on when room comes' $? 0
 check 'with nothing lost' all_moved
+
+rm -r global/* && head -c 20M /dev/zero >global/old
+stage -- bash -c 'exec 3>open; rm old; cat "$wanted"/* >>new'
+ended "a deleted file's space is the job's at once" 0
 umount global
 
 fresh

@@ -5,9 +5,24 @@
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
-export wanted=$scratch/wanted
+export scratch wanted=$scratch/wanted
 
 fresh() { rm -rf local global && mkdir local global; }
+
+listing() { (cd "$1" && find . -mindepth 1 -printf '%P\n' | LC_ALL=C sort | paste -sd ' '); }
+
+# Whether this machine can give a job the view. It is found out without mcstage, so that a broken view fails.
+has_view() {
+    [[ -r /dev/fuse && -w /dev/fuse ]] && (: <>/dev/fuse) 2>/dev/null || return
+    if ((EUID == 0)); then
+        unshare -m true 2>/dev/null
+    else
+        [[ -u $(command -v fusermount3) ]] && unshare -rm mount --bind . . 2>/dev/null
+    fi
+}
+
+# need_view WHAT: ends the test here if there is none.
+need_view() { has_view || { skip "$1" 'FUSE or mount namespaces cannot be used here' && done_testing; }; }
 
 # stage OPTION... -- COMMAND...: sets status and messages.
 stage() {

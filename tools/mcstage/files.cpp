@@ -1,57 +1,52 @@
 #include "tools/mcstage/files.h"
 
-#include <algorithm>
-#include <cerrno>
-#include <charconv>
-#include <cstdio>
+#include <array>
+#include <atomic>
+#include <future>
+#include <memory>
 #include <system_error>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <dirent.h>
+#include <sys/xattr.h>
 
 namespace nagi::stage {
 namespace {
 
-constexpr unsigned wanted_facts = STATX_BASIC_STATS | STATX_BTIME;
-
-int64_t nanoseconds(const statx_timestamp& time)
-{
-    // Unsigned, because a file may be dated beyond what 64 bits of nanoseconds hold.
-    return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-}
-
-Stamp to_stamp(const struct statx& facts)
-{
-    // Without a birth time, a renamed file counts as a new one, which is the safe mistake.
-    const statx_timestamp& born = facts.stx_mask & STATX_BTIME ? facts.stx_btime : facts.stx_ctime;
-    return {{facts.stx_ino, nanoseconds(born)}, facts.stx_size, nanoseconds(facts.stx_mtime), facts.stx_mode};
-}
-
-bool take_lease(const Fd& file, int type)
-{
-    if (fcntl(file.get(), F_SETLEASE, type) == 0)
-        return true;
-    if (errno != EAGAIN)
-        throw std::system_error(errno, std::generic_category(), "cannot tell whether the file is open");
-    return false;
-}
+constexpr int64_t second = 1'000'000'000;
 
 struct flock whole_file()
 {
     struct flock lock = {};
     lock.l_type = F_WRLCK;
-    lock.l_whence = SEEK_SET;
     return lock;
+}
+
+template <class Get> std::optional<std::string> fetch_sized(const std::string& path, Get get)
+{
+    const ssize_t size = get(nullptr, 0);
+    if (size < 0 && (errno == ENODATA || errno == ENOTSUP))
+        return std::nullopt;
+    std::string value(must(size, "read the attributes of", path), '\0');
+    if (size > 0)
+        value.resize(must(get(value.data(), value.size()), "read the attributes of", path));
+    return value;
 }
 
 } // namespace
 
-void fail(std::string_view action, const fs::path& path)
+void fail(std::string_view action, const std::string& path)
 {
     const int error = errno;
     throw std::system_error(error, std::generic_category(),
-                            "cannot " + std::string(action) + " '" + path.string() + "'");
+                            "cannot " + std::string(action) + " '" + path + "'");
+}
+
+void refuse(int error) { throw std::system_error(error, std::generic_category()); }
+
+int errno_of(const std::exception& error)
+{
+    const auto* system = dynamic_cast<const std::system_error*>(&error);
+    return system ? system->code().value() : EIO;
 }
 
 Fd::~Fd()
@@ -60,36 +55,50 @@ Fd::~Fd()
         close(fd_);
 }
 
-Fd open_file(const fs::path& path, int flags)
+Fd open_file(const std::string& path, int flags, mode_t mode)
 {
-    Fd file(open(path.c_str(), flags | O_CLOEXEC, 0600));
-    if (file.get() < 0)
-        fail(flags & O_CREAT ? "create" : "open", path);
-    return file;
+    return Fd(must(open(path.c_str(), flags | O_CLOEXEC, mode), flags & O_CREAT ? "create" : "open", path));
 }
 
-void write_at(const Fd& file, std::string_view bytes, uint64_t offset, const fs::path& name)
+size_t read_at(const Fd& file, std::span<char> buffer, uint64_t offset, const std::string& name)
 {
-    while (!bytes.empty()) {
-        const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (written < 0)
-            fail("write", name);
-        bytes.remove_prefix(written);
-        offset += written;
-    }
+    size_t done = 0;
+    for (ssize_t size = 1; size > 0 && done < buffer.size(); done += size)
+        size = must(pread(file.get(), &buffer[done], buffer.size() - done, static_cast<off_t>(offset + done)),
+                    "read", name);
+    return done;
 }
 
-void sync_directory(const fs::path& path)
+void write_at(const Fd& file, std::string_view bytes, uint64_t offset, const std::string& name)
 {
-    // EINVAL comes from network file systems, whose directory changes are synchronous anyway.
-    if (fsync(open_file(path, O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL)
+    for (size_t done = 0; done < bytes.size();)
+        done += must(pwrite(file.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)),
+                     "write", name);
+}
+
+void sync_directory(const std::string& path)
+{
+    const Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    // A drop box can be written but not opened. EINVAL comes from network file systems, whose directory
+    // changes are synchronous anyway.
+    if (directory.get() < 0 && errno == EACCES)
+        sync();
+    else if (fsync(must(directory.get(), "open", path)) != 0 && errno != EINVAL)
         fail("sync", path);
 }
 
-void exchange(const fs::path& one, const fs::path& other)
+bool rename_new(const std::string& from, const std::string& to)
 {
-    if (renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) != 0)
-        fail("replace", other);
+    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+        return true;
+    // NFS and Lustre lack that flag. Directories, and some file systems, lack hard links too.
+    if (errno == EINVAL && link(from.c_str(), to.c_str()) == 0)
+        return must(unlink(from.c_str()), "remove", from) == 0;
+    if (errno == EPERM || errno == ENOTSUP)
+        return !facts_of(to) && must(rename(from.c_str(), to.c_str()), "create", to) == 0;
+    if (errno != EEXIST)
+        fail("create", to);
+    return false;
 }
 
 bool is_within(const fs::path& path, const fs::path& directory)
@@ -98,57 +107,89 @@ bool is_within(const fs::path& path, const fs::path& directory)
            directory.end();
 }
 
-std::string FileId::name() const { return std::to_string(inode) + "." + std::to_string(born); }
-
-std::optional<FileId> FileId::from_name(const std::string& name)
+std::string join(const std::string& directory, const std::string& name)
 {
-    FileId id;
-    const char* const end = name.data() + name.size();
-    const char* const dot = std::from_chars(name.data(), end, id.inode).ptr;
-    if (dot != end)
-        std::from_chars(dot + 1, end, id.born);
-    return id.name() == name ? std::optional(id) : std::nullopt;
+    return directory.empty() ? name : directory + '/' + name;
 }
 
-bool Stamp::is_file() const { return S_ISREG(mode); }
-bool Stamp::is_link() const { return S_ISLNK(mode); }
-bool Stamp::is_directory() const { return S_ISDIR(mode); }
-
-std::optional<Stamp> stamp_of(const fs::path& path)
+std::string parent_of(const std::string& path)
 {
-    struct statx facts = {};
-    if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, wanted_facts, &facts) == 0)
-        return to_stamp(facts);
+    const size_t slash = path.rfind('/');
+    return path.substr(0, slash == std::string::npos ? 0 : slash);
+}
+
+std::optional<Facts> facts_of(const std::string& path)
+{
+    Facts facts = {};
+    if (lstat(path.c_str(), &facts) == 0)
+        return facts;
     if (errno != ENOENT && errno != ENOTDIR)
         fail("examine", path);
     return std::nullopt;
 }
 
-Stamp stamp_of(const Fd& file)
+Facts facts_of(const Fd& file)
 {
-    struct statx facts = {};
-    if (statx(file.get(), "", AT_EMPTY_PATH, wanted_facts, &facts) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot examine an open file");
-    return to_stamp(facts);
+    Facts facts = {};
+    if (fstat(file.get(), &facts) != 0)
+        fail("examine", file.path());
+    return facts;
 }
 
-uint64_t names_of(const fs::path& path)
+int64_t nanoseconds(const timespec& time)
 {
-    struct stat facts = {};
-    return lstat(path.c_str(), &facts) == 0 ? facts.st_nlink : 0;
+    // Unsigned, because a file may be dated beyond what 64 bits of nanoseconds hold.
+    return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * second + time.tv_nsec);
 }
 
-bool has_writer(const Fd& file)
+timespec time_from(int64_t nanoseconds)
 {
-    if (!take_lease(file, F_RDLCK))
-        return true;
-    fcntl(file.get(), F_SETLEASE, F_UNLCK);
-    return false;
+    const int64_t fraction = (nanoseconds % second + second) % second;
+    return {(nanoseconds - fraction) / second, fraction};
 }
 
-bool claim(const Fd& file) { return take_lease(file, F_WRLCK); }
+timespec time_now()
+{
+    timespec now = {};
+    // The clock by which Linux dates files.
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now;
+}
 
-bool claim_is_contested(const Fd& file) { return fcntl(file.get(), F_GETLEASE) != F_WRLCK; }
+void set_modified(const std::string& path, const timespec& time)
+{
+    const std::array times{timespec{0, UTIME_OMIT}, time};
+    utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+}
+
+std::vector<Listed> list(const std::string& directory)
+{
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(directory.c_str()), closedir);
+    std::vector<Listed> entries;
+    while (const dirent* entry = stream ? (errno = 0, readdir(stream.get())) : nullptr)
+        if (const std::string_view name = entry->d_name; name != "." && name != "..")
+            entries.push_back({entry->d_name, entry->d_ino, static_cast<mode_t>(DTTOIF(entry->d_type))});
+    if (errno != 0)
+        fail("list", directory);
+    return entries;
+}
+
+std::optional<std::string> attribute(const std::string& path, const std::string& name)
+{
+    return fetch_sized(path,
+                       [&](char* to, size_t size) { return getxattr(path.c_str(), name.c_str(), to, size); });
+}
+
+std::vector<std::string> attribute_names(const std::string& path)
+{
+    const std::string all = fetch_sized(path, [&](char* to, size_t size) {
+                                return listxattr(path.c_str(), to, size);
+                            }).value_or("");
+    std::vector<std::string> names;
+    for (size_t at = 0; at < all.size(); at += names.back().size() + 1)
+        names.emplace_back(&all[at]);
+    return names;
+}
 
 std::optional<int> lock_holder(const Fd& file)
 {
@@ -162,6 +203,19 @@ bool try_lock(const Fd& file)
 {
     struct flock lock = whole_file();
     return fcntl(file.get(), F_SETLK, &lock) == 0;
+}
+
+void in_parallel(size_t count, const std::function<void(size_t)>& work)
+{
+    std::atomic<size_t> next = 0;
+    std::vector<std::future<void>> workers(std::min<size_t>(copiers, count));
+    for (std::future<void>& worker : workers)
+        worker = std::async(std::launch::async, [&] {
+            for (size_t index = next++; index < count; index = next++)
+                work(index);
+        });
+    for (std::future<void>& worker : workers)
+        worker.get();
 }
 
 } // namespace nagi::stage

@@ -1,13 +1,13 @@
 #include "tools/mcstage/inputs.h"
 
+#include "tools/common/size.h"
 #include "tools/mcstage/copy.h"
 
-#include <algorithm>
-#include <memory>
+#include <array>
+#include <atomic>
 
-#include <fcntl.h>
+#include <fmt/core.h>
 #include <glob.h>
-#include <unistd.h>
 
 namespace nagi::stage {
 namespace {
@@ -26,55 +26,59 @@ std::string escape_for_glob(const std::string& text)
 // A name that exists stands for itself, since the shell may already have expanded the pattern.
 std::vector<fs::path> matches_in(const fs::path& directory, const std::string& pattern)
 {
-    if (std::error_code invalid; fs::exists(directory / pattern, invalid))
+    if (std::error_code invalid; fs::exists(fs::symlink_status(directory / pattern, invalid)))
         return {directory / pattern};
+    if (std::error_code invalid; fs::exists(directory / (pattern + packed_suffix), invalid))
+        return {directory / (pattern + packed_suffix)};
     const fs::path full = fs::path(escape_for_glob(directory)) / pattern;
     glob_t found = {};
     const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-    if (glob(full.c_str(), GLOB_BRACE, nullptr, &found) != 0)
-        return {};
+    glob(full.c_str(), GLOB_BRACE, nullptr, &found);
+    glob((full.string() + packed_suffix).c_str(), GLOB_BRACE | GLOB_APPEND, nullptr, &found);
     return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
-fs::path local_name(const fs::path& match, const fs::path& global)
+// Links on the way are followed, unless the way starts in `global`.
+fs::path resolve(const fs::path& match, const fs::path& global)
 {
     fs::path source = match.lexically_normal();
     if (!source.has_filename())
         source = source.parent_path();
-    if (!is_within(source, global))
-        source = fs::canonical(source.parent_path()) / source.filename();
-    if (source == global)
-        return {};
-    return is_within(source, global) ? source.lexically_relative(global) : source.filename();
+    return is_within(source, global) ? source : fs::canonical(source.parent_path()) / source.filename();
 }
 
-void add(Inputs& inputs, const fs::path& source, const fs::path& name, std::vector<fs::path>& parents)
+void add(Sources& sources, const std::string& source, const std::string& name)
 {
-    if (name.filename().string().starts_with(Workspace::state_name))
+    if (const std::string last = fs::path(name).filename();
+        is_own_name(last) || last == Workspace::state_name)
         return;
-    for (fs::path parent = name.parent_path(); !parent.empty(); parent = parent.parent_path())
-        inputs.directories.insert(parent);
+    const auto [first, is_new] = sources.emplace(name, source);
+    const bool is_directory = fs::is_directory(fs::symlink_status(source));
+    if (!is_new && first->second != source &&
+        !(is_directory && fs::is_directory(fs::symlink_status(first->second))))
+        throw std::runtime_error(
+            fmt::format("the inputs '{}' and '{}' would both be named '{}'", first->second, source, name));
+    if (is_directory)
+        for (const Listed& entry : list(source))
+            add(sources, join(source, entry.name), join(name, entry.name));
+}
 
-    if (fs::is_directory(source)) {
-        const fs::path real = fs::canonical(source);
-        if (std::find(parents.begin(), parents.end(), real) != parents.end())
-            throw std::runtime_error("the input '" + source.string() + "' is a link to a directory above it");
-        if (!name.empty())
-            inputs.directories.insert(name);
-        parents.push_back(real);
-        for (const fs::directory_entry& child : fs::directory_iterator(source))
-            add(inputs, child.path(), name / child.path().filename(), parents);
-        parents.pop_back();
-        return;
-    }
-    if (!fs::is_regular_file(source))
-        throw std::runtime_error("the input '" + source.string() + "' is neither a file nor a directory");
-    const auto [first, is_new] = inputs.files.emplace(name, source);
-    if (is_new)
-        inputs.bytes += fs::file_size(source);
-    else if (!fs::equivalent(first->second, source))
-        throw std::runtime_error("the inputs '" + first->second.string() + "' and '" + source.string() +
-                                 "' would both be named '" + name.string() + "'");
+uint64_t size_of(const std::string& source)
+{
+    const Facts facts = facts_of(source).value_or(Facts{});
+    return S_ISREG(facts.st_mode) ? facts.st_size : 0;
+}
+
+// A link stays a link. If it leads out of the inputs by a relative path, it gets the full one.
+void aim_link(Source& link, const std::string& name, const Sources& inputs)
+{
+    const fs::path target = link.target;
+    fs::path inside = (fs::path(name).parent_path() / target).lexically_normal();
+    if (!inside.has_filename())
+        inside = inside.parent_path();
+    if (std::error_code dangling;
+        target.is_relative() && inside != "." && !inputs.contains(inside) && fs::exists(link.path, dangling))
+        link.target = fs::canonical(link.path);
 }
 
 } // namespace
@@ -91,71 +95,118 @@ Inputs find_inputs(const std::vector<std::string>& patterns, const fs::path& glo
         if (matches.empty())
             throw std::runtime_error("--in '" + pattern + "' matches nothing in '" + global.string() +
                                      "' or the current directory");
-        std::vector<fs::path> parents;
         for (const fs::path& match : matches)
-            add(inputs, match, local_name(match, global), parents);
+            if (const fs::path source = resolve(match, global); is_within(source, global))
+                add(inputs.global, source, source == global ? fs::path() : source.lexically_relative(global));
+            else
+                add(inputs.outside, source, source.filename());
     }
     return inputs;
 }
 
-uint64_t record_existing(const Workspace& local, Journal& journal)
+Sources record_existing(const Workspace& local, Journal& journal)
 {
-    uint64_t bytes = 0;
-    for (fs::recursive_directory_iterator at(local.root(), fs::directory_options::skip_permission_denied),
-         end;
-         at != end; ++at) {
-        if (at->path() == local.state()) {
-            at.disable_recursion_pending();
-        } else if (const std::optional<Stamp> stamp = stamp_of(at->path())) {
-            journal.record(at->path().lexically_relative(local.root()), {Role::Kept, *stamp, 0, {}});
-            bytes += stamp->is_file() ? stamp->size : 0;
-        }
+    Sources existing;
+    local.for_each([&](const std::string& path, const Facts& facts) {
+        journal.record(path, {Role::Kept, facts});
+        existing.emplace(path, local / path);
+    });
+    return existing;
+}
+
+uint64_t fetch(const Sources& inputs, const Workspace& local, uint64_t capacity, Progress& progress)
+{
+    std::vector<std::string> chosen;
+    uint64_t bytes = 0, left = 0;
+    for (const auto& [name, source] : inputs) {
+        const uint64_t size =
+            name.ends_with(packed_suffix) || access(source.c_str(), R_OK) != 0 ? 0 : size_of(source);
+        const bool fits = bytes + size <= capacity / 2;
+        (fits ? bytes : left) += size;
+        if (fits && size > 0)
+            chosen.push_back(source);
     }
+    if (left > 0 && !progress.is_quiet())
+        progress.say(
+            fmt::format("inputs of {} do not fit in half the capacity, and will be read where they are",
+                        format_size(left)));
+
+    std::atomic<uint64_t> done = 0;
+    in_parallel(chosen.size(), [&](size_t index) {
+        Source source(chosen[index]);
+        source.attributes.clear();
+        source.facts.st_mode = S_IFREG | S_IRUSR;
+        Draft(source, draft_path(local.state(), "input"), [&](uint64_t size) {
+            progress.show_inputs(done += size, bytes);
+        }).rename_to(local.fetched(source.facts));
+    });
     return bytes;
 }
 
-void copy_inputs(const Inputs& inputs, const Workspace& local, Journal& journal, Progress& progress)
+void bring(const Sources& inputs, Role role, const Workspace& local, Journal& journal, Progress& progress)
 {
-    for (const std::string& name : inputs.directories) {
-        if (fs::is_symlink(local / name))
-            throw std::runtime_error("inputs belong in '" + (local / name).string() + "', which is a link");
-        if (fs::create_directory(local / name))
-            journal.record(name, {Role::Input, stamp_of(local / name).value(), 0, {}});
-    }
+    const Settings& settings = journal.settings();
+    const std::string root = role == Role::Lent ? settings.global : local.root();
+    uint64_t bytes = 0, done = 0;
+    for (const auto& [name, source] : inputs)
+        bytes += size_of(source);
+    if (role == Role::Input && bytes > settings.capacity)
+        throw std::runtime_error(fmt::format("the inputs take {}, but the capacity is {}", format_size(bytes),
+                                             format_size(settings.capacity)));
 
-    uint64_t done = 0;
-    const OnChunk on_chunk = [&](Pass pass, size_t bytes) {
-        done += pass == Pass::Copy ? bytes : 0;
-        progress.show_inputs(done, inputs.bytes);
-    };
-    for (const auto& [name, source] : inputs.files) {
-        if (journal.find(name) || inputs.directories.contains(name))
-            throw std::runtime_error("the input '" + source.string() + "' would overwrite '" +
-                                     (local / name).string() + "'");
-        const uint64_t digest =
-            copy_verified(open_file(source, O_RDONLY), source, local.incoming(), on_chunk);
-        // Recorded before the rename, so that a kill leaves no input unknown, and again if that
-        // changed the stamp.
-        const Stamp stamp = stamp_of(local.incoming()).value();
-        journal.record(name, {Role::Input, stamp, digest, {}});
-        fs::rename(local.incoming(), local / name);
-        if (const Stamp renamed = stamp_of(local / name).value(); renamed != stamp)
-            journal.record(name, {Role::Input, renamed, digest, {}});
+    for (const auto& [name, from] : inputs) {
+        Source source(from);
+        const std::string path = join(root, name);
+        const std::optional<Facts> there = facts_of(path);
+        if (S_ISLNK(source.facts.st_mode))
+            aim_link(source, name, inputs);
+        if (there && S_ISDIR(there->st_mode) && S_ISDIR(source.facts.st_mode))
+            continue;
+        if (there && (role == Role::Input || !Source(path).same_contents(source)))
+            throw std::runtime_error(fmt::format("the input '{}' would overwrite '{}'", from, path));
+        if (there) {
+            // Another node may have lent it. This changes its status, so that node leaves it.
+            const std::array times{there->st_atim, there->st_mtim};
+            utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+            continue;
+        }
+        if (S_ISDIR(source.facts.st_mode)) {
+            must(mkdir(path.c_str(), source.facts.st_mode | S_IRWXU), "create", path);
+        } else {
+            if (role == Role::Lent)
+                journal.disturb(parent_of(name), 0);
+            Draft draft(source,
+                        draft_path(role == Role::Lent ? parent_of(path) : local.state(), settings.run_id),
+                        [&](uint64_t size) { progress.show_inputs(done += size, bytes); });
+            // Recorded before it has its name too, so that a kill leaves no input unknown.
+            journal.record(name, {role, facts_of(draft.path()).value()});
+            if (!draft.rename_to_new(path))
+                continue;
+        }
+        journal.record(name, {role, facts_of(path).value()});
     }
+    // After a restart, an input that had lost its contents would pass for an output.
+    if (role == Role::Input && !inputs.empty())
+        must(syncfs(open_file(root, O_RDONLY).get()), "sync", root);
 }
 
 void remove_inputs(const Workspace& local, const Journal& journal)
 {
-    for (auto at = journal.entries().rbegin(); at != journal.entries().rend(); ++at) {
-        const auto& [name, entry] = *at;
-        const std::optional<Stamp> stamp = stamp_of(local / name);
-        if (entry.role != Role::Input || !stamp)
-            continue;
-        if (stamp->is_directory())
-            rmdir((local / name).c_str());
-        else if (stamp->looks_like(entry.local))
-            fs::remove(local / name);
-    }
+    const auto remove = [](const std::map<std::string, Entry>& entries, Role role, const std::string& root) {
+        for (auto at = entries.rbegin(); at != entries.rend(); ++at) {
+            const auto& [name, entry] = *at;
+            const std::string path = join(root, name);
+            const std::optional<Facts> facts = entry.role == role ? facts_of(path) : std::nullopt;
+            if (!facts || !entry.describes(*facts))
+                continue;
+            if (S_ISDIR(facts->st_mode))
+                rmdir(path.c_str());
+            else if (role == Role::Input || entry.born == nanoseconds(facts->st_ctim))
+                must(unlink(path.c_str()), "remove", path);
+        }
+    };
+    remove(journal.entries(), Role::Input, local.root());
+    remove(journal.lent(), Role::Lent, journal.settings().global);
 }
 
 } // namespace nagi::stage

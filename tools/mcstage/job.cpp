@@ -1,20 +1,13 @@
 #include "tools/mcstage/job.h"
 
 #include <array>
-#include <cstring>
 #include <map>
 #include <sstream>
-
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace nagi::stage {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
 
 std::string read_start(const Fd& file)
 {
@@ -48,19 +41,6 @@ std::vector<int> descendants_of(std::optional<int> ancestor)
     return family;
 }
 
-// Children first, so that a parent that wakes does not find them stopped.
-void continue_all(const std::vector<int>& processes)
-{
-    for (auto pid = processes.rbegin(); pid != processes.rend(); ++pid)
-        kill(*pid, SIGCONT);
-}
-
-// Always the same length, so that the final one needs no new space on a full disk.
-void write_state(const Fd& file, std::string_view state, int number, const fs::path& name)
-{
-    write_at(file, fmt::format("{:<8}{:>11}\n", state, number), 0, name);
-}
-
 std::optional<int> read_state(const Fd& file, std::string_view wanted)
 {
     std::istringstream in(read_start(file));
@@ -69,157 +49,70 @@ std::optional<int> read_state(const Fd& file, std::string_view wanted)
     return in >> state >> number && state == wanted ? std::optional(number) : std::nullopt;
 }
 
-// The job changes directory, but in `./a.out` and `mcexec ./a.out` the user means the program here.
-void keep_programs_in_reach(const Workspace& local, std::vector<std::string>& command)
-{
-    for (std::string& word : command) {
-        const bool is_path = &word == &command.front() ? word.find('/') != std::string::npos
-                                                       : word.starts_with("./") || word.starts_with("../");
-        std::error_code invalid;
-        if (is_path && !fs::exists(local / word, invalid) && fs::is_regular_file(word, invalid) &&
-            access(word.c_str(), X_OK) == 0)
-            word = fs::absolute(word);
-    }
-}
-
-[[noreturn]] void become_command(const Workspace& local, Launch launch)
-{
-    // With no keeper, nothing could find the job again.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    keep_programs_in_reach(local, launch.command);
-    const std::string& program = launch.command.front();
-    if (chdir(local.root().c_str()) != 0)
-        fail("enter", local.root());
-    setenv("PWD", local.root().c_str(), 1);
-    setenv("MCSTAGE_LOCAL", local.root().c_str(), 1);
-    setenv("MCSTAGE_GLOBAL", launch.global.c_str(), 1);
-    sigprocmask(SIG_SETMASK, &launch.signal_mask, nullptr);
-
-    std::vector<char*> words(launch.command.size() + 1);
-    for (size_t word = 0; word < launch.command.size(); ++word)
-        words[word] = launch.command[word].data();
-    execvp(program.c_str(), words.data());
-    const int error = errno;
-    fmt::print(stderr, "mcstage: cannot run '{}': {}\n", program, std::strerror(error));
-    _exit(error == ENOENT ? 127 : 126);
-}
-
-void keep(const Workspace& local, const Fd& file, int command, double linger)
-{
-    const Fd supervisor_lock = open_file(local.lock(), O_RDWR);
-    sigset_t child_ended;
-    sigemptyset(&child_ended);
-    sigaddset(&child_ended, SIGCHLD);
-    std::optional<Clock::time_point> ended;
-    std::optional<int> supervisor = 0;
-    while (!ended || Clock::now() - *ended < std::chrono::duration<double>(linger)) {
-        int status = 0;
-        const int child = waitpid(-1, &status, WNOHANG);
-        if (child < 0)
-            return;
-        if (child == command) {
-            write_state(file, "ended", status, local.job());
-            ended = Clock::now();
-        } else if (child == 0) {
-            const timespec pause{0, 250'000'000};
-            sigtimedwait(&child_ended, nullptr, &pause);
-        }
-        // An mcstage that dies while it holds the job must not leave it stopped.
-        if (std::exchange(supervisor, lock_holder(supervisor_lock)) && !supervisor)
-            continue_all(descendants_of(getpid()));
-    }
-}
-
-// Closes `ready` once the job can be found through its lock.
-[[noreturn]] void become_keeper(const Workspace& local, const Launch& launch, Fd ready)
-try {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, nullptr);
-    std::signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_NAME, "stage-keeper");
-
-    const Fd file = open_file(local.job(), O_RDWR);
-    if (!try_lock(file))
-        fail("lock", local.job());
-    write_state(file, "starting", 0, local.job());
-    const int command = fork();
-    if (command < 0)
-        fail("start", launch.command.front());
-    if (command == 0)
-        become_command(local, launch);
-    write_state(file, "running", command, local.job());
-
-    // Whoever reads the job's output should not have to wait for the keeper too.
-    const Fd null = open_file("/dev/null", O_RDWR);
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-        dup2(null.get(), stream);
-    ready = Fd();
-    keep(local, file, command, launch.linger);
-    _exit(0);
-} catch (const std::exception& error) {
-    std::fprintf(stderr, "mcstage: %s\n", error.what());
-    _exit(125);
-}
-
 } // namespace
 
-void start_job(const Workspace& local, const Launch& launch)
+Job::Job(const Workspace& local) : file_(open_file(local.job(), O_RDWR | O_CREAT))
 {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0)
-        fail("start", launch.command.front());
-    const Fd reader(ends[0]);
-    {
-        Fd writer(ends[1]);
-        const int keeper = fork();
-        if (keeper < 0)
-            fail("start", launch.command.front());
-        if (keeper == 0)
-            become_keeper(local, launch, std::move(writer));
+    sigemptyset(&handled_);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+        // What nohup has set aside stays so.
+        struct sigaction action = {};
+        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&handled_, signal);
     }
-    char nothing = 0;
-    if (read(reader.get(), &nothing, 1) < 0)
-        fail("start", launch.command.front());
+    sigaddset(&handled_, SIGCHLD);
+    // A closed log and a file size limit show in return values.
+    sigset_t blocked = handled_;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &callers_mask_);
 }
 
-Job::Job(const Workspace& local) : file_(open_file(local.job(), O_RDWR | O_CREAT)) {}
+Job::~Job()
+{
+    // What is left to do is safe to kill.
+    for (const int signal : {SIGUSR1, SIGUSR2})
+        sigdelset(&handled_, signal);
+    for (const timespec now{}; sigtimedwait(&handled_, nullptr, &now) > 0;)
+        ;
+    sigprocmask(SIG_UNBLOCK, &handled_, nullptr);
+}
+
+bool Job::has_begun() const { return facts_of(file_).st_size > 0; }
 
 std::optional<int> Job::wait_status() const { return read_state(file_, "ended"); }
 
-void Job::hold()
+void Job::tell_keeper(int signal, uint64_t value) const
 {
-    if (!held_.empty() && Clock::now() < next_search_)
-        return;
-    // The search takes milliseconds, in which the command could write megabytes.
-    signal_command(SIGSTOP);
-    std::vector<int> processes = descendants_of(lock_holder(file_));
-    for (const int pid : processes)
-        kill(pid, SIGSTOP);
-    // Reading all of /proc is dear, and once two searches agree only a stray SIGCONT changes anything.
-    if (processes == held_)
-        next_search_ = Clock::now() + std::chrono::milliseconds(200);
-    if (!processes.empty())
-        held_ = std::move(processes);
+    if (const std::optional<int> keeper = lock_holder(file_); keeper > 0)
+        sigqueue(*keeper, signal, {.sival_ptr = reinterpret_cast<void*>(value)});
 }
 
-void Job::release()
+bool Job::await(Progress& progress) const
 {
-    continue_all(std::exchange(held_, {}));
-    next_search_ = {};
-}
-
-void Job::signal_all(int signal) const
-{
-    for (const int pid : descendants_of(lock_holder(file_)))
-        kill(pid, signal);
-}
-
-void Job::signal_command(int signal) const
-{
-    if (const std::optional<int> command = read_state(file_, "running"); command > 0 && is_running())
-        kill(*command, signal);
+    std::optional<Clock::time_point> asked_to_end;
+    while (is_running()) {
+        siginfo_t info = {};
+        const timespec pause{0, 100'000'000};
+        const int signal = sigtimedwait(&handled_, &info, &pause);
+        if (signal == SIGUSR1 || signal == SIGUSR2) {
+            if (const std::optional<int> command = read_state(file_, "running"); command > 0)
+                kill(*command, signal);
+        } else if (signal > 0 && signal != SIGCHLD && !asked_to_end) {
+            asked_to_end = Clock::now();
+            tell_keeper(signal_stop_holding(), 0);
+            // The terminal sends its keys' signals to the job as well.
+            if (info.si_code != SI_KERNEL || signal == SIGHUP)
+                for (const int pid : descendants_of(lock_holder(file_)))
+                    kill(pid, signal);
+            progress.say("asked to end: moving what the command has written (signal again to stop at once)");
+        } else if (signal > 0 && signal != SIGCHLD && Clock::now() - *asked_to_end > 1s) {
+            // Sooner, it is the same request again: one often comes to the process and to its group.
+            tell_keeper(SIGKILL, 0);
+            return false;
+        }
+    }
+    return true;
 }
 
 } // namespace nagi::stage

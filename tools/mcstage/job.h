@@ -1,47 +1,39 @@
-// The command and all that it starts.
-//
-// Its parent is a small process of its own, the keeper, which adopts orphans and records the status.
-// The keeper outlives a killed mcstage, so the job goes on, and `mcstage resume` can take it over.
+// The command and all that it starts, as `mcstage run` and `mcstage resume` see them.
 #pragma once
 
+#include "tools/mcstage/progress.h"
 #include "tools/mcstage/workspace.h"
 
-#include <chrono>
 #include <csignal>
-#include <vector>
 
 namespace nagi::stage {
 
-struct Launch {
-    std::vector<std::string> command;
-    fs::path global;
-    double linger = 0;    // seconds to wait for processes that the command leaves behind
-    sigset_t signal_mask; // the caller's, before mcstage blocked any
-};
+// What the keeper can be told. The first carries bytes a second.
+inline int signal_bandwidth() { return SIGRTMIN; }
+inline int signal_stop_holding() { return SIGRTMIN + 1; }
 
-// The process must still have one thread.
-void start_job(const Workspace& local, const Launch& launch);
-
+// While it lives, the signals that are meant for the job are blocked.
 class Job {
 public:
     explicit Job(const Workspace& local);
     Job(const Job&) = delete;
-    ~Job() { release(); }
+    ~Job();
 
+    const sigset_t& callers_signal_mask() const { return callers_mask_; }
+    bool has_begun() const;
+    // Until the keeper has moved what it can.
     bool is_running() const { return lock_holder(file_).has_value(); }
     // As waitpid() gives it. Empty if the keeper died first.
     std::optional<int> wait_status() const;
 
-    // Stops every process. A repeated call catches those that were being born.
-    void hold();
-    void release();
-    void signal_all(int signal) const;
-    void signal_command(int signal) const;
+    void tell_keeper(int signal, uint64_t value) const;
+    // Passes signals on until the keeper is done. False if the user insists on stopping.
+    bool await(Progress& progress) const;
 
 private:
     Fd file_;
-    std::vector<int> held_;
-    std::chrono::steady_clock::time_point next_search_;
+    sigset_t handled_{};
+    sigset_t callers_mask_{};
 };
 
 } // namespace nagi::stage

@@ -1,11 +1,12 @@
 #include "tools/mcstage/journal.h"
 
+#include <algorithm>
 #include <fstream>
 #include <iomanip>
 #include <sstream>
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
 
 namespace nagi::stage {
 namespace {
@@ -27,25 +28,25 @@ template <class... Fields> bool read_line(std::istream& in, Fields&&... fields)
     return (in >> ... >> fields).get() == '\n';
 }
 
-Settings read_header(std::istream& in, const fs::path& file)
+bool read_patterns(std::istream& in, size_t count, std::vector<std::string>& patterns)
+{
+    for (std::string word; patterns.size() < count;)
+        if (!read_line(in, word, std::quoted(patterns.emplace_back())))
+            return false;
+    return true;
+}
+
+bool read_settings(std::istream& in, int version, Settings& settings)
 {
     std::string word;
-    int version = 0;
-    if (!read_line(in, word, version) || word != magic || version < 1)
-        throw std::runtime_error("'" + file.string() + "' is not a journal of mcstage");
-    if (version > Journal::version)
-        throw std::runtime_error("'" + file.string() + "' has format " + std::to_string(version) +
-                                 ", which needs a newer mcstage");
-
-    Settings settings;
-    size_t excludes = 0;
-    bool whole = read_line(in, word, settings.run_id, settings.global, settings.capacity, settings.bandwidth,
-                           settings.patience, excludes);
-    while (whole && settings.excludes.size() < excludes)
-        whole = read_line(in, word, std::quoted(settings.excludes.emplace_back()));
-    if (!whole || !settings.global.is_absolute() || settings.run_id.find('/') != std::string::npos)
-        throw std::runtime_error("the header of '" + file.string() + "' is damaged");
-    return settings;
+    size_t count = 0;
+    return read_line(in, word, settings.run_id, std::quoted(settings.global), settings.capacity,
+                     settings.bandwidth, settings.patience, count) &&
+           read_patterns(in, count, settings.excludes) &&
+           (version == 1 || (read_line(in, word, settings.packing.compress, settings.packing.dedup,
+                                       std::quoted(settings.archive), count) &&
+                             read_patterns(in, count, settings.privates))) &&
+           settings.global.starts_with('/') && settings.run_id.find('/') == std::string::npos;
 }
 
 bool stays_inside(const fs::path& path)
@@ -55,37 +56,62 @@ bool stays_inside(const fs::path& path)
 
 } // namespace
 
-Journal Journal::create(const fs::path& file, const Settings& settings)
+bool matches_any(const std::string& path, const std::vector<std::string>& patterns)
 {
-    std::string header =
-        line(magic, version) + line("run", settings.run_id, settings.global, settings.capacity,
-                                    settings.bandwidth, settings.patience, settings.excludes.size());
+    return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+        size_t start = 0;
+        do
+            if (fnmatch(pattern.c_str(), &path[start], FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+                return true;
+        while (pattern.find('/') == std::string::npos && (start = path.find('/', start) + 1) != 0);
+        return false;
+    });
+}
+
+bool Entry::describes(const Facts& facts) const
+{
+    return S_ISDIR(mode) ? S_ISDIR(facts.st_mode) : stamp == Stamp(facts) && mode == facts.st_mode;
+}
+
+Journal Journal::create(const std::string& file, const Settings& settings)
+{
+    Journal journal(file);
+    std::string header = line(magic, journal.version_) +
+                         line("run", settings.run_id, std::quoted(settings.global), settings.capacity,
+                              settings.bandwidth, settings.patience, settings.excludes.size());
     for (const std::string& pattern : settings.excludes)
         header += line("exclude", std::quoted(pattern));
+    header += line("storage", settings.packing.compress, settings.packing.dedup,
+                   std::quoted(settings.archive), settings.privates.size());
+    for (const std::string& pattern : settings.privates)
+        header += line("private", std::quoted(pattern));
 
-    const fs::path draft = file.string() + ".new";
-    Journal journal(file);
+    const std::string draft = file + ".new";
     journal.settings_ = settings;
     journal.file_ = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
     journal.append(header);
-    if (fsync(journal.file_.get()) != 0)
-        fail("write", draft);
+    must(fsync(journal.file_.get()), "write", draft);
     fs::rename(draft, file);
-    sync_directory(file.parent_path());
+    sync_directory(parent_of(file));
     return journal;
 }
 
-Journal Journal::load(const fs::path& file)
+Journal Journal::load(const std::string& file)
 {
     Journal journal(file);
+    const int newest = journal.version_;
     journal.file_ = open_file(file, O_RDWR);
     std::ifstream in(file, std::ios::binary);
-    journal.settings_ = read_header(in, file);
+    if (std::string word; !read_line(in, word, journal.version_) || word != magic || journal.version_ < 1)
+        throw std::runtime_error("'" + file + "' is not a journal of mcstage");
+    if (journal.version_ > newest)
+        throw std::runtime_error(
+            fmt::format("'{}' has format {}, which needs a newer mcstage", file, journal.version_));
+    if (!read_settings(in, journal.version_, journal.settings_))
+        throw std::runtime_error("the header of '" + file + "' is damaged");
     do
-        journal.size_ = in.tellg();
+        journal.lasting_size_ = journal.size_ = in.tellg();
     while (journal.replay(in));
-    if (ftruncate(journal.file_.get(), static_cast<off_t>(journal.size_)) != 0)
-        fail("repair", file);
     return journal;
 }
 
@@ -94,91 +120,104 @@ bool Journal::replay(std::istream& in)
 {
     std::string kind;
     std::string path;
+    Entry entry;
+    Stamp& stamp = entry.stamp;
+    char role = 0;
     in >> kind;
     if (kind == "started" && in.get() == '\n') {
         started_ = true;
-    } else if (kind == "directory" && read_line(in, std::quoted(path)) && stays_inside(path)) {
-        directories_used_.insert(path);
+    } else if (kind == "supersede" && read_line(in, stamp.inode, stamp.size, stamp.modified)) {
+        superseded_.insert(stamp);
+    } else if (((kind == "directory" && read_line(in, std::quoted(path))) ||
+                (kind == "disturb" && read_line(in, stamp.modified, std::quoted(path)))) &&
+               stays_inside(path)) {
+        disturbed_[path] = stamp.modified;
+    } else if (kind == "calm" && read_line(in, std::quoted(path))) {
+        disturbed_.erase(path);
     } else if (kind == "forget" && read_line(in, std::quoted(path))) {
-        put(path, std::nullopt);
-    } else if (kind == "file") {
-        Entry entry;
-        char role = 0;
-        Stamp& local = entry.local;
-        if (!read_line(in, role, local.id.inode, local.id.born, local.size, local.modified, local.mode,
-                       entry.digest, entry.global.size, entry.global.modified, std::quoted(path)))
-            return false;
+        entries_.erase(path);
+    } else if (kind == "file" &&
+               read_line(in, role, stamp.inode, entry.born, stamp.size, stamp.modified, entry.mode,
+                         entry.digest, entry.global.size, entry.global.modified, std::quoted(path)) &&
+               stays_inside(path) && std::string_view("kilo").find(role) != std::string_view::npos) {
         entry.role = Role{role};
-        if (!stays_inside(path) || std::string_view("kio").find(role) == std::string_view::npos)
-            return false;
-        put(path, entry);
+        (entry.role == Role::Lent ? lent_ : entries_)[path] = entry;
     } else {
         return false;
     }
     return true;
 }
 
-std::optional<Entry> Journal::find(const std::string& path) const
+void Journal::start()
 {
-    const auto found = entries_.find(path);
-    return found == entries_.end() ? std::nullopt : std::optional(found->second);
+    append(line("started"));
+    must(fsync(file_.get()), "write", path_);
+    started_ = true;
+    lasting_size_ = size_;
 }
 
-std::vector<std::string> Journal::outputs_from(const FileId& id) const
+bool Journal::is_untouched(const std::string& path, const Facts& facts) const
 {
-    std::vector<std::string> paths;
-    for (auto at = outputs_by_id_.lower_bound({id, ""}); at != outputs_by_id_.end() && at->first == id; ++at)
-        paths.push_back(at->second);
-    return paths;
+    const auto found = entries_.find(path);
+    return found != entries_.end() && found->second.role != Role::Output && found->second.describes(facts);
 }
 
 void Journal::record(const std::string& path, const Entry& entry)
 {
-    put(path, entry);
-    const Stamp& local = entry.local;
-    append(line("file", static_cast<char>(entry.role), local.id.inode, local.id.born, local.size,
-                local.modified, local.mode, entry.digest, entry.global.size, entry.global.modified,
+    (entry.role == Role::Lent ? lent_ : entries_)[path] = entry;
+    append(line("file", static_cast<char>(entry.role), entry.stamp.inode, entry.born, entry.stamp.size,
+                entry.stamp.modified, entry.mode, entry.digest, entry.global.size, entry.global.modified,
                 std::quoted(path)));
+    lasting_size_ = size_;
 }
 
 void Journal::forget(const std::string& path)
 {
-    put(path, std::nullopt);
-    append(line("forget", std::quoted(path)));
-}
-
-void Journal::use_directory(const std::string& path)
-{
-    if (directories_used_.insert(path).second)
-        append(line("directory", std::quoted(path)));
-}
-
-void Journal::start()
-{
-    append(line("started"));
-    if (fsync(file_.get()) != 0)
-        fail("write", path_);
-    started_ = true;
-}
-
-void Journal::put(const std::string& path, const std::optional<Entry>& entry)
-{
-    if (const auto old = entries_.extract(path))
-        outputs_by_id_.erase({old.mapped().local.id, path});
-    if (!entry)
+    if (entries_.erase(path) == 0)
         return;
-    entries_[path] = *entry;
-    if (entry->role == Role::Output)
-        outputs_by_id_.emplace(entry->local.id, path);
+    append(line("forget", std::quoted(path)));
+    lasting_size_ = size_;
+}
+
+void Journal::supersede(const std::vector<Stamp>& versions)
+{
+    std::string records;
+    for (const Stamp& version : versions)
+        if (superseded_.insert(version).second)
+            records += fmt::format("supersede {} {} {}\n", version.inode, version.size, version.modified);
+    append(records);
+}
+
+void Journal::disturb(const std::string& directory, int64_t modified)
+{
+    if (const auto [at, is_new] = disturbed_.emplace(directory, modified);
+        std::exchange(at->second, modified) != modified || is_new)
+        append(line("disturb", modified, std::quoted(directory)));
+}
+
+void Journal::calm(const std::string& directory)
+{
+    if (disturbed_.erase(directory) > 0)
+        append(line("calm", std::quoted(directory)));
+}
+
+void Journal::shorten()
+{
+    superseded_.clear();
+    if (disturbed_.empty() && ftruncate(file_.get(), static_cast<off_t>(lasting_size_)) == 0)
+        size_ = lasting_size_;
 }
 
 void Journal::append(const std::string& record)
 {
     try {
+        // What follows the last whole record must not be read as part of a later one.
+        if (static_cast<uint64_t>(facts_of(file_).st_size) != size_)
+            must(ftruncate(file_.get(), static_cast<off_t>(size_)), "repair", path_);
         write_at(file_, record, size_, path_);
         size_ += record.size();
     } catch (const std::system_error&) {
-        if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0 || !started_)
+        if (!started_)
             throw;
     }
 }

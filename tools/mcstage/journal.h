@@ -1,81 +1,108 @@
 // The record of a run, from which `mcstage resume` carries on. docs/mcstage.md gives the format.
 //
-// No file's safety depends on a record that follows `started`: one that is lost costs a second copy.
-// So those are written without a sync, and are dropped if the disk is full.
+// The local directory itself says what has yet to arrive. No file's safety depends on a record that
+// follows `started`, so those are written without a sync, and are dropped if the disk is full.
 #pragma once
 
-#include "tools/mcstage/files.h"
+#include "tools/mcstage/packed.h"
 
 #include <map>
 #include <set>
-#include <vector>
 
 namespace nagi::stage {
 
 struct Settings {
     std::string run_id;
-    fs::path global;
+    std::string global;
     uint64_t capacity = 0;
     uint64_t bandwidth = 0; // bytes a second, or 0 for no limit
     double patience = 0;    // seconds for which a failing destination may hold the job
     std::vector<std::string> excludes;
+    std::vector<std::string> privates;
+    Packing packing;
+    std::string archive; // or empty
 
     bool operator==(const Settings&) const = default;
+    // With an archive it is that which is packed.
+    Packing global_packing() const { return archive.empty() ? packing : Packing{}; }
 };
+
+// A pattern with a slash is for a path from the top, and any other for each name in it.
+bool matches_any(const std::string& path, const std::vector<std::string>& patterns);
 
 enum class Role : char {
     Kept = 'k',   // was in the local directory before the run
-    Input = 'i',  // was copied in
-    Output = 'o', // has arrived in the global directory
+    Input = 'i',  // was copied to the local directory
+    Lent = 'l',   // was copied to the global directory, for a job that runs there
+    Output = 'o', // had arrived; only in version 1
 };
 
 struct Entry {
     Role role = Role::Kept;
-    Stamp local;
-    uint64_t digest = 0;
-    Stamp global; // of an output: only its size and time
+    Stamp stamp;
+    int64_t born = 0; // or, of a lent file, when its status last changed
+    mode_t mode = 0;
+    uint64_t digest = 0; // of an output, as is the next
+    Stamp global;        // without its inode
 
-    bool operator==(const Entry&) const = default;
+    Entry() = default;
+    Entry(Role role, const Facts& facts)
+        : role(role), stamp(facts), born(role == Role::Lent ? nanoseconds(facts.st_ctim) : 0),
+          mode(facts.st_mode)
+    {
+    }
+    bool describes(const Facts& facts) const;
 };
 
 // Paths are relative to the local directory, and so to the global one.
 class Journal {
 public:
-    static constexpr int version = 1;
+    static Journal create(const std::string& file, const Settings& settings);
+    static Journal load(const std::string& file);
 
-    static Journal create(const fs::path& file, const Settings& settings);
-    static Journal load(const fs::path& file);
-
+    int version() const { return version_; }
     const Settings& settings() const { return settings_; }
     bool started() const { return started_; }
-    const std::map<std::string, Entry>& entries() const { return entries_; }
-    const std::set<std::string>& directories_used() const { return directories_used_; }
-    std::optional<Entry> find(const std::string& path) const;
-    std::vector<std::string> outputs_from(const FileId& id) const;
+    void start();
 
+    const std::map<std::string, Entry>& entries() const { return entries_; }
+    const std::map<std::string, Entry>& lent() const { return lent_; }
+    // Whether it is an input, or was there before the run, and the job has not changed it.
+    bool is_untouched(const std::string& path, const Facts& facts) const;
     void record(const std::string& path, const Entry& entry);
     void forget(const std::string& path);
-    // Says that a partial copy may be left in this directory.
-    void use_directory(const std::string& path);
-    void start();
-    // For this process alone.
-    void override_bandwidth(uint64_t bandwidth) { settings_.bandwidth = bandwidth; }
+
+    // Versions of global files that the job has overwritten, or that are earlier copies of its own.
+    // Any other that stands in an output's way is someone else's work.
+    bool is_superseded(const Facts& facts) const { return superseded_.contains(Stamp(facts)); }
+    void supersede(const std::vector<Stamp>& versions);
+    void drop(const Stamp& version) { superseded_.erase(version); }
+
+    // Global directories that may hold drafts, each with the time that it should have, or 0.
+    const std::map<std::string, int64_t>& disturbed() const { return disturbed_; }
+    void disturb(const std::string& directory, int64_t modified);
+    void calm(const std::string& directory);
+
+    // For when nothing is on its way, which makes the last two kinds of record useless.
+    void shorten();
 
 private:
-    explicit Journal(fs::path file) : path_(std::move(file)) {}
+    explicit Journal(std::string file) : path_(std::move(file)) {}
 
     bool replay(std::istream& in);
-    void put(const std::string& path, const std::optional<Entry>& entry);
     void append(const std::string& record);
 
-    fs::path path_;
+    std::string path_;
     Fd file_;
     uint64_t size_ = 0;
+    uint64_t lasting_size_ = 0; // up to the last record that shorten() must keep
+    int version_ = 2;
     Settings settings_;
     bool started_ = false;
     std::map<std::string, Entry> entries_;
-    std::set<std::pair<FileId, std::string>> outputs_by_id_;
-    std::set<std::string> directories_used_;
+    std::map<std::string, Entry> lent_;
+    std::set<Stamp> superseded_;
+    std::map<std::string, int64_t> disturbed_;
 };
 
 } // namespace nagi::stage

@@ -7,14 +7,25 @@
 namespace nagi::stage {
 namespace {
 
-void add_bandwidth(CLI::App& command, RunOptions& options)
+void add_bandwidth(CLI::App& command, Options& options)
 {
     add_parsed(
         command, "--bandwidth", "RATE", "Copy outputs no faster than this, as in 500MB/s",
         [&](const std::string& text) { options.bandwidth = static_cast<uint64_t>(parse_bandwidth(text)); });
 }
 
-CLI::App* add_run(CLI::App& app, RunOptions& options)
+void add_packing(CLI::App& command, Options& options)
+{
+    command.add_flag("--compress", options.packing.compress, "Compress files with zstd");
+    command.add_flag("--dedup", options.packing.dedup, "Store equal blocks once");
+}
+
+void add_quiet(CLI::App& command, Options& options)
+{
+    command.add_flag("-q,--quiet", options.quiet, "Print only warnings and errors");
+}
+
+CLI::App* add_run(CLI::App& app, Options& options)
 {
     CLI::App& run = *app.add_subcommand("run", "Run a command on local storage: run OPTIONS -- COMMAND...");
     run.add_option("--local", options.local, "The job's own directory on fast storage")
@@ -25,6 +36,9 @@ CLI::App* add_run(CLI::App& app, RunOptions& options)
         ->required();
     run.add_option("--in", options.inputs, "Files or directories to copy in first")->type_name("GLOB");
     run.add_option("--exclude", options.excludes, "Scratch files, which stay local")->type_name("GLOB");
+    run.add_option("--private", options.privates,
+                   "Files that no other node uses, staged however they are created")
+        ->type_name("GLOB");
     add_parsed(run, "--capacity", "SIZE", "Hold the job above this much (default: 90% of the free space)",
                [&](const std::string& text) {
                    options.capacity = parse_size(text);
@@ -36,13 +50,18 @@ CLI::App* add_run(CLI::App& app, RunOptions& options)
                [&](const std::string& text) { options.patience = parse_duration(text, true); });
     add_parsed(run, "--linger", "TIME", "How long to wait for processes left by the command (default: 10s)",
                [&](const std::string& text) { options.linger = parse_duration(text, true); });
-    run.add_flag("-q,--quiet", options.quiet, "Print only warnings and errors");
+    add_packing(run, options);
+    run.add_option("--archive", options.archive,
+                   "At the end copy the global directory here, and pack only this copy")
+        ->type_name("DIR");
+    run.add_flag("--in-place", options.in_place, "Stage nothing, as on a node that cannot give the view");
+    add_quiet(run, options);
     // So that a forgotten "--" gets a better answer than a list of unexpected words.
     run.allow_extras();
     return &run;
 }
 
-CLI::App* add_resume(CLI::App& app, RunOptions& options)
+CLI::App* add_resume(CLI::App& app, Options& options)
 {
     CLI::App& resume = *app.add_subcommand("resume", "Finish a run that was killed or met a full disk");
     resume.add_option("local,--local", options.local, "The run's local directory")
@@ -50,8 +69,30 @@ CLI::App* add_resume(CLI::App& app, RunOptions& options)
         ->required();
     resume.add_option("--global", options.global, "If given, it must be the run's own")->type_name("DIR");
     add_bandwidth(resume, options);
-    resume.add_flag("-q,--quiet", options.quiet, "Print only warnings and errors");
+    add_quiet(resume, options);
     return &resume;
+}
+
+CLI::App* add_archive(CLI::App& app, Options& options)
+{
+    CLI::App& archive = *app.add_subcommand("archive", "Copy a directory to a further tier");
+    archive.add_option("from", options.from, "The directory")->type_name("DIR")->required();
+    archive.add_option("to", options.to, "Its archive")->type_name("DIR")->required();
+    add_packing(archive, options);
+    add_quiet(archive, options);
+    return &archive;
+}
+
+CLI::App* add_restore(CLI::App& app, Options& options)
+{
+    CLI::App& restore = *app.add_subcommand("restore", "Give back archived or packed files, bit for bit");
+    restore.add_option("from", options.from, "An archive, or a global directory")
+        ->type_name("DIR")
+        ->required();
+    restore.add_option("to", options.to, "Where the files go (default: unpack them where they are)")
+        ->type_name("DIR");
+    add_quiet(restore, options);
+    return &restore;
 }
 
 struct PlanOptions {
@@ -100,10 +141,12 @@ int dispatch(int argc, char** argv)
         "mcstage");
     app.set_version_flag("--version", "mcstage " NAGI_VERSION);
     app.require_subcommand(1);
-    RunOptions options;
+    Options options;
     PlanOptions plan_options;
     const CLI::App* const run_command = add_run(app, options);
     const CLI::App* const resume_command = add_resume(app, options);
+    const CLI::App* const archive_command = add_archive(app, options);
+    const CLI::App* const restore_command = add_restore(app, options);
     add_plan(app, plan_options);
 
     // The command's words never pass through the parser, which would reinterpret some.
@@ -118,6 +161,8 @@ int dispatch(int argc, char** argv)
     if (!run_command->parsed()) {
         if (!options.command.empty())
             throw std::invalid_argument("only 'mcstage run' takes a command");
+        if (archive_command->parsed() || restore_command->parsed())
+            return copy_tree(options, restore_command->parsed());
         return resume_command->parsed() ? resume(options) : plan(plan_options);
     }
     if (const auto extras = run_command->remaining(); !extras.empty())

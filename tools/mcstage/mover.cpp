@@ -1,191 +1,409 @@
 #include "tools/mcstage/mover.h"
 
-#include <thread>
+#include <algorithm>
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
 
 namespace nagi::stage {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Abandons a copy whose source the job has changed.
-struct Outdated {};
+// A job often renames a file, or sets its mode, just after closing it. And Linux reports a close late.
+constexpr std::chrono::nanoseconds grace = 20ms;
+constexpr std::chrono::nanoseconds gathering = 250ms;
+constexpr Clock::duration retry_after = 2s;
+
+struct Outdated : std::exception {};
+
+// Raises the limit on open files, and gives a batch its share.
+size_t files_per_batch()
+{
+    rlimit limit = {};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return std::clamp<size_t>(limit.rlim_max / copiers / 4, 1, 1000);
+}
+
+std::unique_ptr<Source> open_source(const std::string& path)
+{
+    try {
+        return std::make_unique<Source>(path);
+    } catch (const std::system_error& error) {
+        // The job may have made a file that it cannot read itself.
+        const std::optional<Facts> facts = facts_of(path);
+        if (errno_of(error) != EACCES || !facts || chmod(path.c_str(), facts->st_mode | S_IRUSR) != 0)
+            throw;
+        const AtExit restore([&] { chmod(path.c_str(), facts->st_mode); });
+        auto source = std::make_unique<Source>(path);
+        source->facts = *facts;
+        return source;
+    }
+}
+
+bool holds_the_same(const GlobalEntry& entry, Source& source)
+try {
+    return Source(entry.path, entry.place == Place::Packed).same_contents(source);
+} catch (const std::runtime_error&) {
+    return false;
+}
 
 } // namespace
 
-Mover::Mover(const Site& site, std::stop_token stop) : site_(site), stop_(std::move(stop)), evictor_(site)
+Mover::Mover(Tree& tree) : tree_(tree), most_files_(files_per_batch())
 {
-    evictor_.recover();
+    for (unsigned copier = 0; copier < copiers; ++copier)
+        threads_.emplace_back([this] { work(); });
+}
+
+Mover::~Mover()
+{
+    const Lock lock(tree_.mutex);
+    ending_ = true;
+    tree_.work.notify_all();
+}
+
+std::vector<std::string> Mover::drain()
+{
+    const Lock lock(tree_.mutex);
+    tree_.failures.clear();
+    retrying_ = false;
+    while (batches_ > 0 || tree_.due.size() > tree_.failures.size())
+        tree_.wait();
+    retrying_ = true;
+
+    std::vector<std::string> errors = tree_.errors;
+    for (const auto& [turn, node] : tree_.due)
+        errors.push_back(Tree::path_of(*node) + ": " + tree_.failures.at(node).message);
+    if (tree_.staged == 0) {
+        tree_.empty_trash();
+        for (; !tree_.late_modes.empty(); tree_.late_modes.pop_back())
+            chmod(tree_.late_modes.back().first.c_str(), tree_.late_modes.back().second);
+    }
+    return errors;
+}
+
+template <class Step> void Mover::attempt(Item& item, bool locked, Step step)
+{
+    try {
+        if (item.live && locked && !is_current(item))
+            item.live = false;
+        if (item.live)
+            step();
+    } catch (const std::exception& error) {
+        const Lock lock = locked ? Lock() : Lock(tree_.mutex);
+        item.live = false;
+        const int cause = errno_of(error);
+        if (!is_current(item) || item.node->turn == 0)
+            return;
+        if (!item.path.empty() && tree_.has_strayed(*item.names.front().parent) &&
+            item.path != tree_.global_path(item.names.front()))
+            return;
+        // The job has deleted those files, and may be counting on their space.
+        if ((cause == ENOSPC || cause == EDQUOT) && tree_.empty_trash())
+            return;
+        tree_.failures[item.node] = {cause, error.what(), Clock::now()};
+        tree_.progress.failed("cannot move '" + Tree::path_of(*item.node) + "' yet", error);
+    }
 }
 
 void Mover::work()
 {
-    if (stop_.stop_requested())
-        throw Stopped{};
-    evictor_.make_room();
-    const std::optional<Task> task = site_.backlog.next(evictor_.busy() ? 5ms : 20ms);
-    if (task)
-        site_.attempt(*task, "cannot move '" + task->path + "' yet", [&] { return update(*task); });
+    for (;;) {
+        Lock turn = tree_.bandwidth != 0 ? Lock(turn_) : Lock();
+        Lock lock(tree_.mutex);
+        std::vector<Node*> nodes;
+        for (Clock::duration pause{}; !ending_ && (nodes = choose(pause)).empty();)
+            tree_.work.wait_for(tree_.mutex, pause);
+        if (ending_)
+            return;
+
+        ++batches_;
+        Batch batch;
+        for (Node* node : nodes) {
+            ++node->uses;
+            node->copying = true;
+            batch.items.push_back({node, node->version, {}, {}, {}, {}, {}});
+        }
+        lock.unlock();
+        copy(batch, turn);
+        for (Item& item : batch.items) {
+            // A draft strays with its directory. No anchor is dropped while its directory has drafts.
+            if (item.draft && !item.live)
+                unlinkat(item.anchor, fs::path(item.draft->path()).filename().c_str(), 0);
+            item.draft.reset();
+        }
+
+        lock.lock();
+        for (Node* directory : batch.directories)
+            tree_.calm(*directory);
+        for (const Item& item : batch.items) {
+            item.node->copying = false;
+            --item.node->uses;
+            tree_.collect(*item.node);
+        }
+        tree_.drop_anchors();
+        if (--batches_ == 0 && tree_.staged == 0)
+            tree_.journal.shorten();
+        tree_.done.notify_all();
+        lock.unlock();
+    }
 }
 
-State Mover::update(const Task& task)
+// The next batch, if it is time for one. Otherwise says how long to pause.
+std::vector<Node*> Mover::choose(Clock::duration& pause)
 {
-    const std::optional<Stamp> stamp = stamp_of(site_.local / task.path);
+    const int64_t now = tree_.next_turn();
+    const int64_t oldest = tree_.due.empty() ? now : std::max<int64_t>(tree_.due.begin()->first, 0);
     try {
-        if (stamp && stamp->is_file())
-            return update_file(task);
-        if (stamp && stamp->is_link())
-            return update_link(task, *stamp);
-    } catch (const Outdated&) {
-        return State::Open;
+        tree_.empty_trash(oldest - 10 * grace.count());
+    } catch (const std::exception& error) {
+        tree_.progress.failed("cannot free deleted files yet", error);
     }
-    site_.watcher.look_again(task.path);
-    return State::Resident;
-}
 
-State Mover::update_file(const Task& task)
-{
-    const fs::path path = site_.local / task.path;
-    const std::optional<Entry> entry = site_.journal.find(task.path);
-    if (entry && entry->role == Role::Kept && entry->local == stamp_of(path))
-        return State::Resident;
-
-    const Fd file = open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (has_writer(file))
-        return State::Open;
-    const Stamp stamp = stamp_of(file);
-    if (entry && is_unchanged(task, file, stamp, *entry))
-        return entry->role == Role::Output ? State::Arrived : State::Resident;
-
-    const fs::path draft = site_.global.draft_for(task.path);
-    const uint64_t digest =
-        copy_verified(file, path, draft, [&](Pass pass, size_t bytes) { between_chunks(task, pass, bytes); });
-    // Linux queues the event of a close before it counts the writer out. So in this order, any
-    // writer since the first check shows in one of the two.
-    const bool reopened = has_writer(file);
-    site_.watcher.catch_up();
-    if (reopened || !site_.backlog.is_current(task) || stamp_of(file) != stamp) {
-        fs::remove(draft);
-        return State::Open;
-    }
-    record_arrival(task.path, {Role::Output, stamp, digest, site_.global.publish(draft, task.path)});
-    site_.progress.arrived(/*again=*/entry && entry->role == Role::Output);
-    return State::Arrived;
-}
-
-bool Mover::is_unchanged(const Task& task, const Fd& file, const Stamp& stamp, const Entry& entry)
-{
-    if (stamp != entry.local || (entry.role == Role::Output && !site_.global.holds(task.path, entry)))
-        return false;
-    // A write through a mapping, or within one tick of the clock, may leave the time as it was.
-    const auto on_chunk = [&](Pass pass, size_t bytes) { between_chunks(task, pass, bytes); };
-    return !task.doubted || digest_of(file, site_.local / task.path, on_chunk) == entry.digest;
-}
-
-State Mover::update_link(const Task& task, const Stamp& stamp)
-{
-    fs::path target = fs::read_symlink(site_.local / task.path);
-    if (const std::optional<FileId> id = site_.global.anchor_named(target))
-        return update_evicted(task.path, *id);
-
-    const std::optional<Entry> entry = site_.journal.find(task.path);
-    if (entry && entry->local == stamp &&
-        (entry->role != Role::Output || site_.global.holds(task.path, *entry)))
-        return State::Resident;
-    if (is_within(target, site_.local.root()))
-        target = site_.global / target.lexically_relative(site_.local.root());
-    // After `ln -s $MCSTAGE_GLOBAL/mesh .`, the link would replace the very file that it leads to.
-    std::error_code dangling;
-    if (fs::equivalent(site_.local / task.path, site_.global / task.path, dangling) &&
-        !fs::is_symlink(site_.global / task.path)) {
-        site_.journal.record(task.path, {Role::Input, stamp, 0, {}});
-        return State::Resident;
-    }
-    const fs::path draft = site_.global.draft_for(task.path);
-    fs::create_symlink(target, draft);
-    record_arrival(task.path, {Role::Output, stamp, 0, site_.global.publish(draft, task.path)});
-    return State::Resident;
-}
-
-// The link stands for a file that has arrived, though perhaps under another name.
-State Mover::update_evicted(const std::string& path, const FileId& id)
-{
-    const std::optional<Entry> entry = site_.journal.find(path);
-    if (entry && entry->local.id == id && stamp_of(site_.global / path))
-        return State::Resident;
-
-    const fs::path anchor = site_.global.anchor_of(id);
-    if (std::error_code missing; !fs::equivalent(anchor, site_.global / path, missing)) {
-        const fs::path draft = site_.global.draft_for(path);
-        fs::create_hard_link(anchor, draft);
-        site_.global.publish(draft, path);
-    }
-    const Stamp arrived = stamp_of(anchor).value();
-    Stamp local = arrived;
-    local.id = id;
-    record_arrival(path,
-                   {Role::Output, local, 0, {.id = {}, .size = arrived.size, .modified = arrived.modified}});
-    return State::Resident;
-}
-
-void Mover::record_arrival(const std::string& path, const Entry& entry)
-{
-    const std::optional<Entry> replaced = site_.journal.find(path);
-    site_.journal.record(path, entry);
-    withdraw_old_names(entry.local.id, path);
-
-    // Without this, every checkpoint that was ever replaced would keep its space until the end.
-    if (replaced && site_.journal.outputs_from(replaced->local.id).empty()) {
-        const fs::path link = site_.local.links() / replaced->local.id.name();
-        if (names_of(link) == 1) {
-            unlink(site_.global.anchor_of(replaced->local.id).c_str());
-            unlink(link.c_str());
-        }
-    }
-}
-
-// The only way in which a file that has arrived goes again: it has just arrived under a new name.
-void Mover::withdraw_old_names(const FileId& id, const std::string& new_name)
-{
-    for (const std::string& path : site_.journal.outputs_from(id)) {
-        if (path == new_name || stamp_of(site_.local / path))
+    const uint64_t bandwidth = tree_.bandwidth;
+    const uint64_t most_bytes = std::min(
+        {uint64_t{16} << 20, tree_.settings.capacity / 4, bandwidth != 0 ? bandwidth / 10 : UINT64_MAX});
+    std::vector<Node*> nodes;
+    uint64_t bytes = 0;
+    bool full = false;
+    for (auto at = tree_.due.begin(); at != tree_.due.end() && !full; ++at) {
+        Node* const node = at->second;
+        const auto failure = tree_.failures.find(node);
+        if (node->copying || (failure != tree_.failures.end() &&
+                              (!retrying_ || Clock::now() - failure->second.when < retry_after)))
             continue;
-        site_.global.sync();
-        std::error_code missing;
-        if (site_.global.holds(path, *site_.journal.find(path)) ||
-            fs::equivalent(site_.global / path, site_.global.anchor_of(id), missing))
-            fs::remove(site_.global / path);
-        site_.journal.forget(path);
-        for (fs::path parent = fs::path(path).parent_path(); !parent.empty() &&
-                                                             !stamp_of(site_.local / parent) &&
-                                                             rmdir((site_.global / parent).c_str()) == 0;)
-            parent = parent.parent_path();
+        // A large file goes alone, and so does an urgent one: no other waits for it, nor it for others.
+        full = !nodes.empty() && (bytes + node->bytes > most_bytes || node->urgent != nodes.front()->urgent);
+        if (!full) {
+            nodes.push_back(node);
+            bytes += node->bytes;
+            full = nodes.size() == most_files_ || bytes >= most_bytes;
+        }
+    }
+    pause = tree_.due.empty() && tree_.trash.empty() ? 1h : tree_.failures.empty() ? grace / 2 : 10 * grace;
+    // Each batch costs two syncs, so a stream of small files is left to gather.
+    if (!nodes.empty() && tree_.waiting == 0 &&
+        (nodes.front()->turn > now - grace.count() || (!full && last_batch_ > now - gathering.count())))
+        nodes.clear();
+    last_batch_ = nodes.empty() ? last_batch_ : now;
+    return nodes;
+}
+
+// The tree's mutex is taken for one file at a time, so that the job never waits for a whole batch.
+void Mover::copy(Batch& batch, Lock& turn)
+{
+    const auto each_locked = [&](const auto& step) {
+        for (Item& item : batch.items) {
+            const Lock lock(tree_.mutex);
+            attempt(item, true, [&] { step(item); });
+        }
+    };
+    const auto for_all = [&](const auto& step) {
+        try {
+            step();
+        } catch (const std::exception&) {
+            const std::exception_ptr error = std::current_exception();
+            each_locked([&](Item&) { std::rethrow_exception(error); });
+        }
+    };
+
+    const Settings& settings = tree_.settings;
+    std::vector<Draft*> drafts;
+    for (Item& item : batch.items) {
+        {
+            const Lock lock(tree_.mutex);
+            attempt(item, true, [&] { prepare(batch, item); });
+        }
+        attempt(item, false, [&] {
+            item.draft = std::make_unique<Draft>(
+                *item.source, draft_path(parent_of(item.path), settings.run_id),
+                [&](uint64_t bytes) { between_chunks(item, bytes); }, item.packing,
+                join(settings.global, store_name));
+            drafts.push_back(item.draft.get());
+        });
+    }
+    turn = Lock();
+
+    for_all([&] { Draft::sync(drafts); });
+    std::vector<Stamp> copies;
+    for (Item& item : batch.items)
+        attempt(item, false, [&] {
+            item.draft->check([&](uint64_t bytes) { between_chunks(item, bytes); });
+            copies.emplace_back(facts_of(item.draft->path()).value_or(Facts{}));
+        });
+    {
+        const Lock lock(tree_.mutex);
+        tree_.journal.supersede(copies);
+    }
+
+    std::set<std::string> directories;
+    each_locked([&](Item& item) {
+        publish(item);
+        for (const Name& name : item.names)
+            directories.insert(tree_.global_path(*name.parent));
+    });
+    for_all([&] { sync_directories({directories.begin(), directories.end()}); });
+    each_locked([&](Item& item) { let_go(item); });
+}
+
+bool Mover::is_current(const Item& item) const
+{
+    const Node& node = *item.node;
+    return !ending_ && node.version == item.version && (!node.opened || node.opened->writes_under_way == 0);
+}
+
+void Mover::prepare(Batch& batch, Item& item)
+{
+    Node& node = *item.node;
+    std::copy_if(node.names.begin(), node.names.end(), std::back_inserter(item.names),
+                 [&](const Name& name) { return !tree_.is_excluded(name); });
+    for (const Name& name : item.names)
+        if (!batch.directories.contains(name.parent)) {
+            tree_.make_global(*name.parent);
+            tree_.disturb(*name.parent);
+            batch.directories.insert(name.parent);
+        }
+    const Node& directory = *item.names.front().parent;
+    item.path = tree_.global_path(item.names.front());
+    item.anchor = directory.anchor.get();
+    item.source = open_source(tree_.local_path(node));
+    if (const std::string& target = item.source->target;
+        !target.empty() && is_within(target, tree_.local.root()))
+        item.source->target = tree_.settings.global + target.substr(tree_.local.root().size());
+    if (!node.urgent && !directory.strayed && suits_packing(item.source->facts, item.path))
+        item.packing = tree_.settings.global_packing();
+}
+
+void Mover::between_chunks(const Item& item, uint64_t bytes)
+{
+    tree_.progress.copied(bytes);
+    const uint64_t bandwidth = tree_.bandwidth;
+    const bool paced = bandwidth != 0 && bytes != 0;
+    if (paced) {
+        const std::chrono::duration<double> cost(static_cast<double>(bytes) / static_cast<double>(bandwidth));
+        // A little credit carries over, so that the time between files is not charged twice.
+        next_chunk_ =
+            std::max(next_chunk_.load(), Clock::now() - 50ms) + duration_cast<Clock::duration>(cost);
+    } else if (item.source->facts.st_size <= 1 << 20) {
+        return;
+    }
+    for (;;) {
+        if (const Lock lock(tree_.mutex); !is_current(item))
+            throw Outdated();
+        if (tree_.bandwidth != bandwidth)
+            next_chunk_ = Clock::now();
+        if (!paced || Clock::now() >= next_chunk_.load())
+            return;
+        std::this_thread::sleep_until(std::min(next_chunk_.load(), Clock::now() + 20ms));
     }
 }
 
-void Mover::between_chunks(const Task& task, Pass pass, size_t bytes)
+void Mover::publish(Item& item)
 {
-    const uint64_t bandwidth = site_.journal.settings().bandwidth;
-    if (pass == Pass::Copy) {
-        site_.progress.copied(bytes);
-        if (bandwidth != 0) {
-            const std::chrono::duration<double> cost(static_cast<double>(bytes) /
-                                                     static_cast<double>(bandwidth));
-            // A little credit carries over, so that time spent on checking is not charged twice.
-            next_chunk_ = std::max(next_chunk_, Clock::now() - 50ms) + duration_cast<Clock::duration>(cost);
-        }
+    publish_as(item, *item.draft, item.names.front());
+    const std::string first = tree_.global_path(item.names.front());
+    for (size_t next = 1; next < item.names.size(); ++next) {
+        Draft link(first, draft_path(tree_.global_path(*item.names[next].parent), tree_.settings.run_id));
+        publish_as(item, link, item.names[next]);
     }
-    do {
-        if (stop_.stop_requested())
-            throw Stopped{};
-        if (job_running_)
-            evictor_.make_room();
-        if (!site_.backlog.is_current(task))
-            throw Outdated{};
-        std::this_thread::sleep_until(std::min(next_chunk_, Clock::now() + 5ms));
-    } while (Clock::now() < next_chunk_);
+}
+
+void Mover::publish_as(Item& item, Draft& draft, Name& name)
+{
+    for (bool look = tree_.may_be_packed;; look = true) {
+        const std::string path = tree_.global_path(name) + (draft.is_packed() ? packed_suffix : "");
+        const std::optional<GlobalEntry> there = look ? tree_.global_entry(name) : std::nullopt;
+        if (!there) {
+            if (draft.rename_to_new(path))
+                return;
+            if (look && !tree_.global_entry(name))
+                refuse(EEXIST);
+            continue;
+        }
+        if (!tree_.journal.is_superseded(there->facts)) {
+            if (!holds_the_same(*there, *item.source)) {
+                keep_both(item, name, *there);
+                continue;
+            }
+            // It may be a lock, which is worth something only while all have the same file.
+            if (there->facts.st_size == 0) {
+                if (item.node->exclusive)
+                    tree_.progress.say("conflict: another node or process also created '" + path +
+                                       "' as new");
+                return;
+            }
+        }
+        draft.rename_to(path);
+        if (there->path != path)
+            unlink(there->path.c_str());
+        tree_.journal.drop(Stamp(there->facts));
+        return;
+    }
+}
+
+// Someone else has written this name since the job last saw it. The later version gets it, as it would have.
+void Mover::keep_both(Item& item, Name& name, const GlobalEntry& theirs)
+{
+    Name aside = name;
+    for (int count = 1; aside == name || Tree::known(aside) || tree_.global_entry(aside); ++count)
+        aside.text = fmt::format("{}.conflict-{}-{}", name.text.substr(0, 200),
+                                 tree_.settings.run_id.substr(0, 8), count);
+    const bool ours_is_later = !S_ISDIR(theirs.facts.st_mode) &&
+                               nanoseconds(item.source->facts.st_ctim) >= nanoseconds(theirs.facts.st_mtim);
+    const std::string path = tree_.global_path(name);
+    if (ours_is_later) {
+        const std::string to =
+            tree_.global_path(aside) + (theirs.place == Place::Packed ? packed_suffix : "");
+        if (rename(theirs.path.c_str(), to.c_str()) != 0 && errno != ENOENT)
+            fail("create", to);
+    } else {
+        must(rename(tree_.local_path(name).c_str(), tree_.local_path(aside).c_str()), "rename",
+             tree_.local_path(name));
+        Tree::attach(*item.node, aside);
+        tree_.detach(std::exchange(name, aside));
+        item.version = item.node->version;
+    }
+    tree_.progress.say(
+        fmt::format("conflict: another node or process also wrote '{}'; {} version is kept as '{}'", path,
+                    ours_is_later ? "its" : "this job's", aside.text));
+}
+
+void Mover::let_go(Item& item)
+{
+    Node& node = *item.node;
+    const Facts shown = tree_.attributes(node);
+    const std::optional<GlobalEntry> arrived = tree_.global_entry(item.names.front());
+    if (!arrived) {
+        errno = ENOENT;
+        fail("find", item.path);
+    }
+    if (Opened* const opened = node.opened.get()) {
+        auto file = std::make_shared<Fd>(item.draft->take_file());
+        if (Stamp(facts_of(*file)) != Stamp(arrived->facts))
+            *file = open_file(arrived->path, opened->writers > 0 ? O_RDWR : O_RDONLY);
+        if (arrived->place == Place::Packed)
+            opened->copy = std::make_shared<Source>(arrived->path, true);
+        opened->reader = file;
+        opened->writer = opened->writers > 0 ? file : nullptr;
+    }
+    for (const Name& name : item.names)
+        must(unlink(tree_.local_path(name).c_str()), "remove", tree_.local_path(name));
+
+    tree_.set_place(node, arrived->place);
+    tree_.set_bytes(node, 0);
+    tree_.identify(node, arrived->facts);
+    tree_.journal.drop(Stamp(arrived->facts));
+    Tree::disguise(node, shown, arrived->facts);
+    // Its excluded names stay behind, as another file.
+    for (const Name& name : std::vector(node.names))
+        if (std::find(item.names.begin(), item.names.end(), name) == item.names.end()) {
+            tree_.detach(name);
+            tree_.add_local(name, shown);
+        }
+    tree_.progress.arrived();
 }
 
 } // namespace nagi::stage

@@ -1,49 +1,64 @@
-// Brings the global directory up to date with one local file after another.
+// Moves the files that are due to the global directory: in batches, several at once.
 //
-// It acts on what it finds, not on the events that led there, so it does not matter in which order
-// files come, or how often. That makes a resumed run no different from a fresh one.
+// A batch is written as drafts, synced, read back, renamed into place and synced again. Only then do
+// its local files go. Until that moment the job may change them, and they are simply copied again.
 #pragma once
 
-#include "tools/mcstage/copy.h"
-#include "tools/mcstage/evictor.h"
+#include "tools/mcstage/tree.h"
 
-#include <stop_token>
+#include <thread>
 
 namespace nagi::stage {
 
-// Thrown out of the mover once a stop is requested.
-struct Stopped {};
-
 class Mover {
 public:
-    Mover(const Site& site, std::stop_token stop);
+    explicit Mover(Tree& tree);
+    Mover(const Mover&) = delete;
+    ~Mover();
 
-    // While the job runs: frees space and copies one file, or waits a moment for one.
-    void work();
-    // After the job: copies the rest and empties the local directory. Returns what went wrong, in
-    // which case the files concerned are still there.
-    std::vector<std::string> finish();
+    // Gives each file that is due one more try, and waits for that. Returns what went wrong.
+    std::vector<std::string> drain();
 
 private:
-    State update(const Task& task);
-    State update_file(const Task& task);
-    State update_link(const Task& task, const Stamp& stamp);
-    State update_evicted(const std::string& path, const FileId& id);
-    bool is_unchanged(const Task& task, const Fd& file, const Stamp& stamp, const Entry& entry);
-    void record_arrival(const std::string& path, const Entry& entry);
-    void withdraw_old_names(const FileId& id, const std::string& new_name);
-    void between_chunks(const Task& task, Pass pass, size_t bytes);
+    struct Item {
+        Node* node;
+        uint64_t version;
+        std::vector<Name> names; // that are to arrive
+        std::string path;        // the first of them, in the global directory
+        std::unique_ptr<Source> source;
+        std::unique_ptr<Draft> draft;
+        Packing packing;
+        int anchor = -1;
+        bool live = true;
+    };
+    struct Batch {
+        std::vector<Item> items;
+        std::set<Node*> directories;
+    };
 
-    std::optional<Task> update_at_last(const std::string& path);
-    void remove_local(const Task& task);
-    void finish_directory(const std::string& path);
+    using Lock = std::unique_lock<std::mutex>;
+    void work();
+    std::vector<Node*> choose(Clock::duration& pause);
+    void prepare(Batch& batch, Item& item);
+    void copy(Batch& batch, Lock& turn);
+    void between_chunks(const Item& item, uint64_t bytes);
+    void publish(Item& item);
+    void publish_as(Item& item, Draft& draft, Name& name);
+    void keep_both(Item& item, Name& name, const GlobalEntry& theirs);
+    void let_go(Item& item);
+    bool is_current(const Item& item) const;
+    // A failure takes the item out of its batch. It is reported, unless the job has changed the file.
+    template <class Step> void attempt(Item& item, bool locked, Step step);
 
-    Site site_;
-    std::stop_token stop_;
-    Evictor evictor_;
-    bool job_running_ = true;
-    Clock::time_point next_chunk_;                  // for the bandwidth limit
-    std::optional<Clock::time_point> stop_waiting_; // for files still open after the job
+    Tree& tree_;
+    size_t most_files_;
+    unsigned batches_ = 0;
+    int64_t last_batch_ = 0; // a turn
+    bool retrying_ = true;
+    bool ending_ = false;
+    std::mutex turn_; // with a bandwidth, one batch is written at a time. It comes before the tree's mutex
+    std::atomic<Clock::time_point> next_chunk_{};
+    std::vector<std::jthread> threads_;
 };
 
 } // namespace nagi::stage

@@ -3,6 +3,7 @@
 #include "tools/common/duration.h"
 #include "tools/common/size.h"
 
+#include <algorithm>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -35,10 +36,16 @@ void Progress::copied(uint64_t bytes)
     bytes_ += bytes;
 }
 
-void Progress::arrived(bool again)
+void Progress::wrote_in_place(uint64_t bytes)
 {
     const std::lock_guard lock(mutex_);
-    files_ += again ? 0 : 1;
+    in_place_ += bytes;
+}
+
+void Progress::arrived()
+{
+    const std::lock_guard lock(mutex_);
+    ++files_;
     failing_since_.reset();
 }
 
@@ -63,7 +70,8 @@ void Progress::set_held(bool held)
     const std::lock_guard lock(mutex_);
     if (held_since_)
         held_ += Clock::now() - *held_since_;
-    held_since_ = held ? std::optional(Clock::now()) : std::nullopt;
+    holds_ += held ? 1 : -1;
+    held_since_ = holds_ > 0 ? std::optional(Clock::now()) : std::nullopt;
 }
 
 void Progress::say(const std::string& message)
@@ -79,13 +87,18 @@ void Progress::show_inputs(uint64_t done, uint64_t total)
         show_line(fmt::format("copying inputs: {} of {}", size(done), size(total)));
 }
 
-void Progress::show(const Usage& usage, uint64_t capacity)
+void Progress::show(uint64_t used, uint64_t capacity)
 {
     const std::lock_guard lock(mutex_);
     if (is_time_to_show())
-        show_line(fmt::format("{}, {} out; {} waiting; local {} of {}{}", files(files_), size(bytes_),
-                              size(usage.waiting), size(usage.used), size(capacity),
-                              held_since_ ? "; held" : ""));
+        show_line(fmt::format("{}, {} out; local {} of {}{}", files(files_), size(bytes_), size(used),
+                              size(capacity), held_since_ ? "; held" : ""));
+}
+
+bool Progress::has_moved_any() const
+{
+    const std::lock_guard lock(mutex_);
+    return files_ > 0;
 }
 
 void Progress::summarise(const std::string& global)
@@ -95,6 +108,8 @@ void Progress::summarise(const std::string& global)
         return;
     std::string line = fmt::format("moved {} ({} copied) to {} in {}", files(files_), size(bytes_), global,
                                    format_duration(seconds(Clock::now() - start_)));
+    if (in_place_ > 0)
+        line += "; " + size(in_place_) + " written in place";
     if (held_ > Clock::duration{})
         line += "; the job was held for " + format_duration(seconds(held_));
     print(line);

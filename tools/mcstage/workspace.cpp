@@ -1,11 +1,13 @@
 #include "tools/mcstage/workspace.h"
 
+#include <array>
 #include <chrono>
 #include <thread>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
 
 namespace nagi::stage {
 
@@ -18,38 +20,55 @@ Workspace::Workspace(const fs::path& local) : root_(fs::canonical(local))
     // The journal says where files go, so it must not be another user's word.
     struct stat facts = {};
     if (lstat(state().c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid())
-        throw std::runtime_error("'" + state().string() + "' is not a directory of yours");
+        throw std::runtime_error("'" + state() + "' is not a directory of yours");
 
-    lock_ = open_file(lock(), O_RDWR | O_CREAT);
+    lock_ = open_file(join(state(), "lock"), O_RDWR | O_CREAT);
     // A killed mcstage keeps its lock until its last write has returned.
     const auto deadline = std::chrono::steady_clock::now() + 2s;
     while (!try_lock(lock_)) {
         if (std::chrono::steady_clock::now() > deadline)
             throw std::runtime_error("another mcstage (process " +
-                                     std::to_string(lock_holder(lock_).value_or(0)) + ") is using '" +
-                                     root_.string() + "'");
+                                     std::to_string(lock_holder(lock_).value_or(0)) + ") is using '" + root_ +
+                                     "'");
         std::this_thread::sleep_for(20ms);
     }
 }
 
-void Workspace::prepare() const
+std::string Workspace::fetched(const Facts& facts) const
 {
-    fs::create_directory(links());
-    fs::create_directory(retired());
-    open_file(incoming(), O_WRONLY | O_CREAT);
-    open_file(job(), O_WRONLY | O_CREAT);
-    try {
-        has_writer(open_file(incoming(), O_RDONLY));
-        exchange(incoming(), job());
-    } catch (const std::system_error& error) {
-        throw std::runtime_error("'" + root_.string() + "' must be on a local file system, such as ext4, " +
-                                 "XFS or tmpfs: " + error.what());
+    return fmt::format("{}/input.{}.{}.{}.{}.{}", state(), facts.st_dev, facts.st_ino, facts.st_size,
+                       nanoseconds(facts.st_mtim), nanoseconds(facts.st_ctim));
+}
+
+void Workspace::for_each(const std::function<void(const std::string&, const Facts&)>& visit) const
+{
+    for (fs::recursive_directory_iterator at(root_, fs::directory_options::skip_permission_denied), end;
+         at != end; ++at)
+        if (at->path() == state())
+            at.disable_recursion_pending();
+        else if (const std::optional<Facts> facts = facts_of(at->path()))
+            visit(at->path().lexically_relative(root_), *facts);
+}
+
+void Workspace::unmount_view() const
+{
+    std::string path = view();
+    // Only a mount point is busy, and rmdir() asks nothing of a view that has died.
+    if (rmdir(path.c_str()) == 0 || errno != EBUSY)
+        return;
+    if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0) {
+        std::string program = "fusermount3", options = "-uz";
+        const std::array<char*, 4> words{program.data(), options.data(), path.data()};
+        if (int helper = 0; posix_spawnp(&helper, words[0], nullptr, nullptr, words.data(), environ) == 0)
+            waitpid(helper, nullptr, 0);
     }
-    fs::remove(incoming());
+    must(rmdir(path.c_str()), "unmount", path);
 }
 
 void Workspace::remove_state() const
 {
+    // Through a view that was still mounted, the removal would reach the global directory.
+    unmount_view();
     // The journal goes first: a run without one is over, whatever else remains.
     fs::remove(journal());
     fs::remove_all(state());

@@ -12,27 +12,26 @@ public:
 
     explicit Workspace(const fs::path& local);
 
-    const fs::path& root() const { return root_; }
-    fs::path operator/(const std::string& path) const { return root_ / path; }
+    const std::string& root() const { return root_; }
+    std::string operator/(const std::string& path) const { return join(root_, path); }
 
-    fs::path state() const { return root_ / state_name; }
-    fs::path journal() const { return state() / "journal"; }
-    // Locked by the mcstage in charge.
-    fs::path lock() const { return state() / "lock"; }
+    std::string state() const { return join(root_, state_name); }
+    std::string journal() const { return join(state(), "journal"); }
     // Locked by the job's keeper, which writes the command's status in it.
-    fs::path job() const { return state() / "job"; }
-    fs::path incoming() const { return state() / "incoming"; }
-    // A second name for the link that replaced a file. It shows whether the job still has the first.
-    fs::path links() const { return state() / "links"; }
-    // Files that have been replaced by links and are about to be deleted.
-    fs::path retired() const { return state() / "retired"; }
+    std::string job() const { return join(state(), "job"); }
+    // Where the view is mounted until the job has it.
+    std::string view() const { return join(state(), "view"); }
+    // Where the copy of this version of a global file is, if it was fetched.
+    std::string fetched(const Facts& facts) const;
 
-    // Makes the folders above, and checks that the file system can do what mcstage needs.
-    void prepare() const;
+    // Visits all but the state, each directory before what it holds.
+    void for_each(const std::function<void(const std::string& path, const Facts&)>& visit) const;
+    // Lazily, so that whoever uses the view keeps it. Does nothing if there is none.
+    void unmount_view() const;
     void remove_state() const;
 
 private:
-    fs::path root_;
+    std::string root_;
     Fd lock_;
 };
 

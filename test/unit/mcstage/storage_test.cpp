@@ -1,40 +1,47 @@
-// The journal, verified copies, and the questions asked of files.
 #include "test/unit/mcstage/scratch.h"
 #include "tools/mcstage/copy.h"
 #include "tools/mcstage/journal.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <random>
 
 namespace nagi::stage {
 namespace {
 
 using JournalTest = InScratch;
 using CopyTest = InScratch;
-using FilesTest = InScratch;
 
-const Settings settings{"00ff", "/global/a \"b\"", 1000, 5, 2.5, {"*.tmp", "two\nlines"}};
-const OnChunk carry_on = [](Pass, size_t) {};
+const Settings settings{"00ff",     "/global/a \"b\"", 1000,   5, 2.5, {"*.tmp", "two\nlines"},
+                        {"fort.*"}, {true, false},     "/tape"};
+const OnChunk carry_on = [](uint64_t) {};
 
-Entry output(uint64_t inode) { return {Role::Output, {{inode, -7}, 10, 20, 0100644}, ~inode, {{}, 10, 30}}; }
+Facts file_numbered(uint64_t inode)
+{
+    Facts facts = {};
+    facts.st_ino = inode;
+    facts.st_mode = S_IFREG | 0644;
+    facts.st_mtim = {-7, 5};
+    return facts;
+}
 
 TEST_F(JournalTest, KeepsAnyFileName)
 {
     Journal written = Journal::create(scratch / "journal", settings);
-    uint64_t inode = 0;
-    for (const char* name : {"plain", "a b", "quote\"", "back\\", "x\nstarted\n", "\xff\xfe", "d/e"})
-        written.record(name, output(++inode));
-    written.forget("plain");
-    written.use_directory("");
+    const std::vector<std::string> names{"a b", "quote\"", "back\\", "x\nstarted\n", "\xff\xfe", "d/e"};
+    for (const std::string& name : names) {
+        written.record(name, {Role::Input, file_numbered(name.size())});
+        written.disturb(name, 5);
+    }
+    written.forget("a b");
+    written.calm("d/e");
+    written.supersede({Stamp(file_numbered(9))});
 
     const Journal read = Journal::load(scratch / "journal");
     EXPECT_TRUE(read.settings() == settings);
-    EXPECT_TRUE(read.entries() == written.entries());
-    EXPECT_EQ(read.entries().size(), 6U);
-    EXPECT_EQ(read.outputs_from({2, -7}), std::vector<std::string>{"a b"});
-    EXPECT_TRUE(read.outputs_from({1, -7}).empty());
-    EXPECT_TRUE(read.directories_used().contains(""));
+    for (const std::string& name : names)
+        EXPECT_EQ(read.is_untouched(name, file_numbered(name.size())), name != "a b") << name;
+    EXPECT_EQ(read.disturbed(), written.disturbed());
+    EXPECT_TRUE(read.is_superseded(file_numbered(9)));
+    EXPECT_FALSE(read.is_superseded(file_numbered(8)));
     EXPECT_FALSE(read.started());
 }
 
@@ -44,7 +51,7 @@ TEST_F(JournalTest, CutAtAnyByteKeepsTheWholeRecordsAndGoesOn)
     Journal journal = Journal::create(file, settings);
     std::vector<uint64_t> ends{fs::file_size(file)};
     for (const char* name : {"one", "t\nwo", "three"}) {
-        journal.record(name, output(ends.size()));
+        journal.record(name, {Role::Kept, file_numbered(1)});
         ends.push_back(fs::file_size(file));
     }
     const std::string whole = contents(file);
@@ -55,26 +62,16 @@ TEST_F(JournalTest, CutAtAnyByteKeepsTheWholeRecordsAndGoesOn)
             continue;
         }
         const size_t records = std::upper_bound(ends.begin(), ends.end(), size) - ends.begin() - 1;
-        Journal::load(file).record("later", output(9));
+        Journal::load(file).record("later", {Role::Kept, file_numbered(9)});
         EXPECT_EQ(Journal::load(file).entries().size(), records + 1) << size;
     }
 }
 
-TEST_F(JournalTest, ReadsFormatOne)
-{
-    put(scratch / "journal", "mcstage-journal 1\nrun 0a \"/g\" 100 0 30 1\nexclude \"*.o\"\nstarted\n"
-                             "directory \"d\"\nfile o 12 34 5 67 33188 89 5 68 \"d/f\"\n");
-    const Journal journal = Journal::load(scratch / "journal");
-    EXPECT_TRUE(journal.settings() == (Settings{"0a", "/g", 100, 0, 30, {"*.o"}}));
-    EXPECT_TRUE(journal.started());
-    EXPECT_TRUE(journal.find("d/f") == (Entry{Role::Output, {{12, 34}, 5, 67, 33188}, 89, {{}, 5, 68}}));
-}
-
 TEST_F(JournalTest, RefusesOtherFormatsAndLeavesThemAlone)
 {
-    put(scratch / "journal", "mcstage-journal 2\nmore");
+    put(scratch / "journal", "mcstage-journal 3\nmore");
     EXPECT_COMPLAINT(Journal::load(scratch / "journal"), "needs a newer mcstage");
-    EXPECT_EQ(contents(scratch / "journal"), "mcstage-journal 2\nmore");
+    EXPECT_EQ(contents(scratch / "journal"), "mcstage-journal 3\nmore");
     put(scratch / "journal", "dear diary\n");
     EXPECT_COMPLAINT(Journal::load(scratch / "journal"), "is not a journal");
 }
@@ -82,9 +79,17 @@ TEST_F(JournalTest, RefusesOtherFormatsAndLeavesThemAlone)
 TEST_F(JournalTest, IgnoresAPathThatLeavesTheDirectory)
 {
     for (const char* path : {"../up", "a/../../up", "/etc/up"}) {
-        Journal::create(scratch / "journal", settings).record(path, output(1));
+        Journal::create(scratch / "journal", settings).record(path, {Role::Input, file_numbered(1)});
         EXPECT_TRUE(Journal::load(scratch / "journal").entries().empty()) << path;
     }
+}
+
+TEST(Patterns, AreForNamesUnlessTheyHaveASlash)
+{
+    EXPECT_TRUE(matches_any("a/b.tmp/c", {"*.tmp"}));
+    EXPECT_TRUE(matches_any("a/b/c", {"x", "a/b"}));
+    EXPECT_FALSE(matches_any("x/a/b", {"a/b"}));
+    EXPECT_FALSE(matches_any("a/b.tmp2", {"*.tmp"}));
 }
 
 TEST_F(CopyTest, KeepsContentsModeTimeAndHoles)
@@ -95,51 +100,66 @@ TEST_F(CopyTest, KeepsContentsModeTimeAndHoles)
     put(from, "middle", std::ios::app);
     fs::resize_file(from, 15 << 20);
     fs::permissions(from, fs::perms(0751));
-    const uint64_t digest = copy_verified(open_file(from, O_RDONLY), from, to, carry_on);
+    Source source(from);
+    Draft draft(source, scratch / "draft", carry_on);
+    Draft::sync({&draft});
+    draft.check(carry_on);
+    draft.rename_to(to);
 
+    const Facts copy = facts_of(to).value();
     EXPECT_TRUE(contents(to) == contents(from));
-    EXPECT_EQ(digest, digest_of(open_file(to, O_RDONLY), to, carry_on));
-    EXPECT_TRUE(stamp_of(to)->looks_like(*stamp_of(from)));
-    EXPECT_EQ(stamp_of(to)->mode, stamp_of(from)->mode);
-    struct stat facts = {};
-    ASSERT_EQ(stat(to.c_str(), &facts), 0);
-    EXPECT_LT(facts.st_blocks * 512, 5 << 20);
+    EXPECT_TRUE(Stamp(copy).looks_like(Stamp(source.facts)));
+    EXPECT_EQ(copy.st_mode, source.facts.st_mode);
+    EXPECT_LT(copy.st_blocks * 512, 1 << 20);
 }
 
-TEST_F(CopyTest, ACopyThatStorageDamagedIsRemoved)
+TEST_F(CopyTest, ACopyThatReadsBackDifferentIsRefusedAndGoes)
 {
-    const fs::path from = scratch / "from", to = scratch / "to";
-    const OnChunk damage = [&](Pass pass, size_t) {
-        if (pass == Pass::Copy)
-            write_at(open_file(to, O_WRONLY), "?", 0, to);
-    };
-    // The start of the large one is checked while its end is being written.
-    for (const size_t size : {8, (12 << 20) + 5}) {
-        put(from, std::string(size, 'x'));
-        EXPECT_COMPLAINT(copy_verified(open_file(from, O_RDONLY), from, to, damage), "read back different");
-        EXPECT_FALSE(fs::exists(to));
+    put(scratch / "from", "the data");
+    Source source(scratch / "from");
+    {
+        const Draft draft(source, scratch / "draft", carry_on);
+        put(scratch / "draft", "the dada");
+        EXPECT_COMPLAINT(draft.check(carry_on), "read back different");
+    }
+    EXPECT_FALSE(fs::exists(scratch / "draft"));
+}
+
+TEST_F(CopyTest, APackedFileReadsTheSameAtAnyOffset)
+{
+    std::mt19937 random(1);
+    std::string bytes(2'200'000, 'a');
+    std::generate_n(bytes.begin(), 1'200'000, [&] { return static_cast<char>(random()); });
+    put(scratch / "from", bytes);
+    const Fd store = use_store(scratch);
+    for (const Packing packing : {Packing{true, false}, Packing{false, true}, Packing{true, true}}) {
+        Source source(scratch / "from");
+        const Draft draft(source, scratch / "draft", carry_on, packing, scratch / store_name);
+        Source packed(draft.path(), true);
+        for (int round = 0; round < 20; ++round) {
+            const size_t offset = random() % (bytes.size() + 1), size = random() % 300'000;
+            std::string part(size, '\0');
+            part.resize(packed.read(part, offset));
+            ASSERT_TRUE(part == bytes.substr(offset, size)) << offset << ' ' << size;
+        }
     }
 }
 
-TEST_F(FilesTest, AWritableMappingCountsAsAWriter)
+TEST_F(CopyTest, NoDamageToAPackedFileGivesOtherContents)
 {
-    const fs::path file = scratch / "file";
-    put(file, "x");
-    const Fd reader = open_file(file, O_RDONLY);
-    EXPECT_FALSE(has_writer(reader));
-    void* const map = mmap(nullptr, 1, PROT_WRITE, MAP_SHARED, open_file(file, O_RDWR).get(), 0);
-    ASSERT_NE(map, MAP_FAILED);
-    EXPECT_TRUE(has_writer(reader));
-    munmap(map, 1);
-    EXPECT_FALSE(has_writer(reader));
-}
-
-TEST_F(FilesTest, WithinComparesWholeNames)
-{
-    EXPECT_TRUE(is_within("/a/b/c", "/a/b"));
-    EXPECT_TRUE(is_within("/a/b", "/a/b"));
-    EXPECT_FALSE(is_within("/a/bc", "/a/b"));
-    EXPECT_FALSE(is_within("/a", "/a/b"));
+    const std::string bytes = std::string(5000, 'a') + "the end";
+    put(scratch / "from", bytes);
+    Source source(scratch / "from");
+    const Draft draft(source, scratch / "draft", carry_on, {true, false});
+    const std::string packed = contents(draft.path());
+    for (size_t at = 0; at < packed.size(); ++at) {
+        std::string flipped = packed;
+        flipped[at] ^= 0x41;
+        for (const std::string& damaged : {flipped, packed.substr(0, at)}) {
+            put(scratch / "damaged", damaged);
+            complaint([&] { EXPECT_TRUE(Source(scratch / "damaged", true).same_contents(source)) << at; });
+        }
+    }
 }
 
 } // namespace
