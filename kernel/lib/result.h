@@ -24,6 +24,7 @@ enum class Errno : int {
     Invalid = EINVAL,
     NoSpace = ENOSPC,
     NoSys = ENOSYS,
+    NotSupported = EOPNOTSUPP,
     TimedOut = ETIMEDOUT,
     Remote = EREMOTE, // The memory is Linux's.
 

@@ -81,6 +81,7 @@ public:
         Copy first_copy;
         uint32_t future_locks = 0; // Region flags, from mlockall.
         bool small_pages = false;
+        bool large_vectors = false; // The program may use registers that make signal frames much larger.
     } plan;
 
     // With PVAS, the space holds several copies of the program. The layout lock guards these too.

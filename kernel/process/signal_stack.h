@@ -35,9 +35,8 @@ public:
                         (flags_ & auto_disarm));
     }
 
-    Result<void> set(const StackDescription& wanted, UserAddr pointer)
+    Result<void> set(const StackDescription& wanted, UserAddr pointer, size_t smallest)
     {
-        constexpr size_t smallest = 2048;
         const int mode = wanted.flags & ~auto_disarm;
         if (is_in_use(pointer))
             return Errno::NotPermitted;

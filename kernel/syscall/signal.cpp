@@ -2,6 +2,7 @@
 
 #include <asm/unistd.h>
 
+#include "kernel/mm/address_space.h"
 #include "kernel/syscall/handlers.h"
 #include "lwk/signal_frame.h"
 
@@ -12,8 +13,12 @@ Result<long> sys_sigaltstack(Thread& self, UserPtr<const StackDescription> wante
 {
     const UserAddr pointer = self.registers().stack_pointer();
     const StackDescription before = self.alternate_stack.as_seen_from(pointer);
-    if (wanted)
-        TRY(self.alternate_stack.set(TRY(wanted.read()), pointer));
+    if (wanted) {
+        const StackDescription stack = TRY(wanted.read());
+        const auto held = TRY(self.space().layout.lock(self));
+        TRY(self.alternate_stack.set(stack, pointer,
+                                     arch::smallest_signal_stack(self.space().plan.large_vectors)));
+    }
     TRY(old.write_if_given(before));
     return 0;
 }
@@ -25,8 +30,9 @@ Result<long> sys_rt_sigreturn(Thread& self)
     if (auto peeked = arch::peek_signal_frame(registers)) {
         const arch::SavedSignalState saved = peeked.take();
         TRY(set_signal_mask(self, saved.mask));
-        if (arch::pop_signal_frame(registers)) {
-            std::ignore = self.alternate_stack.set(saved.alternate, registers.stack_pointer());
+        if (arch::pop_signal_frame(self.context)) {
+            std::ignore = self.alternate_stack.set(saved.alternate, registers.stack_pointer(),
+                                                   arch::smallest_signal_stack(false));
             return registers.result();
         }
     }

@@ -20,6 +20,7 @@ foreach(group signals process exec threads futex time memory mappings sharing)
 endforeach()
 add_cases(behaviour io aio uring)
 add_cases(behaviour numa numa)
+add_cases(behaviour wide)
 
 add_library(guest-nodes OBJECT parallel/nodes.cpp)
 add_cases(parallel transfers guest-nodes numa)

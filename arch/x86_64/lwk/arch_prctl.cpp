@@ -1,6 +1,7 @@
 #include <asm/prctl.h>
 
 #include "kernel/syscall/handlers.h"
+#include "lwk/tiles.h"
 
 namespace nagi {
 
@@ -26,8 +27,16 @@ Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument)
     case ARCH_SET_CPUID:
         return Errno::NoDevice;
     case ARCH_GET_XCOMP_SUPP:
+        TRY(answer.write(arch::features.vector_state));
+        return 0;
     case ARCH_GET_XCOMP_PERM:
+        TRY(answer.write(TRY(arch::permitted_vectors(self))));
+        return 0;
     case ARCH_REQ_XCOMP_PERM:
+        TRY(arch::request_vectors(self, argument));
+        return 0;
+    case ARCH_GET_XCOMP_GUEST_PERM:
+    case ARCH_REQ_XCOMP_GUEST_PERM:
         return forward(self);
     default:
         return Errno::Invalid;

@@ -14,6 +14,7 @@ namespace {
 
 constexpr uint64_t thread_stacks_base = stacks_base + (uint64_t{1} << 30);
 constexpr size_t slot_stride = 32 << 10;
+constexpr uint32_t feature_disable_msr = 0x1c4;
 constexpr size_t legacy_and_header_size = 576;
 
 // An empty header makes XRSTOR reset everything but MXCSR.
@@ -26,13 +27,13 @@ constexpr InitialVectors initial_vectors;
 
 size_t mapped_pages() { return (KernelStack::size + align_up(features.vector_state_size)) / page_size; }
 
-void load_vectors(const void* area)
+void load_vectors(const void* area, uint64_t wanted = ~uint64_t{0})
 {
-    asm volatile("xrstor64 (%0)" : : "r"(area), "a"(-1), "d"(-1) : "memory");
+    asm volatile("xrstor64 (%0)" : : "r"(area), "a"(wanted), "d"(wanted >> 32) : "memory");
 }
-void save_all_vectors(uint64_t area)
+void save_vectors(uint64_t area, uint64_t wanted = ~uint64_t{0})
 {
-    asm volatile("xsave64 (%0)" : : "r"(area), "a"(-1), "d"(-1) : "memory");
+    asm volatile("xsave64 (%0)" : : "r"(area), "a"(wanted), "d"(wanted >> 32) : "memory");
 }
 
 // They mean nothing to 64-bit code, but one program must not see what another left in them.
@@ -53,6 +54,12 @@ struct SwitchFrame {
 };
 
 } // namespace
+
+void trap_tiles()
+{
+    if (features.vector_state & tile_data)
+        write_msr(feature_disable_msr, tile_data);
+}
 
 size_t vector_state_size(uint64_t wanted)
 {
@@ -104,12 +111,21 @@ Result<void> Context::create(unsigned slot, void (*main)())
 
 void Context::inherit(Context& running)
 {
-    running.save();
     registers() = running.registers();
-    fs_base_ = running.fs_base_;
-    gs_base_ = running.gs_base_;
+    fs_base_ = read_thread_pointer();
+    gs_base_ = read_msr(msr::other_gs_base);
+    uses_tiles_ = running.uses_tiles_;
     stack_.flush();
-    save_all_vectors(stack_.top());
+    save_vectors(stack_.top(),
+                 ~tile_data); // As on Linux, the child has the tiles' shapes but not their data.
+}
+
+void Context::start_using_tiles()
+{
+    if (std::exchange(uses_tiles_, true))
+        return;
+    write_msr(feature_disable_msr, 0);
+    load_vectors(&initial_vectors, tile_data);
 }
 
 void Context::save()
@@ -117,7 +133,11 @@ void Context::save()
     if (features.xsaveopt)
         asm volatile("xsaveopt64 (%0)" : : "r"(stack_.top()), "a"(-1), "d"(-1) : "memory");
     else
-        save_all_vectors(stack_.top());
+        save_vectors(stack_.top());
+    if (uses_tiles_) {
+        asm volatile("tilerelease");
+        trap_tiles();
+    }
     fs_base_ = read_thread_pointer();
     gs_base_ = read_msr(msr::other_gs_base);
 }
@@ -130,6 +150,8 @@ void Context::load()
     cpu.kernel_stack = stack_.top();
     __builtin_memcpy(reinterpret_cast<char*>(&cpu.task_state) + offsetof(TaskState, ring_stacks),
                      &cpu.kernel_stack, 8);
+    if (uses_tiles_)
+        write_msr(feature_disable_msr, 0);
     load_vectors(reinterpret_cast<void*>(stack_.top()));
     clear_selectors();
     if (features.base_instructions)

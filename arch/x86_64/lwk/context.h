@@ -50,6 +50,10 @@ struct Registers : nagi_registers {
     }
 };
 
+// AMX's registers, in XCR0. A core traps their use, except while it runs a thread that may use them.
+constexpr uint64_t tile_data = 1 << 18;
+void trap_tiles();
+
 // The bytes that XSAVE writes for these features.
 size_t vector_state_size(uint64_t features);
 
@@ -101,6 +105,15 @@ public:
     // A null context is the core's idle loop. Returns when the core, or another, switches back.
     static void switch_to(Context* from, Context* to, uint64_t& idle_stack_pointer);
 
+    // The features, as in XCR0, that have state in this thread. Loading any other would trap.
+    uint64_t vector_features() const
+    {
+        return features.vector_state & (uses_tiles_ ? ~uint64_t{0} : ~tile_data);
+    }
+
+    // For the running thread.
+    void start_using_tiles();
+
     TrapRecord last_trap;
 
 private:
@@ -112,6 +125,7 @@ private:
     uint64_t fs_base_ = 0;
     uint64_t gs_base_ = 0;
     const Cpu* last_cpu_ = nullptr;
+    bool uses_tiles_ = false;
 };
 
 // These act on the running thread.

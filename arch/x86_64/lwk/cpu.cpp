@@ -113,10 +113,7 @@ void enable_features()
                  :
                  : "c"(0), "a"(static_cast<uint32_t>(features.vector_state)),
                    "d"(features.vector_state >> 32));
-
-    constexpr uint32_t feature_disable = 0x1c4; // Linux arms it to catch a first use of AMX.
-    if (Leaf(0xd, 1).eax & 1 << 4)
-        write_msr(feature_disable, 0);
+    trap_tiles();
 }
 
 void set_model_registers(const Cpu& cpu)
@@ -156,8 +153,10 @@ void probe_cpu()
         .monitor = (basic.ecx & 1 << 3) != 0 && !(basic.ecx & 1U << 31),
         .vector_state = boot_record->xsave_features & ~protection_keys,
         .vector_state_size = 0,
+        .size_without_tiles = 0,
     };
     features.vector_state_size = vector_state_size(features.vector_state);
+    features.size_without_tiles = vector_state_size(features.vector_state & ~tile_data);
     has_smap = features.smap;
     build_gates();
 }

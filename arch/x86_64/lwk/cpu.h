@@ -18,7 +18,7 @@ struct Features {
     bool gigabyte_pages, base_instructions, deadline_timer, xsaveopt, smep, smap, umip, rdtscp, tagged_tlb,
         monitor;
     uint64_t vector_state; // As in XCR0.
-    size_t vector_state_size;
+    size_t vector_state_size, size_without_tiles;
 };
 extern Features features;
 

@@ -46,18 +46,9 @@ constexpr uint32_t first_magic = 0x4650'5853, last_magic = 0x4650'5845;
 constexpr uint64_t flags_of_a_program = 0x5'0dd5, flags_cleared_for_a_handler = 0x1'0500;
 constexpr uint64_t restorer_given = 0x0400'0000;
 
-// AMX's 8 KiB would overflow the alternate stacks of programs that never use it.
-VectorDescription describe_vectors()
+VectorDescription describe_vectors(uint64_t saved)
 {
-    constexpr uint64_t tile_data = 1 << 18;
-    uint64_t saved = features.vector_state;
-    size_t size = features.vector_state_size;
-    if (saved & tile_data) {
-        uint32_t in_use, high;
-        asm volatile("xgetbv" : "=a"(in_use), "=d"(high) : "c"(1));
-        saved &= in_use | ~tile_data;
-        size = vector_state_size(saved);
-    }
+    const size_t size = saved & tile_data ? features.vector_state_size : features.size_without_tiles;
     return {
         first_magic, static_cast<uint32_t>(size + sizeof last_magic), saved, static_cast<uint32_t>(size), {}};
 }
@@ -75,18 +66,17 @@ Result<void> push_vectors(UserAddr area, const VectorDescription& description)
     return present.write(TRY(present.read()) | x87_and_sse);
 }
 
-Result<void> pop_vectors(UserAddr area)
+Result<void> pop_vectors(UserAddr area, const VectorDescription& most)
 {
     reset_vectors();
     if (raw(area) == 0)
         return {};
-    if (!is_user_range(area, features.vector_state_size))
+    if (!is_user_range(area, most.size))
         return Errno::Fault;
     const auto description = TRY(UserPtr<const VectorDescription>(area + description_offset).read());
-    const bool extended = description.magic == first_magic &&
-                          description.size <= features.vector_state_size &&
+    const bool extended = description.magic == first_magic && description.size <= most.size &&
                           TRY(UserPtr<const uint32_t>(area + description.size).read()) == last_magic;
-    if (extended ? load_vectors_from_user(area, description.features & features.vector_state)
+    if (extended ? load_vectors_from_user(area, description.features & most.features)
                  : load_legacy_vectors_from_user(area))
         return {};
     reset_vectors();
@@ -110,12 +100,20 @@ Result<UserContext> read_context(const Registers& registers)
 
 } // namespace
 
+size_t smallest_signal_stack(bool with_large_vectors)
+{
+    constexpr size_t usual = 2048, for_alignment = 64 + 16;
+    return with_large_vectors
+               ? sizeof(SignalFrame) + features.vector_state_size + sizeof last_magic + for_alignment
+               : usual;
+}
+
 Result<void> push_signal_frame(Context& context, const nagi_signal& signal, const SignalStack& alternate)
 {
     Registers& registers = context.registers();
     const UserAddr interrupted = registers.stack_pointer();
     const bool switches = (signal.flags & SA_ONSTACK) && alternate.can_enter(interrupted - red_zone);
-    const VectorDescription description = describe_vectors();
+    const VectorDescription description = describe_vectors(context.vector_features());
     const UserAddr top = switches ? alternate.top() : interrupted - red_zone;
     const UserAddr vectors = align_down(top - size_t{description.extended_size}, 64);
     const UserAddr at = align_down(vectors - sizeof(SignalFrame), 16) - size_t{8};
@@ -162,14 +160,15 @@ Result<SavedSignalState> peek_signal_frame(const Registers& registers)
     return SavedSignalState{saved.mask, saved.alternate};
 }
 
-Result<void> pop_signal_frame(Registers& registers)
+Result<void> pop_signal_frame(Context& context)
 {
+    Registers& registers = context.registers();
     const MachineContext machine = TRY(read_context(registers)).machine;
     if (UserAddr{machine.rip} >= user_limit || (machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
         return Errno::Fault;
     copy_general_registers(registers, machine);
     registers.rflags = (registers.rflags & ~flags_of_a_program) | (machine.rflags & flags_of_a_program);
-    return pop_vectors(machine.vectors);
+    return pop_vectors(machine.vectors, describe_vectors(context.vector_features()));
 }
 
 } // namespace nagi::arch

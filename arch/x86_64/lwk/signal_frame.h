@@ -7,6 +7,9 @@
 
 namespace nagi::arch {
 
+// What sigaltstack accepts.
+size_t smallest_signal_stack(bool with_large_vectors);
+
 // Makes the running thread enter the handler. On failure its registers are as they were.
 Result<void> push_signal_frame(Context& context, const nagi_signal& signal, const SignalStack& alternate);
 
@@ -17,6 +20,6 @@ struct SavedSignalState {
 };
 Result<SavedSignalState> peek_signal_frame(const Registers& registers);
 
-Result<void> pop_signal_frame(Registers& registers);
+Result<void> pop_signal_frame(Context& context);
 
 } // namespace nagi::arch

@@ -10,6 +10,7 @@
 #include "lwk/bus_lock.h"
 #include "lwk/crash.h"
 #include "lwk/machine_check.h"
+#include "lwk/tiles.h"
 
 extern "C" const char user_access_start[], user_access_without_faults[], user_access_failed[];
 
@@ -26,6 +27,7 @@ enum Trap : uint64_t {
     NonMaskable = 2,
     Breakpoint = 3,
     InvalidOpcode = 6,
+    Unavailable = 7,
     DoubleFault = 8,
     MissingSegment = 11,
     StackSegment = 12,
@@ -211,6 +213,8 @@ extern "C" void handle_program_trap(Thread& self, Registers& registers)
         handle_page_fault(self, registers);
     } else if (registers.vector == MachineCheck) {
         handle_machine_check(self, registers);
+    } else if (registers.vector == Unavailable) {
+        handle_tile_trap(self);
     } else {
         handle_exception(self, registers);
     }
