@@ -13,7 +13,7 @@ include_directories(${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 
 # The commands link libihk's code directly, since its C interface has no room for the reason of an error.
 add_library(ihk-core STATIC topology_record.cpp lib/admin_lock.cpp lib/device.cpp lib/dump.cpp lib/file.cpp
-            lib/image.cpp lib/instance.cpp lib/linux_settings.cpp lib/lists.cpp lib/node_memory.cpp
+            lib/image.cpp lib/instance.cpp lib/interrupts.cpp lib/linux_settings.cpp lib/lists.cpp lib/node_memory.cpp
             lib/partition_memory.cpp lib/pool.cpp)
 target_link_libraries(ihk-core PUBLIC fmt::fmt Threads::Threads)
 

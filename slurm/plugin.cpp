@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 // Slurm looks these up by name, and its header declares the hooks for C alone.
 #pragma GCC visibility push(default)
 extern "C" {
@@ -19,6 +21,7 @@ extern const unsigned plugin_version, spank_plugin_version;
 
 #include "ihk/lib/error.h"
 #include "ihk/lib/file.h"
+#include "ihk/lib/interrupts.h"
 #include "slurm/commands.h"
 #include "slurm/launch.h"
 #include "slurm/partition.h"
@@ -94,15 +97,28 @@ bool is_multi_prog(std::span<char*> command)
 
 unsigned node_of(uint32_t cpu) { return std::max(numa_node_of_cpu(static_cast<int>(cpu)), 0); }
 
+// The first, and as many more as the devices' interrupts need.
+nagi::ihk::CpuList cores_for_linux()
+{
+    using namespace nagi::ihk;
+    const Interrupts interrupts = read_interrupts();
+    CpuList kept;
+    for (uint32_t cpu = 0; cpu < NAGI_MAX_CPUS && (kept.empty() || !have_room(kept, interrupts)); cpu++) {
+        const auto core =
+            read_text(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+        if (core && std::ranges::count(kept, cpu) == 0)
+            std::ranges::copy(parse_cpus(*core), std::back_inserter(kept));
+    }
+    return kept.empty() ? CpuList{0} : kept;
+}
+
 int boot_step(spank_t spank, std::span<char*> arguments)
 {
     char flag[2];
     if (spank_getenv(spank, multi_prog_variable, flag, sizeof flag) == ESPANK_SUCCESS)
         throw Error(ENOTSUP, "--multi-prog is not supported: choose each task's program in a script");
 
-    const auto first_core =
-        nagi::ihk::read_text("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
-    Settings settings{nagi::ihk::parse_cpus(first_core.value_or("0"))};
+    Settings settings{cores_for_linux()};
     settings.read(arguments);
     const Allocation allocation{allocated_cpus(item<pid_t>(spank, S_TASK_PID)),
                                 item<uint64_t>(spank, S_STEP_ALLOC_MEM),

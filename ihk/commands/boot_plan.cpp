@@ -27,10 +27,9 @@ void add(Holdings& holdings, const CpuList& cpus, const Chunks& chunks)
 
 void choose_cpus(BootPlan& plan, const Topology& topology)
 {
-    const Routes picked = pick_cpus(topology);
+    const Routes picked = pick_cpus(topology, read_interrupts());
     if (picked.empty())
-        throw Error(EINVAL,
-                    "no node has a core to spare beside the one that Linux keeps: choose CPUs with -c");
+        throw Error(EINVAL, "no node has a core to spare beside those that Linux needs: choose CPUs with -c");
     for (const nagi_route& route : picked)
         plan.cpus.push_back(route.cpu);
     if (plan.routes.empty() && std::ranges::any_of(picked, &nagi_route::linux_cpu))

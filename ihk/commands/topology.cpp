@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdlib>
 #include <memory>
-#include <optional>
 
 #include "ihk/lib/error.h"
 
@@ -29,6 +28,31 @@ size_t count_taken(const Core& core, const CpuList& taken)
 {
     return std::ranges::count_if(core.cpus,
                                  [&](uint32_t cpu) { return std::ranges::count(taken, cpu) != 0; });
+}
+
+struct Division {
+    CpuList kept;
+    Routes taken;
+};
+
+Division divide(const Topology& topology, size_t kept_per_node)
+{
+    std::array<CpuList, NAGI_MAX_NODES> servers;
+    std::array<size_t, NAGI_MAX_NODES> served{};
+    Division division;
+    for (const Core& core : topology) {
+        const bool can_leave = core.node < NAGI_MAX_NODES && core.cpus.back() < NAGI_MAX_CPUS;
+        if (can_leave && servers[core.node].size() == kept_per_node) {
+            const uint32_t server = servers[core.node][served[core.node]++ % kept_per_node];
+            for (const uint32_t cpu : core.cpus)
+                division.taken.push_back({cpu, server});
+            continue;
+        }
+        if (can_leave)
+            servers[core.node].push_back(core.cpus.front());
+        division.kept.insert(division.kept.end(), core.cpus.begin(), core.cpus.end());
+    }
+    return division;
 }
 
 } // namespace
@@ -62,22 +86,13 @@ CpuList cpus_of(const Topology& topology)
     return cpus;
 }
 
-Routes pick_cpus(const Topology& topology)
+Routes pick_cpus(const Topology& topology, const Interrupts& interrupts)
 {
-    std::array<std::optional<uint32_t>, NAGI_MAX_NODES> kept;
-    Routes routes;
-    for (const Core& core : topology) {
-        if (core.node >= NAGI_MAX_NODES || core.cpus.back() >= NAGI_MAX_CPUS)
-            continue;
-        std::optional<uint32_t>& linux_cpu = kept[core.node];
-        if (!linux_cpu) {
-            linux_cpu = core.cpus.front();
-            continue;
-        }
-        for (const uint32_t cpu : core.cpus)
-            routes.push_back({cpu, *linux_cpu});
+    for (size_t kept_per_node = 1;; kept_per_node++) {
+        const auto [kept, routes] = divide(topology, kept_per_node);
+        if (routes.empty() || have_room(kept, interrupts))
+            return routes;
     }
-    return routes;
 }
 
 nagi_amounts pick_memory(const Topology& topology, const CpuList& cpus, const nagi_amounts& available)

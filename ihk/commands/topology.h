@@ -1,7 +1,7 @@
 // The cores that Linux still has, and the choice of a partition from them.
 #pragma once
 
-#include "ihk/lib/lists.h"
+#include "ihk/lib/interrupts.h"
 
 namespace nagi::ihk {
 
@@ -17,8 +17,9 @@ Topology read_topology();
 // In rising order.
 CpuList cpus_of(const Topology& topology);
 
-// Whole cores, all but the first of each node. That one stays with Linux, and takes the node's interrupts.
-Routes pick_cpus(const Topology& topology);
+// Whole cores, all but the first of each node, or the first few if Linux's devices need more vectors.
+// Those stay with Linux, and share the interrupts from the node's other cores.
+Routes pick_cpus(const Topology& topology, const Interrupts& interrupts);
 
 // Memory beside the CPUs, in proportion to their share of each node. `available` is what Linux could give.
 nagi_amounts pick_memory(const Topology& topology, const CpuList& cpus, const nagi_amounts& available);

@@ -26,7 +26,7 @@ constexpr char report_it[] = "report this, with all that is printed here";
 void choose_core(BootPlan& plan)
 {
     const Topology topology = read_topology();
-    const Routes picked = pick_cpus(topology);
+    const Routes picked = pick_cpus(topology, {});
     const auto is_wanted = [&](const Core& core) {
         if (!plan.cpus.empty())
             return std::ranges::count(core.cpus, plan.cpus[0]) != 0;

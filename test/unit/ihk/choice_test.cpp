@@ -18,8 +18,34 @@ Topology two_sockets()
 
 TEST(Choice, TakesWholeCoresAndLeavesOneOnEachNode)
 {
-    EXPECT_EQ(format_routes(pick_cpus(two_sockets())), "1,7,2,8:0+4,10,5,11:3");
-    EXPECT_TRUE(pick_cpus({{0, {0, 1}}}).empty());
+    EXPECT_EQ(format_routes(pick_cpus(two_sockets(), {})), "1,7,2,8:0+4,10,5,11:3");
+    EXPECT_TRUE(pick_cpus({{0, {0, 1}}}, {}).empty());
+}
+
+TEST(Choice, LeavesLinuxVectorsForItsDevices)
+{
+    EXPECT_EQ(format_routes(pick_cpus(two_sockets(), {700, {}})), "1,7,2,8:0+4,10,5,11:3");
+    EXPECT_EQ(format_routes(pick_cpus(two_sockets(), {4 * 200, {}})), "2,8:0+5,11:3");
+    EXPECT_TRUE(pick_cpus(two_sockets(), {8 * 200, {}}).empty());
+}
+
+// Two sockets of 64 cores, with 24 disks that have a queue for each CPU.
+TEST(Choice, CountsADisksQueuesOnlyOnTheCpusThatStay)
+{
+    setenv("HWLOC_SYNTHETIC", "package:2 numa:1 core:64 pu:2", 1);
+    const Topology topology = read_topology();
+    Interrupts interrupts{2 * 64 + 100, {}};
+    for (uint32_t queue = 0; queue < 24 * 256; queue++)
+        interrupts.bound.push_back({queue % 256});
+    EXPECT_EQ(pick_cpus(topology, interrupts).size(), 252);
+
+    // With eight network cards, the disks' 96 vectors on the four CPUs tip the balance.
+    interrupts.movable = 8 * 64 + 150;
+    const Routes routes = pick_cpus(topology, interrupts);
+    EXPECT_EQ(routes.size(), 248);
+    for (const uint32_t server : {0, 2, 128, 130})
+        EXPECT_EQ(std::ranges::count(routes, server, &nagi_route::linux_cpu), 62);
+    EXPECT_EQ(pick_cpus(topology, {interrupts.movable, {}}).size(), 252);
 }
 
 TEST(Choice, TakesMemoryBesideTheCpusByTheirShare)
