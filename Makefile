@@ -4,7 +4,7 @@
 ##   all          the commands, the LWK and the module (the default)
 ##   run          boot a guest and the LWK, and run an OpenMP and an MPI program
 ##   test         unit, host and guest tests
-##   test-site    tests of installing, the packages, launchers, two nodes and the processor (long)
+##   test-site    tests of installing, the packages, launchers and other machines (long)
 ##   conformance  all workloads, kselftest and stress-ng under mcexec (long)
 ##   soak         kills, races and fuzzing beside real workloads, for 30 minutes or more
 ##   bench        measure the LWK against default and tuned Linux (long)
@@ -13,6 +13,7 @@
 ##   workloads    the programs that the workloads run
 ##   install      install under DESTDIR and PREFIX, with the module for the running kernel
 ##   deb          Debian packages, in deb/ of the build folder
+##   rpm          RPM packages, in rpm/ of the build folder
 ##   clean        remove the build folder
 ##
 ##   BUILD        the build folder (build)
@@ -32,7 +33,7 @@ override BUILD := $(abspath $(BUILD))
 export NAGI_BUILD := $(BUILD)
 MAKEFLAGS += --no-print-directory
 
-site_lists := ./debian/packages.txt ./test/site/packages.txt
+site_lists := ./debian/packages.txt ./packaging/packages.txt ./test/site/packages.txt
 all_lists := $(filter-out $(site_lists),$(shell find . -path ./build -prune -o -name packages.txt -print))
 rig_lists := $(addsuffix /packages.txt,./scripts ./test ./test/bench ./test/suites ./test/workloads)
 running := $(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running)
@@ -41,7 +42,7 @@ other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
 run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 .NOTPARALLEL:
-.PHONY: all run test test-site conformance soak bench lint module workloads install deb clean help
+.PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
 .PHONY: build-packages all-packages configure programs linux
 
 all: programs $(if $(PARTS),,module)
@@ -57,7 +58,7 @@ test: all-packages all workloads
 	@$(run_tests) $(or $(TESTS),--quick)
 
 test-site: all-packages all workloads deb
-	@scripts/install-packages test/site/packages.txt
+	@scripts/install-packages $(site_lists)
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
 	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
 
@@ -94,6 +95,10 @@ install: all
 deb: build-packages
 	@scripts/install-packages debian/packages.txt
 	@scripts/build-deb --jobs=$(JOBS)
+
+rpm: build-packages
+	@scripts/install-packages packaging/packages.txt
+	@scripts/build-rpm $(JOBS)
 
 # A mistaken BUILD must not cost anyone their files.
 clean:

@@ -22,6 +22,27 @@ hide_project() {
     PATH=/bin:/usr/bin:/sbin:/usr/sbin
 }
 
+# build_with_dkms VERSION SERIES, from the folder `source`. An emulated guest would take a quarter of an hour
+# to compile the module. So DKMS does it here, in trees of its own, and the guest's DKMS installs the result.
+build_with_dkms() {
+    local linux
+    linux=$(realpath "$NAGI_BUILD/linux/$2")
+    mkdir -p built modules
+    PATH=$linux/usr/bin:$PATH:/usr/sbin must "DKMS builds the module for Linux $2" \
+        dkms build "nagi/$1" -k "$(<"$linux/release")" --sourcetree "$scratch/source/usr/src" \
+        --dkmstree "$scratch/built" --installtree "$scratch/modules" \
+        --kernelsourcedir "$(realpath "$linux/headers")" --directive sign_file=none
+}
+
+# install_with_dkms VERSION
+install_with_dkms() {
+    cp -a "built/nagi/$1/$(uname -r)" "/var/lib/dkms/nagi/$1/"
+    must 'DKMS installs the module' dkms install "nagi/$1"
+}
+
+# depmod is slow, unless Debian's own modules are out of its sight.
+hide_other_modules() { mount -t tmpfs tmpfs "/lib/modules/$(uname -r)/kernel"; }
+
 # check_job MCEXEC
 check_job() {
     local user=(setpriv --reuid nobody --regid nogroup --clear-groups)

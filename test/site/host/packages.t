@@ -9,16 +9,8 @@ check 'lintian finds no error' lintian --allow-root --fail-on error ./*.deb
 for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb" | tar -t; done | sed -n 's|^\.\(.*[^/]\)$|\1|p' >shipped
 check 'they ship the settings' grep -x /etc/nagi.conf shipped
 
-# An emulated guest would take a quarter of an hour to compile the module. So DKMS does it here, in trees
-# of its own, and the guest's DKMS installs the result.
 dpkg-deb -x nagi-dkms_*.deb source
-module=nagi/$(dpkg-deb -f nagi-dkms_*.deb Version)
-mkdir built modules
-for linux in "$NAGI_BUILD"/linux/*; do
-    must "DKMS builds the module for Linux ${linux##*/}" dkms build "$module" -k "$(<"$linux/release")" \
-        --sourcetree "$scratch/source/usr/src" --dkmstree "$scratch/built" --installtree "$scratch/modules" \
-        --kernelsourcedir "$(realpath "$linux/headers")" --directive sign_file=none
-done
+for linux in "$NAGI_BUILD"/linux/*; do build_with_dkms "$(dpkg-deb -f nagi-dkms_*.deb Version)" "${linux##*/}"; done
 
 # The guest's first process is no systemd, so one runs in a PID namespace. It starts nothing but udev.
 start_systemd() {
@@ -40,13 +32,11 @@ try_packages() {
     local packages=(nagi nagi-dkms nagi-slurm libihk1 libihk-dev) version
     # A container's image may forbid packages to start or stop services. Indexing the manual is slow.
     rm -f /usr/sbin/policy-rc.d /var/lib/man-db/auto-update
-    # So is depmod, unless Debian's own modules are out of its sight.
-    mount -t tmpfs tmpfs "/lib/modules/$(uname -r)/kernel"
+    hide_other_modules
     must 'the packages install' dpkg -i ./*.deb
     version=$(dpkg-query -Wf '${Version}' nagi-dkms)
     contains 'DKMS knows the module' "$(dkms status)" "nagi/$version"
-    cp -a "built/nagi/$version/$(uname -r)" "/var/lib/dkms/nagi/$version/"
-    must 'and installs it' dkms install "nagi/$version"
+    install_with_dkms "$version"
     same 'the service is not enabled by installing' "$(systemctl is-enabled nagi)" disabled
 
     start_systemd
