@@ -18,6 +18,9 @@ check_kernel() {
         die "unknown kernel '$1': choose from ${all_kernels[*]}"
 }
 
+# listed_packages LIST...
+listed_packages() { awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u; }
+
 # with_lock FILE COMMAND...
 with_lock() {
     mkdir -p "${1%/*}"

@@ -35,4 +35,18 @@ bad='echo "[  FAILED  ] A.Two"'
 unit 'a unit test that fails counts once' 'status 1: 1 passed, 1 failed' "$begin; $bad; $end; $bad; exit 1"
 unit 'a unit test that leaves early' 'status 1: 1 passed, 1 failed' "$begin"
 contains 'an unknown test is refused' "$("$run" nonesuch 2>&1)" "no test matches 'nonesuch'"
+
+# A copy of the runner, whose guest is the host.
+mkdir -p "$NAGI_BUILD"/copy/{scripts,test/guest}
+cp "${run%/*}/../scripts/common.sh" "$NAGI_BUILD/copy/scripts"
+cp -r "$run" "${run%/*}/lib" "$NAGI_BUILD/copy/test"
+cd "$NAGI_BUILD/copy/test" || exit
+printf '#!/bin/sh\necho ok 1; echo 1..1\n' >vm && chmod +x vm
+echo '# kernels: all' >guest/all.t
+echo '# kernels: 6.1' >guest/old.t
+: >guest/plain.t
+runs() { ./run --jobs 1 "$@" | awk '$1 == "ok" { print substr($2, 7) }' | xargs; }
+same 'a test runs on each kernel' "$(runs plain)" 'plain@6.1 plain@6.12 plain@latest'
+same '--quick repeats only those that ask' "$(runs --quick)" 'all@6.1 all@6.12 all@latest old@6.1 plain@6.12'
+same 'and leaves none out on another kernel' "$(runs --quick --kernel latest)" 'all@latest plain@latest'
 done_testing

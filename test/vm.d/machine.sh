@@ -19,15 +19,15 @@ find_linux() {
     release=$(<"$linux/release")
 }
 
+# make_initramfs MODULES SCRIPT...
 make_initramfs() {
     [[ ! -f $initramfs ]] || return 0
     local tree=$job/initramfs module number=10
     mkdir -p "$tree"/{bin,dev,modules,proc,sys}
     install "$(command -v busybox)" "$tree/bin/busybox"
-    install "$here/vm.d/init" "$tree/init"
-    install "$here/vm.d/supervise" "$tree/supervise"
-    modprobe -C /dev/null -d "$linux" -S "$release" --show-depends -a \
-        virtio_pci virtio_console 9pnet_virtio 9p overlay >"$job/modules"
+    install "${@:2}" "$tree"
+    # shellcheck disable=SC2086
+    modprobe -C /dev/null -d "$linux" -S "$release" --show-depends -a $1 >"$job/modules"
     while read -r module; do
         xz -dcf "$module" >"$tree/modules/$number.ko"
         number=$((number + 1))
@@ -60,7 +60,7 @@ describe_machine() {
         machine+=(-accel kvm -cpu 'host,migratable=off')
     else
         # The emulator's TSC is steady but cannot say so, and without it the vDSO has no clock.
-        machine+=(-accel 'tcg,thread=multi' -cpu max)
+        machine+=(-accel tcg -cpu max)
         arguments+=' tsc=reliable'
     fi
     if ((numa > 1)); then add_numa_nodes; fi
@@ -145,7 +145,8 @@ prepare_machine() {
     find_linux
     host_id=$(stat -Lc '%s %Y' "$(command -v qemu-system-x86_64)" | cat - /proc/sys/kernel/random/boot_id | digest)
     initramfs=$cache/vm/initramfs-$release-$(cat "$here"/vm.d/{init,supervise} | digest)
-    with_lock "$cache/vm/initramfs.lock" make_initramfs
+    with_lock "$cache/vm/initramfs.lock" make_initramfs 'virtio_pci virtio_console 9pnet_virtio 9p overlay' \
+        "$here"/vm.d/{init,supervise}
     choose_accelerator
     describe_machine "$accelerator"
 }

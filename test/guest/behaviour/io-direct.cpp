@@ -3,6 +3,7 @@
 
 #include <libaio.h>
 #include <liburing.h>
+#include <string_view>
 #include <sys/utsname.h>
 
 namespace {

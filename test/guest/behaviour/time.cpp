@@ -111,6 +111,16 @@ CASE(sleeps_last_their_time)
     }
 }
 
+// A busy machine makes some sleeps late. A timer with the wrong rate makes all of them late.
+CASE(some_sleep_ends_on_time)
+{
+    for (long slept = second; slept > 12 * span;) {
+        const long began = now();
+        nap(10 * span);
+        slept = now() - began;
+    }
+}
+
 CASE(bad_sleeps_are_refused)
 {
     for (const timespec bad : {timespec{-1, 0}, timespec{0, -1}, timespec{0, second}})

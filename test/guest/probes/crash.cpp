@@ -1,6 +1,7 @@
 // Dereferences null while two other threads are in known functions, for a debugger to find.
 #include <atomic>
 #include <cstring>
+#include <initializer_list>
 #include <pthread.h>
 #include <unistd.h>
 

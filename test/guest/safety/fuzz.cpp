@@ -1,6 +1,7 @@
 // Seeded abuse of the kernel that runs this program. A child may die of it, and nothing else may.
 #include "test/guest/safety/calls.h"
 
+#include <cstddef>
 #include <elf.h>
 #include <ucontext.h>
 

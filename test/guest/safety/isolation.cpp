@@ -1,6 +1,7 @@
 // What an unprivileged user's program must not reach. $NAGI_NEIGHBOUR is the pid of another user's job.
 #include "test/guest/behaviour/vectors.h"
 
+#include <cstddef>
 #include <elf.h>
 #include <linux/filter.h>
 #include <linux/futex.h>

@@ -1,0 +1,17 @@
+#!/bin/bash
+# KVM, inside a guest of QEMU 10, has what the emulator lacks: x2APIC and the TSC deadline timer.
+# timeout: 5400
+set -euo pipefail
+. "${0%/*}/../trixie/trees.sh"
+
+fetch_emulators
+tools=$(mktemp -d)
+trap 'rm -rf "$tools"' EXIT
+ln -s "$emulators/usr/bin/qemu-system-x86_64" "$tools"
+
+# Each exit from the inner guest empties the emulator's TLB. On a busy host the ticks alone would then take all the
+# time, so the clock follows the instructions. Four levels of tables shorten the nested walks.
+linux='init_on_alloc=0 no5lvl mitigations=off'
+PATH=$tools:$PATH NAGI_VM_ACCEL=tcg "$root/test/vm" --cpus 3 --append "$linux" --qemu '-icount shift=0' -- \
+    sh -c 'modprobe kvm halt_poll_ns=0 && modprobe kvm_amd && exec "$@"' - \
+    env NAGI_VM_ACCEL=kvm "$root/test/vm" --cpus 3 --mem 1024 --append "$linux" -- "$root/test/site/nested-cases"
