@@ -3,6 +3,7 @@
 
 #include <linux/nospec.h>
 
+#include "linux-driver/bad_memory.h"
 #include "linux-driver/compat.h"
 #include "linux-driver/cpus.h"
 #include "linux-driver/devices.h"
@@ -177,7 +178,7 @@ int nagi_instance_shut_down(struct nagi_admin_call *call)
 
 	if (run) {
 		nagi_run_stop(run);
-		instance->last_log = *run->log;
+		nagi_copy_reserved(&instance->last_log, run->log, sizeof(*run->log));
 		set_run(instance, NULL);
 		nagi_run_put(run);
 	}

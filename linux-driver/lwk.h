@@ -60,6 +60,12 @@ int nagi_lwk_inject(struct nagi_lwk *lwk, unsigned int core, enum nagi_command c
 /* Whether a core has failed to answer a call, which counts as a hang. */
 bool nagi_lwk_unresponsive(struct nagi_lwk *lwk);
 
+/* For a page of the partition that has gone bad. If it has the LWK's own data, the LWK fails. */
+void nagi_lwk_retire_page(struct nagi_lwk *lwk, unsigned long pfn);
+
+/* Retires those of the jobs' far pages, from @first to @last, that Linux has marked as bad. */
+void nagi_lwk_retire_far_pages(struct nagi_lwk *lwk, unsigned long first, unsigned long last);
+
 /* From the partition half: sends NAGI_VECTOR_CHANNEL. Safe in any context. */
 void nagi_interrupt_core(const struct nagi_core_record *core);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "linux-driver/bad_memory.h"
 #include "linux-driver/cpus.h"
 #include "linux-driver/devices.h"
 #include "linux-driver/lwk.h"
@@ -12,9 +13,9 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ nagi_machine_init, nagi_machine_exit }, { nagi_cpus_init, nagi_cpus_exit },
-	{ nagi_power_init, nagi_power_exit },	  { nagi_jobs_init, nagi_jobs_exit },
-	{ nagi_devices_init, nagi_devices_exit },
+	{ nagi_machine_init, nagi_machine_exit },	{ nagi_cpus_init, nagi_cpus_exit },
+	{ nagi_power_init, nagi_power_exit },		{ nagi_jobs_init, nagi_jobs_exit },
+	{ nagi_bad_memory_init, nagi_bad_memory_exit }, { nagi_devices_init, nagi_devices_exit },
 };
 
 static void exit_parts(unsigned int count)

@@ -77,6 +77,24 @@ static void free_block(unsigned long block)
 	cond_resched();
 }
 
+static bool has_bad_page(unsigned long block)
+{
+	for (unsigned int i = 0; i < BLOCK_PAGES; i++) {
+		if (PageHWPoison(first_page(block) + i))
+			return true;
+	}
+	return false;
+}
+
+static void put_in_pool(unsigned long block)
+{
+	if (has_bad_page(block))
+		free_block(block);
+	else
+		set_owner(block, NAGI_POOL);
+	cond_resched();
+}
+
 static unsigned long spare_blocks(int node)
 {
 	struct pglist_data *data = NODE_DATA(node);
@@ -266,7 +284,7 @@ int nagi_reserve_memory(const struct nagi_amounts *amounts, unsigned int percent
 			free_block(block);
 	} else {
 		for_each_block(block, ARRIVING)
-			set_owner(block, NAGI_POOL);
+			put_in_pool(block);
 		nagi_admin_leave();
 	}
 	WRITE_ONCE(blocks_wanted, 0);
@@ -361,9 +379,8 @@ void nagi_recover_memory(int instance)
 			free_block(block);
 			lost++;
 		} else {
-			set_owner(block, NAGI_POOL);
+			put_in_pool(block);
 		}
-		cond_resched();
 	}
 	if (lost)
 		pr_notice("mcos%d: %lu MiB that I/O still pins went back to Linux\n", instance,
@@ -380,6 +397,31 @@ bool nagi_any_memory_reserved(void)
 			return true;
 	}
 	return false;
+}
+
+bool nagi_is_reserved(unsigned long pfn)
+{
+	return xa_load(&owners, pfn / BLOCK_PAGES);
+}
+
+bool nagi_find_reserved_page(unsigned long *pfn, unsigned long last, int *owner)
+{
+	unsigned long block;
+	void *entry;
+
+	xa_for_each_range(&owners, block, entry, *pfn / BLOCK_PAGES, last / BLOCK_PAGES) {
+		if (entry != tag(ARRIVING)) {
+			*owner = xa_to_value(entry) + ARRIVING;
+			*pfn = max(*pfn, block * BLOCK_PAGES);
+			return *pfn <= last;
+		}
+	}
+	return false;
+}
+
+void nagi_give_up_block(unsigned long pfn)
+{
+	free_block(pfn / BLOCK_PAGES);
 }
 
 bool nagi_next_chunk(int owner, struct nagi_chunk *chunk)

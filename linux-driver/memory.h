@@ -16,10 +16,22 @@ int nagi_release_memory(const struct nagi_amounts *amounts, struct nagi_refusal 
 int nagi_move_memory(const struct nagi_amounts *amounts, int from, int to,
 		     struct nagi_refusal *why);
 
-/* Moves @instance's memory to the pool. What I/O still pins goes to Linux, to be freed after it. */
+/*
+ * Moves @instance's memory to the pool. A block that I/O still pins goes to Linux, to be freed
+ * after it. So does one with a bad page, which Linux keeps out of use: no LWK ever boots with one.
+ */
 void nagi_recover_memory(int instance);
 
 bool nagi_any_memory_reserved(void);
+
+/* Needs no lock. */
+bool nagi_is_reserved(unsigned long pfn);
+
+/* Steps @pfn to the first reserved page up to @last. */
+bool nagi_find_reserved_page(unsigned long *pfn, unsigned long last, int *owner);
+
+/* Gives the block around the page to Linux. No LWK may be running on it. */
+void nagi_give_up_block(unsigned long pfn);
 
 /* Steps @chunk, which starts as zeros, to the owner's next. Returns false after the last. */
 bool nagi_next_chunk(int owner, struct nagi_chunk *chunk);

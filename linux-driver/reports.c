@@ -3,6 +3,7 @@
 
 #include <linux/io.h>
 
+#include "linux-driver/bad_memory.h"
 #include "linux-driver/cpus.h"
 #include "linux-driver/memory.h"
 #include "linux-driver/run.h"
@@ -208,7 +209,7 @@ int nagi_report_block(struct nagi_admin_call *call)
 		return -EINVAL;
 	if (!nagi_admin_output(call, NAGI_CHUNK_ALIGN))
 		return -ENOMEM;
-	memcpy(call->output, phys_to_virt(chunk->start + block * NAGI_CHUNK_ALIGN),
-	       NAGI_CHUNK_ALIGN);
+	nagi_copy_reserved(call->output, phys_to_virt(chunk->start + block * NAGI_CHUNK_ALIGN),
+			   NAGI_CHUNK_ALIGN);
 	return 0;
 }

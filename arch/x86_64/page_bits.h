@@ -15,7 +15,8 @@
 #define NAGI_PTE_MIRROR (1ULL << 10) /* The page is Linux's. */
 #define NAGI_PTE_SHARED (1ULL << 11) /* Since a fork. Never together with NAGI_PTE_SEEN. */
 #define NAGI_PTE_ADDRESS 0x000ffffffffff000ULL
-#define NAGI_PTE_FAR (1ULL << 52) /* Not present. The address is in far memory. */
+#define NAGI_PTE_FAR (1ULL << 52)  /* Not present. The address is in far memory. */
+#define NAGI_PTE_LOST (1ULL << 53) /* Not present. The memory that was here has gone bad. */
 #define NAGI_PTE_NO_EXECUTE (1ULL << 63)
 
 #define NAGI_PAGE_LEVELS 4

@@ -27,6 +27,7 @@ enum class Errno : int {
     NotSupported = EOPNOTSUPP,
     TimedOut = ETIMEDOUT,
     Remote = EREMOTE, // The memory is Linux's.
+    BadMemory = EHWPOISON,
 
     // No program sees these two.
     Restart = 512, // Run the signal handler, then make the call again.

@@ -8,8 +8,8 @@ namespace nagi {
 
 Locked<AddressSpace::Registry>& AddressSpace::registry()
 {
-    static constinit Locked<Registry> living;
-    return living;
+    static constinit Locked<Registry> all;
+    return all;
 }
 
 Result<AddressSpace*> AddressSpace::create(const Job& job, UserAddr window_end)
@@ -36,7 +36,7 @@ Result<AddressSpace*> AddressSpace::create(const Job& job, UserAddr window_end)
         destroy_in_frame(space);
         return ready.error();
     }
-    registry().lock()->push_back(space.registration_);
+    registry().lock()->living.push_back(space.registration_);
     return &space;
 }
 
@@ -61,7 +61,11 @@ bool AddressSpace::add_thread(Thread& thread)
 
 void AddressSpace::kill()
 {
-    registry().lock()->remove(registration_);
+    {
+        const auto all = registry().lock();
+        all->living.remove(registration_);
+        all->dying.push_back(registration_);
+    }
     const auto threads = threads_.lock();
     threads->dying = true;
     for (Thread& thread : threads->list)
@@ -83,6 +87,7 @@ Result<void> AddressSpace::reap(nagi_frames& batch)
     }
     if (batch.count > 0)
         return Errno::Again;
+    registry().lock()->dying.remove(registration_);
     destroy_in_frame(*this);
     return {};
 }

@@ -33,8 +33,18 @@ public:
     template <class Visit> static void for_each(Visit visit)
     {
         const auto all = registry().lock();
-        for (Registration& entry : *all)
+        for (Registration& entry : all->living)
             visit(*entry.space);
+    }
+
+    // With those that have been killed and not yet reaped, which must not be held.
+    template <class Visit> static void for_each_even_dying(Visit visit)
+    {
+        const auto all = registry().lock();
+        for (const auto* list : {&all->living, &all->dying}) {
+            for (Registration& entry : *list)
+                visit(*entry.space);
+        }
     }
 
     // Returns false if the space is dying. The thread is listed either way.
@@ -99,7 +109,9 @@ private:
         AddressSpace* space;
         Link<Registration> link{};
     };
-    using Registry = List<Registration, &Registration::link>;
+    struct Registry {
+        List<Registration, &Registration::link> living, dying;
+    };
     static Locked<Registry>& registry();
 
     struct Threads {

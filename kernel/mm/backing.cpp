@@ -12,10 +12,13 @@ Result<UserAddr> back_huge_page(Thread& self, UserAddr start, Pages::Need need)
     if (!node)
         return Errno::NoMemory;
     Frame& first = *TRY(frames::take_huge(*node));
+    const size_t condemned = frames::condemned_pages();
     const auto zero_and_map = [&]() -> Result<void> {
         for (size_t offset = 0; offset < huge_page_size; offset += large_page_size) {
             arch::zero_pages(first.data() + offset, large_page_size);
             TRY(self.pause_for_breath());
+            if (frames::condemned_pages() != condemned) // It may be one of these.
+                return Errno::NoMemory;
         }
         const auto pages = self.space().pages.lock();
         return pages->node_for_huge_page(huge, self.policy) ? pages->map_huge(huge, first, need)

@@ -44,7 +44,9 @@ Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threa
     const Entry entry = leaf.slot->load();
     if (entry.empty())
         return back(leaf, address, *region, policy_for(*region, threads_policy));
-    if (entry.is_far()) {
+    if (entry.is_far_or_lost()) {
+        if (entry.is_lost())
+            return Errno::BadMemory;
         page_in(leaf.range, threads_policy);
         return table.find(address).slot->load().is_far() ? Errno::NoMemory : Errno::None;
     }

@@ -17,7 +17,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
         const Rights frozen{region.rights.writable() ? (region.rights.bits & ~PROT_WRITE) | PROT_READ
                                                      : region.rights.bits};
         table.for_each(range, [&](Leaf leaf) {
-            if (!leaf.slot->load().is_far() && !(alone && leaf.slot->load().is_untouched()))
+            if (!leaf.slot->load().is_far_or_lost() && !(alone && leaf.slot->load().is_untouched()))
                 leaf.slot->update([&](Entry entry) {
                     return entry.is_seen() ? entry.with_rights(frozen) : entry.shared();
                 });
@@ -50,10 +50,12 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
 Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
 {
     const Entry entry = leaf.slot->load();
-    if (entry.is_far()) {
+    if (entry.is_far_or_lost()) {
         TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
-        far->lock()->share(entry.far_address(), leaf.size());
-        child.far_bytes += leaf.range.size();
+        if (entry.is_far()) {
+            far->lock()->share(entry.far_address(), leaf.size());
+            child.far_bytes += leaf.range.size();
+        }
         return {};
     }
 

@@ -17,6 +17,8 @@ struct Block {
     unsigned free_count = 0;
     bool is_whole = false; // And free.
     bool is_spared = false;
+
+    bool has_free(size_t page) const { return (free_map[page / 64] >> page % 64 & 1) != 0; }
 };
 
 // The free memory of one node. Small pages come from as few blocks as possible, and a block is whole
@@ -60,10 +62,24 @@ public:
             word++;
         const size_t page = word * 64 + std::countr_zero(block.free_map[word]);
         block.free_map[word] &= block.free_map[word] - 1;
-        if (--block.free_count == 0)
-            broken_.remove(block);
-        free_pages_--;
+        count_taken_page(block);
         return address_of(block) + page * page_size;
+    }
+
+    // Takes that very page, if it is free.
+    bool take_page(PhysAddr address)
+    {
+        Block& block = block_of(address);
+        if (block.is_whole) {
+            take_whole(block);
+            break_up(block);
+        }
+        const size_t page = raw(address) / page_size % pages_per_large_page;
+        if (!block.has_free(page))
+            return false;
+        block.free_map[page / 64] &= ~(uint64_t{1} << page % 64);
+        count_taken_page(block);
+        return true;
     }
 
     void give_large(PhysAddr address)
@@ -110,14 +126,24 @@ private:
     bool break_block()
     {
         const auto address = take_large();
-        if (!address)
-            return false;
+        if (address)
+            break_up(block_of(*address));
+        return address.has_value();
+    }
+
+    void break_up(Block& taken)
+    {
         free_pages_ += pages_per_large_page;
-        Block* const block = &block_of(*address);
-        block->free_map.fill(~uint64_t{0});
-        block->free_count = pages_per_large_page;
-        broken_.push_front(*block);
-        return true;
+        taken.free_map.fill(~uint64_t{0});
+        taken.free_count = pages_per_large_page;
+        broken_.push_front(taken);
+    }
+
+    void count_taken_page(Block& block)
+    {
+        if (--block.free_count == 0)
+            broken_.remove(block);
+        free_pages_--;
     }
 
     Block* table_ = nullptr;

@@ -16,7 +16,7 @@ struct alignas(64) Node {
 
 constinit std::array<Node, NAGI_MAX_NODES> all_nodes;
 NodeSet nodes_with_memory;
-size_t total;
+size_t total, condemned;
 
 template <class Change> void change_pool(unsigned node, Change change)
 {
@@ -55,10 +55,10 @@ Frame* take_from_pool(unsigned node, PageSize size)
     });
 }
 
-[[gnu::noinline]] void trim_cache(Core& core)
+[[gnu::noinline]] void trim_cache(Core& core, unsigned to_keep)
 {
     change_pool(core.frame_cache.node, [&](FramePool& pool) {
-        for (auto& cached = core.record().cached_pages; cached > cache_limit - cache_batch; cached--)
+        for (auto& cached = core.record().cached_pages; cached > to_keep; cached--)
             pool.give_small(core.frame_cache.frames.pop().address());
     });
 }
@@ -76,6 +76,15 @@ Frame* take_small(unsigned node)
     }
     core.record().cached_pages--;
     return &cache.frames.pop();
+}
+
+[[gnu::noinline]] void give_marked(Frame& frame)
+{
+    if (frame.size == PageSize::Small)
+        return;
+    split(frame);
+    for (Frame& part : std::span(&frame, pages_per_large_page))
+        give(part);
 }
 
 void add_chunk(const nagi_chunk& chunk)
@@ -161,20 +170,24 @@ Result<Frame*> take_huge(unsigned node)
 
 Result<Owned> take_for_kernel()
 {
-    return take_zeroed(PageSize::Small, {Core::current().frame_cache.node, nodes_with_memory});
+    Owned frame = TRY(take_zeroed(PageSize::Small, {Core::current().frame_cache.node, nodes_with_memory}));
+    frame->owners.store(Frame::owned_by_kernel, std::memory_order_relaxed);
+    return frame;
 }
 
 void give(Frame& frame)
 {
     Core& core = Core::current();
-    if (frame.size == PageSize::Large) {
-        change_pool(frame.node, [&](FramePool& pool) { pool.give_large(frame.address()); });
-    } else if (frame.node != core.frame_cache.node) {
-        change_pool(frame.node, [&](FramePool& pool) { pool.give_small(frame.address()); });
-    } else {
+    if (frame.is_plain_page_of(core.frame_cache.node)) [[likely]] {
         core.frame_cache.frames.push(frame);
         if (++core.record().cached_pages > cache_limit) [[unlikely]]
-            trim_cache(core);
+            trim_cache(core, cache_limit - cache_batch);
+    } else if (frame.marks != 0) [[unlikely]] {
+        give_marked(frame);
+    } else if (frame.size == PageSize::Large) {
+        change_pool(frame.node, [&](FramePool& pool) { pool.give_large(frame.address()); });
+    } else {
+        change_pool(frame.node, [&](FramePool& pool) { pool.give_small(frame.address()); });
     }
 }
 
@@ -189,10 +202,44 @@ void give_all(FrameList& list)
 
 void split(Frame& large)
 {
+    const uint32_t owners = large.owners;
+    large.marks &= ~Frame::HasBadPart;
     for (size_t offset = 0; offset < large_page_size; offset += page_size)
         describe(large.address() + offset, large.node, PageSize::Small)
-            .owners.store(1, std::memory_order_relaxed);
+            .owners.store(owners, std::memory_order_relaxed);
 }
+
+void empty_cache() { trim_cache(Core::current(), 0); }
+
+Result<Frame*> condemn(PhysAddr page)
+{
+    const auto all = chunks();
+    const auto chunk =
+        std::ranges::find_if(all, [&](const nagi_chunk& each) { return raw(page) - each.start < each.size; });
+    if (chunk == all.end() || (Frame::at(page).marks & Frame::Bad))
+        return nullptr;
+    if (raw(page) < chunk->start + chunk->used)
+        return Errno::Busy;
+    Frame& frame = Frame::at(page);
+    Frame& first = Frame::at(align_down(page, large_page_size));
+    frame.marks |= Frame::Bad;
+    condemned++;
+    total -= page_size;
+    boot_record->memory[chunk->node].total_pages--;
+
+    bool was_free = false;
+    change_pool(chunk->node, [&](FramePool& pool) { was_free = pool.take_page(page); });
+    if (was_free) {
+        first.size = PageSize::Small; // In a block that is not whole, only a large frame in use says so.
+        return nullptr;
+    }
+    if (first.size == PageSize::Small)
+        return frame.owners == Frame::owned_by_kernel ? Result<Frame*>(Errno::Busy) : &frame;
+    first.marks |= Frame::HasBadPart;
+    return &first;
+}
+
+size_t condemned_pages() { return condemned; }
 
 NodeSet nodes() { return nodes_with_memory; }
 size_t total_bytes() { return total; }

@@ -15,15 +15,27 @@ constexpr NodeSet node_bit(unsigned node) { return NodeSet{1} << node; }
 
 // There is one for each 4 KiB. A large frame uses its first.
 struct Frame {
+    // A frame with any of these does not simply go back to its pool.
+    enum Mark : uint16_t { Bad = 1 << 0, HasBadPart = 1 << 1 };
+
+    static constexpr uint32_t owned_by_kernel = ~uint32_t{0};
+
     Frame* next;
     std::atomic<uint32_t> owners; // More than one only after a fork.
     uint8_t node;
     PageSize size;
+    uint16_t marks;
 
     static Frame* table() { return reinterpret_cast<Frame*>(arch::frame_table_base); }
     static Frame& at(PhysAddr address) { return table()[raw(address) / page_size]; }
     PhysAddr address() const { return PhysAddr{(this - table()) * page_size}; }
     template <class T = std::byte> T* data() const { return direct<T>(address()); }
+
+    // So written, it takes one comparison.
+    bool is_plain_page_of(unsigned wanted_node) const
+    {
+        return (node | static_cast<unsigned>(size) << 8 | unsigned{marks} << 16) == wanted_node;
+    }
 };
 
 // A frame is on one list at most, so only its last owner may put it on one.
@@ -71,8 +83,16 @@ Result<Frame*> take_huge(unsigned node);
 // A zeroed small frame for the LWK's own use, from near this core.
 Result<Owned> take_for_kernel();
 
-// Turns a large frame with one owner into small ones.
+// Turns a large frame into small ones, each of which has all its owners.
 void split(Frame& large);
+
+// Gives the running core's cache back to the pool.
+void empty_cache();
+
+// Sees to it that the page is never given out again. Returns the frame that it is part of, or null if it was
+// free or bad already. Busy: it has the LWK's own data. All cores must stand still, with empty caches.
+Result<Frame*> condemn(PhysAddr page);
+size_t condemned_pages();
 
 NodeSet nodes();
 size_t total_bytes();

@@ -77,8 +77,6 @@ Result<void> PageTable::split(Leaf large)
     // While the slot is empty, neither the hardware nor the driver can add a bit that we would miss.
     // Marking the parts as touched keeps a TLB entry for the whole from outliving any of them.
     const Entry whole = large.slot->exchange({}).touched();
-    if (!whole.is_far())
-        frames::split(Frame::at(whole.address()));
     for (size_t page = 0; page < pages_per_large_page; page++)
         table.data<EntrySlot>()[page].store(whole.part(page));
     large.slot->store(Entry::table(table.address()));

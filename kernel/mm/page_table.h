@@ -81,7 +81,7 @@ public:
             walk<arch::top_level>(root_, range, visit);
     }
 
-    // Maps a large page, which must not be shared, with small entries instead.
+    // Maps a large page with small entries instead. Its frame is the caller's to split.
     Result<void> split(Leaf large);
 
     // Maps the large frames that start with this one as a huge page. Exists: something is mapped there.

@@ -34,18 +34,16 @@ Result<void> Pages::cut_at(UserAddr address)
 
 Result<void> Pages::split(Leaf large)
 {
-    if (large.slot->load().is_far())
+    if (large.slot->load().is_far_or_lost())
         return table.split(large);
     TRY(unshare(large, *regions.tree().containing(large.range.start), {}));
     if (large.slot->load().is_table())
         return {}; // It was copied in pieces.
-    const Frame& first = Frame::at(large.slot->load().address());
-    usage.remove(first);
-    const auto outcome = table.split(large);
-    for (size_t page = 0; page < (outcome ? pages_per_large_page : 1); page++)
-        usage.add(first);
-    usage.publish();
-    return outcome;
+    Frame& frame = Frame::at(large.slot->load().address());
+    TRY(table.split(large));
+    usage.count_in_parts(frame);
+    frames::split(frame);
+    return {};
 }
 
 void Pages::clear(Range range, Removed& removed)
@@ -100,7 +98,7 @@ void Pages::protect(Range range, const Attributes& attributes, Removed& removed)
         return discard(range, removed); // Only Linux knows which of the pages may be written.
     table.demote(range);
     table.for_each(range, [&](Leaf leaf) {
-        if (leaf.slot->load().is_far())
+        if (leaf.slot->load().is_far_or_lost())
             return;
         const Entry old =
             leaf.slot->update([&](Entry entry) { return entry.with_rights(attributes.rights); });

@@ -28,6 +28,7 @@ public:
     size_t far_bytes = 0;
 
     // Faults (fault.cpp). Fault: nothing is mapped. Denied: the rights forbid it. Remote: it is mirrored.
+    // BadMemory: the page is lost.
     Result<void> resolve(UserAddr address, Access access, const Policy& threads_policy);
     Result<void> unshare(Leaf leaf, const Region& region, const Policy& threads_policy);
 
@@ -59,6 +60,17 @@ public:
     // What goes next (far/eviction.cpp). Busy: Linux has seen too much. NoEntry: nothing can go.
     Result<void> evict();
     void evict_next(Range range);
+
+    // Bad memory (loss.cpp). These search the whole table.
+    std::optional<UserAddr> address_of(PhysAddr page) const;
+    std::optional<UserAddr> address_of(FarAddr page) const;
+
+    // Maps the large page around the address in small ones, and leaves its frame for the caller to split.
+    // Returns false if that cannot be done or is not needed, and then the whole page has been given up.
+    bool isolate(UserAddr address);
+
+    // From now on an access to the page fails, unless it was never touched.
+    void lose(UserAddr address);
 
     // The mirror (mirror.cpp).
     Result<void> install(const nagi_mirror_pages& mirrored);

@@ -19,6 +19,15 @@ public:
     void add(const Frame& frame) { count(frame, +1); }
     void remove(const Frame& frame) { count(frame, -1); }
 
+    // For a large frame that is about to be split.
+    void count_in_parts(const Frame& large)
+    {
+        remove(large);
+        count({.next = nullptr, .owners = 0, .node = large.node, .size = PageSize::Small, .marks = 0},
+              pages_per_large_page);
+        publish();
+    }
+
     void publish()
     {
         const int64_t change = std::exchange(frames_, 0) * bytes(size_);

@@ -2,6 +2,7 @@
 
 #include "kernel/lib/log.h"
 #include "kernel/mm/address_space.h"
+#include "kernel/mm/bad_memory.h"
 #include "kernel/mm/window.h"
 #include "kernel/offload/inquiry.h"
 #include "kernel/process/start.h"
@@ -44,6 +45,12 @@ Result<void> execute(nagi_call& call)
         return {};
     case NAGI_LIST_READ_ONLY:
         window::list_read_only(space(), UserAddr{call.args[0]}, call.payload.regions);
+        return {};
+    case NAGI_RETIRE_PAGE:
+        retire_page(PhysAddr{call.args[0]});
+        return {};
+    case NAGI_RETIRE_FAR_PAGE:
+        retire_far_page(call.args[0], call.args[1]);
         return {};
     case NAGI_INJECT_PANIC:
         panic("the administrator asked for it");

@@ -15,6 +15,7 @@ void raise(Thread& self, FaultSignal fault, bool pass_over_handler)
     signal.info[0] = fault.number;
     signal.info[1] = fault.code;
     signal.info[2] = raw(fault.address);
+    signal.info[3] = fault.lost_bits;
     std::ignore = offload::ask(self, NAGI_RAISE_FAULT, {pass_over_handler});
 }
 
@@ -41,6 +42,8 @@ void raise_memory_fault(Thread& self, Errno error, UserAddr address)
         raise_fault(self, {SIGSEGV, error == Errno::Fault ? SEGV_MAPERR : SEGV_ACCERR, address});
     else if (error == Errno::Io)
         raise_fault(self, {SIGBUS, BUS_ADRERR, address});
+    else if (error == Errno::BadMemory)
+        raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, std::countr_zero(page_size)});
 }
 
 Result<void> fetch_signal(Thread& self)

@@ -9,6 +9,7 @@ struct FaultSignal {
     int number;
     int code;
     UserAddr address{};
+    unsigned lost_bits = 0; // Of the address, in memory that has gone bad.
 };
 
 void raise_fault(Thread& self, FaultSignal fault);

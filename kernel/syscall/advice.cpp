@@ -89,7 +89,7 @@ Result<void> report_residence(Thread& self, Range range, UserPtr<uint8_t> answer
             const auto pages = self.space().pages.lock();
             for (size_t page = 0; page < count; page++, range.start += page_size) {
                 const Entry entry = pages->table.find(range.start).slot->load();
-                batch[page] = !entry.is_untouched() && !entry.is_far();
+                batch[page] = !entry.is_untouched() && !entry.is_far_or_lost();
             }
         }
         TRY(answers.write_bytes(batch.data(), count));

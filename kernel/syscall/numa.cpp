@@ -44,7 +44,7 @@ long move_range(AddressSpace& space, Range range, bool may_move, Destination des
         pages->table.demote(range);
     pages->regions.for_each(range, [&](const Region& region, Range part) {
         pages->table.for_each(region.is_mirror() ? Range{} : part, [&](Pages::Leaf leaf) {
-            if (leaf.slot->load().is_far())
+            if (leaf.slot->load().is_far_or_lost())
                 return;
             if (const auto node = destination(leaf, Frame::at(leaf.slot->load().address()).node))
                 stayed += !may_move || !pages->relocate(leaf, region.rights, {*node, 0});
@@ -61,7 +61,8 @@ Result<long> locate(AddressSpace& space, UserAddr address, std::optional<unsigne
     if (!region || region->is_mirror())
         return region ? Errno::Remote : Errno::Fault;
     const auto node = [&] { return Frame::at(pages->table.find(address).slot->load().address()).node; };
-    if (const Entry entry = pages->table.find(address).slot->load(); entry.is_untouched() || entry.is_far())
+    if (const Entry entry = pages->table.find(address).slot->load();
+        entry.is_untouched() || entry.is_far_or_lost())
         return Errno::NoEntry;
     if (target && *target != node()) {
         TRY(pages->prepare(Range::around(address, page_size)));

@@ -91,6 +91,39 @@ long nagi_call(struct nagi_lwk *lwk, unsigned int core, const struct nagi_order 
 	return result;
 }
 
+#define for_each_link(link, lwk)                                                                   \
+	for (struct nagi_link *link = (lwk)->links; link < (lwk)->links + (lwk)->core_count; link++)
+
+static bool await_all_answers(struct nagi_lwk *lwk)
+{
+	for_each_link(link, lwk) {
+		if (!await_answer(lwk, link))
+			return false;
+	}
+	return true;
+}
+
+int nagi_call_all(struct nagi_lwk *lwk, const struct nagi_order *order)
+{
+	int err = -ENXIO;
+	int token;
+
+	for_each_link(link, lwk)
+		mutex_lock_nest_lock(&link->call_lock, &lwk->lock);
+	if (nagi_enter(lwk, &token) && await_all_answers(lwk)) {
+		/* The first cores wait for the last, and would look hung if we were held up. */
+		preempt_disable();
+		for_each_link(link, lwk)
+			post(link, order);
+		preempt_enable();
+		err = await_all_answers(lwk) ? 0 : -ENXIO;
+	}
+	nagi_leave(lwk, token);
+	for_each_link(link, lwk)
+		mutex_unlock(&link->call_lock);
+	return err;
+}
+
 int nagi_lwk_inject(struct nagi_lwk *lwk, unsigned int core, enum nagi_command command)
 {
 	const struct nagi_order order = { .command = command };

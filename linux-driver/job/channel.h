@@ -38,6 +38,7 @@ struct nagi_lwk {
 	struct srcu_struct users; /* Of the partition's memory. */
 	bool dead;
 	bool unresponsive;
+	bool is_retiring;      /* A page of the partition. A failure meanwhile is that page's. */
 	struct xarray shadows; /* By slot. Readers hold the RCU lock. */
 	struct notifier_block clock_listener;
 	wait_queue_head_t job_ended;
@@ -85,6 +86,9 @@ struct nagi_order {
 
 /* Returns the LWK's answer, or -ENXIO once its cores are stopped. */
 long nagi_call(struct nagi_lwk *lwk, unsigned int core, const struct nagi_order *order);
+
+/* Gives every core the order at once. Hold the LWK's lock. Returns 0, or -ENXIO. */
+int nagi_call_all(struct nagi_lwk *lwk, const struct nagi_order *order);
 
 /* Tells a core to look at a mailbox. The caller has entered. */
 void nagi_ring(struct nagi_lwk *lwk, unsigned int core, u32 slot);

@@ -5,7 +5,9 @@
 #include <linux/sched/mm.h>
 #include <linux/sizes.h>
 
+#include "linux-driver/bad_memory.h"
 #include "linux-driver/failure.h"
+#include "linux-driver/job/kill.h"
 #include "linux-driver/job/processor.h"
 #include "linux-driver/job/quarantine.h"
 #include "linux-driver/job/window.h"
@@ -19,26 +21,56 @@
 
 void nagi_far_init(struct nagi_far *far, u64 bytes)
 {
-	spin_lock_init(&far->lock);
+	mutex_init(&far->lock);
 	INIT_LIST_HEAD(&far->pages);
 	far->blocks_allowed = min(bytes, NAGI_MAX_FAR_BYTES) / NAGI_CHUNK_ALIGN;
 }
 
+/*
+ * A job's list has the first page of each large loan, and every page of the others. The private
+ * word of each has its loan, and between the loan's flag and its address, its place in that.
+ */
+#define PLACE_SHIFT 1
+#define PLACE_OF_TABLE BLOCK_PAGES
+
+static u64 loan_of(const struct page *page)
+{
+	return page_private(page) & (PAGE_MASK | NAGI_FRAME_LARGE);
+}
+
+static unsigned long place_of(const struct page *page)
+{
+	return (page_private(page) & ~PAGE_MASK) >> PLACE_SHIFT;
+}
+
+static unsigned long pages_in(const struct page *listed)
+{
+	return loan_of(listed) & NAGI_FRAME_LARGE ? BLOCK_PAGES : 1;
+}
+
+/* Singly, for only then does Linux keep a page that has gone bad out of its free lists. */
 static void free_pages_on(struct list_head *pages)
 {
 	struct page *page, *next;
 
 	list_for_each_entry_safe(page, next, pages, lru) {
+		unsigned long count = pages_in(page);
+
 		list_del(&page->lru);
-		put_page(page);
+		set_page_private(page, 0);
+		while (count--)
+			put_page(page + count);
 		cond_resched();
 	}
 }
 
-/* A cgroup at its limit reclaims and then refuses. Its OOM killer does not run. */
+/*
+ * A cgroup at its limit reclaims and then refuses. Its OOM killer does not run. The LWK maps a
+ * whole loan while it copies, so none of it may hold what Linux had there.
+ */
 static struct page *take_pages(unsigned int order, struct list_head *taken)
 {
-	const gfp_t flags = GFP_KERNEL_ACCOUNT | __GFP_COMP | __GFP_NOWARN |
+	const gfp_t flags = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN |
 			    (order ? __GFP_NORETRY : __GFP_RETRY_MAYFAIL);
 	struct page *page = nagi_allocation_fails() ? NULL : alloc_pages(flags, order);
 
@@ -52,17 +84,24 @@ static u64 take_block(struct list_head *taken)
 {
 	struct page *whole = take_pages(ilog2(BLOCK_PAGES), taken), *table;
 
-	if (whole)
-		return page_to_phys(whole) | NAGI_FRAME_LARGE;
+	if (whole) {
+		split_page(whole, ilog2(BLOCK_PAGES));
+		set_page_private(whole, page_to_phys(whole) | NAGI_FRAME_LARGE);
+		return loan_of(whole);
+	}
 	table = take_pages(0, taken);
-	for (unsigned int index = 0; table && index < BLOCK_PAGES; index++) {
+	if (!table)
+		return 0;
+	set_page_private(table, page_to_phys(table) | PLACE_OF_TABLE << PLACE_SHIFT);
+	for (unsigned long place = 0; place < BLOCK_PAGES; place++) {
 		struct page *page = take_pages(0, taken);
 
 		if (!page)
 			return 0;
-		((u64 *)page_address(table))[index] = nagi_far_entry(page);
+		set_page_private(page, loan_of(table) | place << PLACE_SHIFT);
+		((u64 *)page_address(table))[place] = nagi_far_entry(page);
 	}
-	return table ? page_to_phys(table) : 0;
+	return loan_of(table);
 }
 
 static u64 borrow_block(struct nagi_far *far)
@@ -73,14 +112,14 @@ static u64 borrow_block(struct nagi_far *far)
 	if (READ_ONCE(far->blocks_taken) >= far->blocks_allowed || si_mem_available() < FLOOR_PAGES)
 		return 0;
 	loan = take_block(&taken);
-	spin_lock(&far->lock);
+	mutex_lock(&far->lock);
 	if (loan && far->blocks_taken < far->blocks_allowed) {
 		WRITE_ONCE(far->blocks_taken, far->blocks_taken + 1);
 		list_splice_init(&taken, &far->pages);
 	} else {
 		loan = 0;
 	}
-	spin_unlock(&far->lock);
+	mutex_unlock(&far->lock);
 	free_pages_on(&taken);
 	return loan;
 }
@@ -157,4 +196,42 @@ void nagi_far_recall(struct nagi_job *job)
 		return;
 	nagi_call(job->lwk, job->first_core, &order);
 	free_pages_on(&job->far.pages);
+}
+
+static void retire(struct nagi_job *job, u64 loan, unsigned long place)
+{
+	const struct nagi_order order = { NAGI_RETIRE_FAR_PAGE, 0, { loan, place } };
+
+	if (place == PLACE_OF_TABLE)
+		nagi_kill_job(job, "a page table of its far memory has gone bad: see Linux's log");
+	else
+		nagi_call_all(job->lwk, &order);
+}
+
+static void retire_pages_of(struct nagi_job *job, unsigned long first, unsigned long last)
+{
+	struct page *listed;
+
+	mutex_lock(&job->far.lock);
+	list_for_each_entry(listed, &job->far.pages, lru) {
+		const unsigned long start = page_to_pfn(listed);
+		const unsigned long end = min(start + pages_in(listed), last + 1);
+
+		for (unsigned long pfn = max(start, first); pfn < end; pfn++) {
+			if (nagi_has_just_gone_bad(pfn))
+				retire(job, loan_of(listed), place_of(listed) + pfn - start);
+		}
+		cond_resched();
+	}
+	mutex_unlock(&job->far.lock);
+}
+
+void nagi_lwk_retire_far_pages(struct nagi_lwk *lwk, unsigned long first, unsigned long last)
+{
+	struct nagi_job *job;
+
+	mutex_lock(&lwk->lock);
+	list_for_each_entry(job, &lwk->jobs, link)
+		retire_pages_of(job, first, last);
+	mutex_unlock(&lwk->lock);
 }

@@ -4,13 +4,13 @@
 #define NAGI_JOB_FAR_H
 
 #include <linux/list.h>
-#include <linux/spinlock.h>
+#include <linux/mutex.h>
 
 struct nagi_job;
 struct nagi_space;
 
 struct nagi_far {
-	spinlock_t lock;
+	struct mutex lock;
 	u64 blocks_allowed;
 	u64 blocks_taken;
 	struct list_head pages;

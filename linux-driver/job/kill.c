@@ -145,19 +145,38 @@ static void kill_space(struct nagi_space *space)
 	mutex_unlock(&space->shadows_lock);
 }
 
+static void tell_job(struct nagi_job *job, const char *reason, struct list_head *messages)
+{
+	struct nagi_space *space;
+
+	lockdep_assert_held(&job->lwk->lock);
+	list_for_each_entry_reverse(space, &job->lwk->spaces, link) {
+		if (space->job == job && tell_space(space, reason, messages))
+			break;
+	}
+}
+
+void nagi_kill_job(struct nagi_job *job, const char *reason)
+{
+	struct nagi_space *space;
+	LIST_HEAD(messages);
+
+	tell_job(job, reason, &messages);
+	await_messages(&messages);
+	list_for_each_entry(space, &job->lwk->spaces, link) {
+		if (space->job == job)
+			kill_space(space);
+	}
+}
+
 void nagi_kill_jobs(struct nagi_lwk *lwk, const char *reason)
 {
 	struct nagi_space *space;
 	struct nagi_job *job;
 	LIST_HEAD(messages);
 
-	lockdep_assert_held(&lwk->lock);
-	list_for_each_entry(job, &lwk->jobs, link) {
-		list_for_each_entry_reverse(space, &lwk->spaces, link) {
-			if (space->job == job && tell_space(space, reason, &messages))
-				break;
-		}
-	}
+	list_for_each_entry(job, &lwk->jobs, link)
+		tell_job(job, reason, &messages);
 	await_messages(&messages);
 	list_for_each_entry(space, &lwk->spaces, link)
 		kill_space(space);

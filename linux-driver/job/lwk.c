@@ -77,6 +77,8 @@ void nagi_lwk_abort(struct nagi_lwk *lwk, const char *reason)
 	struct nagi_space *space;
 	struct nagi_job *job;
 
+	if (READ_ONCE(lwk->is_retiring))
+		reason = "memory that held the LWK's own data has gone bad: see Linux's log";
 	if (xchg(&lwk->dead, true))
 		return;
 	nagi_clock_stop(lwk);
@@ -93,6 +95,21 @@ void nagi_lwk_abort(struct nagi_lwk *lwk, const char *reason)
 		nagi_window_close(space);
 	mutex_unlock(&lwk->lock);
 	wake_up_all(&lwk->job_ended);
+}
+
+void nagi_lwk_retire_page(struct nagi_lwk *lwk, unsigned long pfn)
+{
+	const struct nagi_order order = { NAGI_RETIRE_PAGE, 0, { PFN_PHYS(pfn) } };
+	struct nagi_space *space;
+
+	mutex_lock(&lwk->lock);
+	WRITE_ONCE(lwk->is_retiring, true);
+	nagi_call_all(lwk, &order);
+	WRITE_ONCE(lwk->is_retiring, false);
+	/* Linux cannot find the window that shows it. The other pages come back as they fault. */
+	list_for_each_entry(space, &lwk->spaces, link)
+		nagi_window_empty(space);
+	mutex_unlock(&lwk->lock);
 }
 
 static void free_lwk(struct kref *references)

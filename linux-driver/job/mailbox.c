@@ -8,6 +8,7 @@
 #include <linux/sched/stat.h>
 
 #include "linux-driver/compat.h"
+#include "linux-driver/bad_memory.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/mirror.h"
@@ -261,6 +262,9 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 		return true;
 	case NAGI_HELP_PAGING:
 		*result = nagi_far_help(space, args[0]);
+		return true;
+	case NAGI_REPORT_BAD_PAGE:
+		nagi_retire_page(PHYS_PFN(args[0]));
 		return true;
 	case NAGI_CLONE:
 		*result = take_child(shadow);

@@ -46,6 +46,17 @@ static void fault_in_neighbours(unsigned long address)
 		;
 }
 
+/* Only this way of faulting tells bad memory from other bus errors. */
+static bool has_gone_bad(unsigned long address)
+{
+	struct page *page;
+	const long found = get_user_pages_unlocked(address, 1, &page, FOLL_HWPOISON);
+
+	if (found == 1)
+		put_page(page);
+	return found == -EHWPOISON;
+}
+
 static int fault_in(unsigned long address, bool write)
 {
 	int err;
@@ -58,7 +69,7 @@ static int fault_in(unsigned long address, bool write)
 	if (!err && !write)
 		fault_in_neighbours(address);
 	mmap_read_unlock(current->mm);
-	return err;
+	return err == -EIO && has_gone_bad(address) ? -EHWPOISON : err;
 }
 
 static int look_at_pages(struct nagi_space *space, unsigned long sequence,

@@ -6,7 +6,8 @@
 
 #include "linux-driver/job/space.h"
 
-/* -EFAULT: nothing to lend is mapped there. -EACCES: the rights forbid it. -EIO: a bus error. */
+/* -EFAULT: nothing to lend is mapped there. -EACCES: the rights forbid it. -EIO: a bus error.
+ * -EHWPOISON: the page has gone bad. */
 int nagi_mirror_resolve(struct nagi_space *space, unsigned long address, bool write,
 			struct nagi_mirror_pages *lent);
 

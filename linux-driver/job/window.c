@@ -162,8 +162,7 @@ int nagi_window_open_in_child(struct file *file)
 	return err ?: min(nagi_window_mend(file, NAGI_WINDOW_START, space->window_end), 0);
 }
 
-void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigned long end,
-			  struct nagi_frames *frames)
+static void unmap_pages(struct nagi_space *space, unsigned long start, unsigned long end)
 {
 	/* A fault that read an entry before the LWK took it out has mapped the page by the time
 	 * that we pass. */
@@ -171,7 +170,18 @@ void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigne
 	up_write(&space->window_lock);
 	if (start < end)
 		unmap_mapping_range(&space->mapping, start, end - start, true);
+}
+
+void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigned long end,
+			  struct nagi_frames *frames)
+{
+	unmap_pages(space, start, end);
 	nagi_quarantine_sort(space->lwk, frames);
+}
+
+void nagi_window_empty(struct nagi_space *space)
+{
+	unmap_pages(space, 0, NAGI_GATE_OFFSET);
 }
 
 void nagi_window_close(struct nagi_space *space)

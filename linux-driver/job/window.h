@@ -27,6 +27,9 @@ int nagi_window_open_in_child(struct file *file);
 void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigned long end,
 			  struct nagi_frames *frames);
 
+/* Unmaps every page, also one that a fault under way has found. */
+void nagi_window_empty(struct nagi_space *space);
+
 /* For good. */
 void nagi_window_close(struct nagi_space *space);
 

@@ -38,6 +38,7 @@ add_cases(probes silence)
 add_cases(probes huge)
 add_cases(probes far)
 add_cases(probes pvas)
+add_cases(probes poison)
 
 function(add_probe name source)
     add_executable(guest-${name} probes/${source})

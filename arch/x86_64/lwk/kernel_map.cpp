@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernel/boot.h"
+#include "kernel/mm/frames.h"
 #include "lwk/cpu.h"
 
 extern "C" const char text_end[], read_only_end[], image_end[];
@@ -16,6 +17,8 @@ constexpr uint64_t variable = constant | NAGI_PTE_WRITABLE;
 
 PhysAddr root;
 
+Entry kernel_table(PhysAddr table) { return Entry(Entry::table(table).bits() & ~NAGI_PTE_USER); }
+
 // Makes the tables that are missing, which only boot may need.
 EntrySlot& slot_for(uint64_t address, int leaf_level)
 {
@@ -23,7 +26,7 @@ EntrySlot& slot_for(uint64_t address, int leaf_level)
     for (int level = top_level; level > leaf_level; level--) {
         EntrySlot& slot = table[index_at(level, UserAddr{address})];
         if (slot.load().empty())
-            slot.store(Entry(Entry::table(take_boot_memory(page_size)).bits() & ~NAGI_PTE_USER));
+            slot.store(kernel_table(take_boot_memory(page_size)));
         table = direct<EntrySlot>(slot.load().address());
     }
     return table[index_at(leaf_level, UserAddr{address})];
@@ -62,6 +65,19 @@ void map_chunk(const nagi_chunk& chunk)
     }
 }
 
+// Maps the same memory with pages of the next smaller size.
+Result<void> break_up(EntrySlot& slot, int level)
+{
+    const Entry whole = slot.load();
+    if (whole.is_table())
+        return {};
+    const Frame& table = *TRY(frames::take_for_kernel()).release();
+    for (size_t part = 0; part < entries_per_table; part++)
+        table.data<EntrySlot>()[part].store(level == 1 ? whole.part(part) : whole.large_part(part));
+    slot.store(kernel_table(table.address()));
+    return {};
+}
+
 } // namespace
 
 void build_kernel_map()
@@ -94,6 +110,24 @@ void prepare_kernel_range(uint64_t start, size_t size)
 
 void map_kernel_page(uint64_t address, PhysAddr frame) { map(address, raw(frame), variable); }
 void unmap_kernel_page(uint64_t address) { slot_for(address, 0).store({}); }
+
+Result<void> hide_page(PhysAddr page)
+{
+    const uint64_t address = NAGI_DIRECT_MAP + raw(page);
+    for (const int level : {2, 1})
+        TRY(break_up(slot_for(address, level), level));
+    unmap_kernel_page(address);
+    return {};
+}
+
+// Any change of this bit drops every translation, global or tagged.
+void flush_all_pages()
+{
+    constexpr uint64_t global_pages = 1 << 7;
+    uint64_t cr4;
+    asm volatile("mov %%cr4, %0" : "=r"(cr4));
+    asm volatile("mov %0, %%cr4; mov %1, %%cr4" : : "r"(cr4 ^ global_pages), "r"(cr4) : "memory");
+}
 
 // The entries are not global, so one flush drops what the core saw here before.
 std::byte* FarWindow::show(uint64_t loan)

@@ -2,6 +2,7 @@
 // but for a block of far memory while a core copies it.
 #pragma once
 
+#include "kernel/lib/result.h"
 #include "lwk/page_entry.h"
 
 namespace nagi::arch {
@@ -20,6 +21,11 @@ void prepare_kernel_range(uint64_t start, size_t size);
 // Within a prepared range. Each core must flush the page before it uses the new mapping.
 void map_kernel_page(uint64_t address, PhysAddr frame);
 void unmap_kernel_page(uint64_t address);
+
+// Takes a page out of the direct map, so that not even a speculative access can reach it. It holds once each
+// core has called flush_all_pages(). Only one core at a time may hide.
+Result<void> hide_page(PhysAddr page);
+void flush_all_pages();
 
 // A core's view of one block of far memory at a time. Do not sleep while it lives.
 class FarWindow {

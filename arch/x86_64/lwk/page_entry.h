@@ -14,6 +14,9 @@ constexpr size_t reach_at(int level) { return page_size << 9 * level; }
 constexpr size_t index_at(int level, UserAddr address) { return raw(address) >> (12 + 9 * level) & 511; }
 
 // A page with no rights keeps its entry, without the present bit.
+//
+// A CPU with the L1 terminal fault reads the address in such an entry all the same. So an entry without a
+// frame has the high bits of its address inverted, and points above all memory.
 class Entry {
 public:
     Entry() = default;
@@ -37,19 +40,23 @@ public:
 
     static Entry far(FarAddr address, PageSize size)
     {
-        return Entry(raw(address) | (size == PageSize::Large ? NAGI_PTE_LARGE : 0) | NAGI_PTE_FAR);
+        return without_frame(raw(address) | NAGI_PTE_FAR, size);
     }
+
+    static Entry lost(PageSize size) { return without_frame(NAGI_PTE_LOST, size); }
 
     uint64_t bits() const { return bits_; }
     PhysAddr address() const { return PhysAddr{bits_ & NAGI_PTE_ADDRESS}; }
-    FarAddr far_address() const { return FarAddr{bits_ & NAGI_PTE_ADDRESS}; }
+    FarAddr far_address() const { return FarAddr{(bits_ ^ inverted) & NAGI_PTE_ADDRESS}; }
     bool empty() const { return bits_ == 0; }
     bool is_table() const { return (bits_ & (NAGI_PTE_PRESENT | NAGI_PTE_LARGE)) == NAGI_PTE_PRESENT; }
     bool is_seen() const { return has(NAGI_PTE_SEEN); }
     bool is_mirror() const { return has(NAGI_PTE_MIRROR); }
     bool is_shared() const { return has(NAGI_PTE_SHARED); }
     bool is_far() const { return has(NAGI_PTE_FAR); }
-    bool has_own_frame() const { return !empty() && !has(NAGI_PTE_MIRROR | NAGI_PTE_FAR); }
+    bool is_lost() const { return has(NAGI_PTE_LOST); }
+    bool is_far_or_lost() const { return has(NAGI_PTE_FAR | NAGI_PTE_LOST); }
+    bool has_own_frame() const { return !empty() && !has(NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST); }
 
     // The hardware sets the accessed bit before it caches an entry.
     bool may_be_cached() const { return has(NAGI_PTE_ACCESSED); }
@@ -57,7 +64,7 @@ public:
     // Backed ahead of use, and still all zeros.
     bool is_untouched() const
     {
-        return !has(NAGI_PTE_ACCESSED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_FAR);
+        return !has(NAGI_PTE_ACCESSED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST);
     }
 
     bool allows(Access access) const
@@ -82,6 +89,13 @@ public:
     Entry large_part(size_t page) const { return Entry(bits_ + page * large_page_size); }
 
 private:
+    static constexpr uint64_t inverted = align_down(NAGI_PTE_ADDRESS, large_page_size);
+
+    static Entry without_frame(uint64_t bits, PageSize size)
+    {
+        return Entry((bits ^ inverted) | (size == PageSize::Large ? NAGI_PTE_LARGE : 0));
+    }
+
     bool has(uint64_t any_of) const { return (bits_ & any_of) != 0; }
 
     uint64_t bits_ = 0;

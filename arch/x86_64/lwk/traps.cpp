@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "kernel/mm/address_space.h"
-
+#include "kernel/mm/bad_memory.h"
 #include "kernel/process/signal.h"
 #include "kernel/sched/core.h"
 #include "kernel/syscall/dispatch.h"
@@ -145,7 +145,7 @@ void handle_machine_check(Thread& self, const Registers& registers)
         return;
     self.context.last_trap = {MachineCheck, 0, 0};
     if (damage.page != PhysAddr{})
-        raise_fault(self, {SIGBUS, BUS_MCEERR_AR});
+        raise_bad_memory(self, damage.page);
     else
         raise_fault(self, {SIGBUS, SI_KERNEL});
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "kernel/lib/address.h"
 #include "kernel/lib/result.h"
 
@@ -60,6 +62,26 @@ public:
             users = room_ = 0;
         if (users == 0)
             free(index);
+    }
+
+    // Nothing more is put into that block. Returns where it starts, or nothing if the loan is another job's.
+    std::optional<FarAddr> retire(uint64_t loan)
+    {
+        uint32_t index = 0;
+        while (index < count_ && blocks_[index].loan != loan)
+            index++;
+        if (index == count_)
+            return std::nullopt;
+        for (uint32_t* link = &first_free_; *link != none; link = &blocks_[*link].next_free) {
+            if (*link == index) {
+                *link = blocks_[index].next_free;
+                break;
+            }
+        }
+        if (room_ != 0 && index == index_of(next_small_))
+            blocks_[index].users -= std::exchange(room_, 0);
+        blocks_[index].users++; // One that never lets go.
+        return FarAddr{index * large_page_size};
     }
 
 private:

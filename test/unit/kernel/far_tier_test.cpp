@@ -77,6 +77,22 @@ TEST_P(FarTierTest, PacksSmallPages)
     EXPECT_EQ(used.size(), block_count * pages_per_large_page);
 }
 
+TEST_P(FarTierTest, PutsNothingIntoARetiredBlock)
+{
+    for (size_t pages = below(2 * pages_per_large_page); pages > 0; pages--)
+        take(PageSize::Small);
+    const size_t retired = below(block_count);
+    EXPECT_FALSE(tier.retire(block_count));
+    EXPECT_EQ(tier.retire(retired), FarAddr{retired * large_page_size});
+    while (!used.empty())
+        change_any();
+    for (size_t page = 0; page < block_count * pages_per_large_page; page++)
+        take(PageSize::Small);
+    EXPECT_EQ(used.size(), (block_count - 1) * pages_per_large_page);
+    for (const auto& [address, size] : used)
+        ASSERT_NE(tier.loan_at(address), retired);
+}
+
 RUN_WITH_SEEDS(FarTierTest);
 
 } // namespace

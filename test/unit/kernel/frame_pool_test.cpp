@@ -118,6 +118,19 @@ TEST_P(FramePoolTest, UsesASparedBlockLast)
     EXPECT_EQ(pool.take_small(), spared);
 }
 
+TEST_P(FramePoolTest, GivesANamedPageOnlyIfItIsFree)
+{
+    for (int step = 0; step < 300 && !HasFatalFailure(); step++) {
+        take(step == 0 ? PageSize::Large : PageSize::Small);
+        const PhysAddr named{below(block_count * pages_per_large_page) * page_size};
+        ASSERT_EQ(pool.take_page(named), free.erase(named) == 1);
+        ASSERT_EQ(pool.free_pages(), free.size());
+    }
+    while (!free.empty() && !HasFatalFailure())
+        take(PageSize::Small);
+    EXPECT_FALSE(pool.take_small());
+}
+
 RUN_WITH_SEEDS(FramePoolTest);
 
 } // namespace

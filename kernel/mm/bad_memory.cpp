@@ -1,0 +1,86 @@
+#include "kernel/mm/bad_memory.h"
+
+#include "kernel/lib/log.h"
+#include "kernel/mm/address_space.h"
+#include "kernel/offload/offload.h"
+#include "kernel/process/signal.h"
+#include "kernel/sched/rendezvous.h"
+
+namespace nagi {
+namespace {
+
+// Nothing records who maps a frame, since only this needs to know.
+template <class Visit> void for_each_mapping(PhysAddr page, Visit visit)
+{
+    AddressSpace::for_each_even_dying([&](AddressSpace& space) {
+        const auto pages = space.pages.lock();
+        if (const auto address = pages->address_of(page))
+            visit(*pages, *address);
+        show_long_work();
+    });
+}
+
+void take_from_programs(PhysAddr page, Frame& holder)
+{
+    if (holder.size == PageSize::Large) {
+        bool is_in_parts = false;
+        for_each_mapping(page,
+                         [&](Pages& pages, UserAddr address) { is_in_parts |= pages.isolate(address); });
+        if (is_in_parts)
+            frames::split(holder);
+    }
+    for_each_mapping(page, [](Pages& pages, UserAddr address) { pages.lose(address); });
+}
+
+void retire_alone(PhysAddr page)
+{
+    auto holder = frames::condemn(page);
+    if (!holder)
+        panic("memory that holds the LWK's own data has gone bad");
+    if (Frame* const frame = holder.take())
+        take_from_programs(page, *frame);
+}
+
+void retire_far_page_alone(unsigned job, FarAddr page)
+{
+    AddressSpace::for_each_even_dying([&](AddressSpace& space) {
+        const auto pages = space.pages.lock();
+        const auto address = space.job().index == job ? pages->address_of(page) : std::nullopt;
+        if (address && (pages->table.find(*address).size() == PageSize::Small || pages->isolate(*address)))
+            pages->lose(*address);
+        show_long_work();
+    });
+}
+
+} // namespace
+
+void raise_bad_memory(Thread& self, PhysAddr address)
+{
+    const auto touched = self.space().pages.share()->address_of(align_down(address));
+    if (offload::ask(self, NAGI_REPORT_BAD_PAGE, {raw(address)}))
+        raise_memory_fault(self, Errno::BadMemory, touched.value_or(UserAddr{}));
+}
+
+void retire_page(PhysAddr page)
+{
+    frames::empty_cache();
+    meet_all_cores();
+    if (Core::current().index() == 0) {
+        retire_alone(page);
+        std::ignore = arch::hide_page(page); // If there is no memory for that, it is still not used.
+    }
+    meet_all_cores();
+    arch::flush_all_pages();
+}
+
+void retire_far_page(uint64_t loan, size_t index)
+{
+    meet_all_cores();
+    for (unsigned job = 0; job < boot_record->core_count && Core::current().index() == 0; job++) {
+        if (const auto start = Core::at_index(job).far.tier.lock()->retire(loan))
+            retire_far_page_alone(job, *start + index * page_size);
+    }
+    meet_all_cores();
+}
+
+} // namespace nagi

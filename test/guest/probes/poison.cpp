@@ -1,0 +1,317 @@
+// Tells Linux that pages have gone bad, and so uses them up. For root, in a partition of 64 MiB.
+#include <elf.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/uio.h>
+
+#include "ihk/abi/admin.h"
+#include "nagi_build_id.h"
+#include "test/guest/behaviour/support.h"
+
+namespace {
+
+// Returns the size of the answer.
+size_t ask_driver(nagi_admin_operation operation, long argument, void* answer, size_t room)
+{
+    static const int instance = OK(open("/dev/mcos0", O_RDWR));
+    nagi_admin_request request{NAGI_BUILD_ID, reinterpret_cast<uintptr_t>(answer), room, argument};
+    OK(ioctl(instance, NAGI_ADMIN_IOCTL(operation), &request));
+    return request.size;
+}
+
+// Visits each block of the partition, by its number and its address. Returns the boot record's address.
+template <class Visit> uint64_t for_each_block(Visit visit)
+{
+    struct {
+        uint64_t boot_record;
+        nagi_chunk chunks[64];
+    } layout;
+    const size_t count = ask_driver(NAGI_GET_LAYOUT, 0, &layout, sizeof layout) / sizeof(nagi_chunk);
+    long number = 0;
+    for (const nagi_chunk* chunk = layout.chunks; chunk < layout.chunks + count; chunk++) {
+        for (uint64_t offset = 0; offset < chunk->size; offset += large_page)
+            visit(number++, chunk->start + offset);
+    }
+    return layout.boot_record;
+}
+
+bool is_in_partition(uint64_t address)
+{
+    bool found = false;
+    for_each_block([&](long, uint64_t start) { found |= address - start < large_page; });
+    return found;
+}
+
+// The one page of the partition whose contents match. Unlike pagemap, this does not let Linux see it.
+template <class Matches> uint64_t find_page(Matches matches)
+{
+    static char* const copy = map(large_page, read_write, MAP_SHARED | MAP_ANONYMOUS);
+    uint64_t found = 0;
+    for_each_block([&](long number, uint64_t start) {
+        ask_driver(NAGI_READ_MEMORY, number, copy, large_page);
+        for (size_t offset = 0; offset < large_page; offset += page) {
+            if (matches(copy + offset)) {
+                EQ(found, 0);
+                found = start + offset;
+            }
+        }
+    });
+    CHECK(found);
+    return found;
+}
+
+uint64_t word_at(const char* memory) { return *reinterpret_cast<const uint64_t*>(memory); }
+
+uint64_t new_seed()
+{
+    uint64_t seed = 0;
+    EQ(getrandom(&seed, sizeof seed, 0), sizeof seed);
+    return seed;
+}
+
+uint64_t frame_of(const char* filled_page)
+{
+    return find_page([&](const char* other) { return word_at(other) == word_at(filled_page); });
+}
+
+// Far memory is Linux's.
+uint64_t far_block_starting_with(uint64_t word)
+{
+    const int memory = OK(open("/proc/kcore", O_RDONLY));
+    Elf64_Ehdr header;
+    EQ(pread(memory, &header, sizeof header, 0), sizeof header);
+    for (int index = 0; index < header.e_phnum; index++) {
+        Elf64_Phdr part;
+        EQ(pread(memory, &part, sizeof part, header.e_phoff + index * sizeof part), sizeof part);
+        if (part.p_type != PT_LOAD || part.p_paddr == ~0UL)
+            continue;
+        for (uint64_t offset = -part.p_paddr % large_page; offset < part.p_memsz; offset += large_page) {
+            uint64_t first = 0;
+            OK(pread(memory, &first, sizeof first, part.p_offset + offset));
+            if (first == word && !is_in_partition(part.p_paddr + offset))
+                return part.p_paddr + offset;
+        }
+    }
+    fail(HERE("far_block_starting_with"), "found none");
+}
+
+uint64_t frame_in_linux(const char* address)
+{
+    uint64_t entry = 0;
+    const int table = OK(open("/proc/self/pagemap", O_RDONLY));
+    EQ(pread(table, &entry, sizeof entry, reinterpret_cast<uintptr_t>(address) / page * sizeof entry), 8);
+    CHECK(entry >> 63);
+    return entry % (1UL << 55) * page;
+}
+
+// Linux answers that it could do nothing about a page of the module's.
+void tell_linux(uint64_t frame)
+{
+    dprintf(OK(open("/sys/devices/system/memory/hard_offline_page", O_WRONLY)), "%#lx", frame);
+}
+
+uint64_t total_memory()
+{
+    nagi_instance_status status{};
+    ask_driver(NAGI_GET_STATUS, 0, &status, sizeof status);
+    return status.total.bytes[0];
+}
+
+void poison(uint64_t frame)
+{
+    const uint64_t before = total_memory();
+    tell_linux(frame);
+    AWAIT(total_memory() == before - page);
+
+    // This request waits until the windows have been emptied too.
+    total_memory();
+}
+
+void check_lost(Place place, const char* address)
+{
+    check_equal(place, read_fault(address + 42), SIGBUS);
+    check_equal(place, last_signal.si_code, BUS_MCEERR_AR);
+    check_equal(place, static_cast<const char*>(last_signal.si_addr) - address, 42);
+    check_equal(place, last_signal.si_addr_lsb, 12);
+}
+#define IS_LOST(address) check_lost(HERE(#address), address)
+
+// 2 MiB with a pattern, of which one page is to go bad.
+struct Victim {
+    static constexpr size_t offset = 5 * page;
+
+    explicit Victim(int advice)
+    {
+        OK(madvise(memory, large_page, advice));
+        fill(memory, large_page, seed);
+    }
+
+    char* doomed() const { return memory + offset; }
+
+    void check_only_that_is_lost() const
+    {
+        IS_LOST(doomed());
+        HOLDS(memory, offset, seed);
+        HOLDS(doomed() + page, large_page - offset - page, seed + offset + page);
+    }
+
+    char* memory = map_aligned(large_page);
+    uint64_t seed = new_seed();
+};
+
+void share_and_poison(int advice)
+{
+    const Victim victim(advice);
+    const Pipe poisoned;
+    const pid_t child = spawn([&] {
+        poisoned.receive();
+        victim.check_only_that_is_lost();
+        memset(victim.memory, 0, page);
+    });
+    poison(frame_of(victim.doomed()));
+    poisoned.send();
+    EXITS(child, 0);
+    victim.check_only_that_is_lost();
+}
+
+} // namespace
+
+CASE(a_small_page_is_lost_alone)
+{
+    const Victim victim(MADV_NOHUGEPAGE);
+    poison(frame_of(victim.doomed()));
+    victim.check_only_that_is_lost();
+}
+
+CASE(a_part_of_a_large_page_is_lost_alone)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    const uint64_t frame = frame_of(victim.doomed());
+    EQ(frame % large_page, Victim::offset);
+    poison(frame);
+    victim.check_only_that_is_lost();
+}
+
+CASE(a_shared_small_page_is_lost_to_both) { share_and_poison(MADV_NOHUGEPAGE); }
+CASE(a_shared_large_page_is_lost_to_both) { share_and_poison(MADV_HUGEPAGE); }
+
+CASE(a_page_that_linux_maps_fails_its_calls)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    const Pipe pipe;
+    EQ(write(pipe.writer, victim.doomed(), 8), 8);
+    poison(frame_in_linux(victim.doomed()));
+    FAILS(write(pipe.writer, victim.doomed(), 8), EFAULT);
+    FAILS(read(pipe.reader, victim.doomed(), 8), EFAULT);
+    FAILS(nanosleep(reinterpret_cast<timespec*>(victim.doomed()), nullptr), EFAULT);
+    char byte = 0;
+    const iovec local{&byte, 1}, remote{victim.doomed(), 1};
+    FAILS(process_vm_readv(getpid(), &local, 1, &remote, 1, 0), EFAULT);
+    EQ(write(pipe.writer, victim.memory, 8), 8);
+    victim.check_only_that_is_lost();
+}
+
+CASE(a_page_stays_lost_until_it_is_dropped)
+{
+    Victim victim(MADV_HUGEPAGE);
+    poison(frame_of(victim.doomed()));
+    OK(mprotect(victim.memory, large_page, PROT_READ));
+    OK(mprotect(victim.memory, large_page, read_write));
+    char* const moved = map(large_page);
+    EQ(mremap(victim.memory, large_page, large_page, MREMAP_MAYMOVE | MREMAP_FIXED, moved), moved);
+    victim.memory = moved;
+    victim.check_only_that_is_lost();
+    DIES(spawn([&] { signal(SIGBUS, SIG_DFL), set_limit(RLIMIT_CORE, 0), touch(victim.doomed(), page); }),
+         SIGBUS);
+    OK(madvise(victim.doomed(), page, MADV_DONTNEED));
+    IS_ZERO(victim.doomed(), page);
+}
+
+// Freed pages keep their contents. The first waits in a core's cache, and the second is in a whole block.
+CASE(free_pages_go_bad_and_nobody_dies)
+{
+    for (const int advice : {MADV_NOHUGEPAGE, MADV_HUGEPAGE}) {
+        const Victim victim(advice);
+        const uint64_t frame = frame_of(victim.doomed());
+        OK(advice == MADV_HUGEPAGE ? munmap(victim.memory, large_page) : munmap(victim.doomed(), page));
+        poison(frame);
+    }
+}
+
+CASE(a_page_that_was_never_touched_is_no_loss)
+{
+    const Victim earlier(MADV_HUGEPAGE);
+    const uint64_t frame = frame_of(earlier.doomed());
+    OK(munmap(earlier.memory, large_page));
+    const long resident = number_in("/proc/self/status", "VmRSS:");
+    const char* const ahead = map(large_page);
+    AT_LEAST(number_in("/proc/self/status", "VmRSS:") - resident, MiB / KiB);
+    poison(frame);
+    IS_ZERO(ahead, large_page);
+}
+
+CASE(a_page_goes_bad_while_only_a_pipe_has_it)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    const Pipe pipe;
+    const iovec part{victim.memory, page};
+    const uint64_t frame = frame_of(victim.doomed());
+    EQ(vmsplice(pipe.writer, &part, 1, 0), page);
+    OK(munmap(victim.memory, large_page));
+    poison(frame);
+    char copy[64];
+    EQ(read(pipe.reader, copy, sizeof copy), sizeof copy);
+    HOLDS(copy, sizeof copy, victim.seed);
+}
+
+CASE(a_page_of_linuxs_is_lost_as_it_is_there)
+{
+    char* const memory = map(2 * page, read_write, MAP_PRIVATE, make_file("file", 2 * page, 1));
+    fill(memory, 2 * page, 2);
+    tell_linux(frame_in_linux(memory));
+    IS_LOST(memory);
+    HOLDS(memory + page, page, 2 + page);
+}
+
+// For a job with far memory.
+ROLE(lose_far_page)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    OK(madvise(victim.memory, large_page, MADV_PAGEOUT));
+    const uint64_t frame = far_block_starting_with(victim.seed) + Victim::offset;
+    const long far = number_in("/proc/self/status", "VmSwap:");
+    tell_linux(frame);
+    AWAIT(number_in("/proc/self/status", "VmSwap:") == far - static_cast<long>(page / KiB));
+    victim.check_only_that_is_lost();
+
+    const Victim next(MADV_HUGEPAGE);
+    OK(madvise(next.memory, large_page, MADV_PAGEOUT));
+    CHECK(far_block_starting_with(next.seed) != frame - Victim::offset);
+    printf("%#lx\n", frame);
+}
+
+// Prints the address of one of its pages, for someone else to report. It then reads that until its end.
+ROLE(read_a_page)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    dprintf(1, "%#lx\n", frame_of(victim.doomed()));
+    while (!read_fault(victim.doomed()))
+        nap();
+    victim.check_only_that_is_lost();
+}
+
+ROLE(print_own_mailbox)
+{
+    const pid_t self = getpid();
+    dprintf(1, "%#lx\n", find_page([&](const char* contents) {
+                const auto& mailbox = *reinterpret_cast<const nagi_mailbox*>(contents);
+                return mailbox.pid == self && mailbox.tid == self && mailbox.request.number == SYS_ioctl;
+            }));
+    idle();
+}
+
+ROLE(print_boot_record)
+{
+    printf("%#lx\n", for_each_block([](long, uint64_t) {}));
+}
+ROLE(is_in_partition) { puts(is_in_partition(strtoul(args[0], nullptr, 0)) ? "yes" : "no"); }
