@@ -31,6 +31,11 @@
 /* By physical address over NAGI_CHUNK_ALIGN. Overwriting an entry cannot fail. */
 static DEFINE_XARRAY(owners);
 
+/* The blocks with this mark may hold data, and all of it is this user's. */
+#define USED XA_MARK_0
+static nagi_user_t last_user;
+static DEFINE_MUTEX(last_user_lock);
+
 /* Allows one reservation at a time. It nests outside nagi_admin_lock. */
 static DEFINE_MUTEX(reservation_lock);
 static unsigned long blocks_taken, blocks_wanted;
@@ -149,8 +154,8 @@ static long plan_node(int node, u64 bytes, unsigned int percent, struct nagi_ref
 static struct page *allocate_block(int node, struct list_head *unwanted)
 {
 	/* It reclaims and compacts, but never calls the OOM killer. */
-	const gfp_t flags =
-		GFP_KERNEL | __GFP_THISNODE | __GFP_RETRY_MAYFAIL | __GFP_NOWARN | __GFP_NOMEMALLOC;
+	const gfp_t flags = GFP_KERNEL | __GFP_ZERO | __GFP_THISNODE | __GFP_RETRY_MAYFAIL |
+			    __GFP_NOWARN | __GFP_NOMEMALLOC;
 	struct page *page;
 
 	while ((page = alloc_pages_node(node, flags, BLOCK_ORDER)) &&
@@ -196,6 +201,15 @@ static bool allocate_gibibyte(struct zone *zone, unsigned long start)
 	return !nagi_alloc_contig_range(start, start + GIB_PAGES, GFP_KERNEL | __GFP_NOWARN);
 }
 
+/* Older kernels ignore __GFP_ZERO for a range. */
+static void zero_gibibyte(unsigned long start)
+{
+	for (unsigned long pfn = start; pfn < start + GIB_PAGES && !want_init_on_alloc(0); pfn++) {
+		clear_page(page_address(pfn_to_page(pfn)));
+		cond_resched();
+	}
+}
+
 /*
  * The LWK's largest pages need an aligned GiB, which single blocks add up to only by luck.
  * The highest come first, because a boot uses up the start of the lowest chunk.
@@ -212,6 +226,7 @@ static int take_gibibytes(int node, unsigned long wanted, unsigned long *taken)
 		start -= GIB_PAGES;
 		if (!allocate_gibibyte(zone, start))
 			continue;
+		zero_gibibyte(start);
 		for (unsigned long i = 0; i < GIB_BLOCKS; i++) {
 			if (err)
 				free_block(start / BLOCK_PAGES + i);
@@ -417,6 +432,28 @@ bool nagi_find_reserved_page(unsigned long *pfn, unsigned long last, int *owner)
 		}
 	}
 	return false;
+}
+
+nagi_user_t nagi_user_of_memory(int instance)
+{
+	bool is_used = false;
+
+	for_each_block(block, instance)
+		is_used |= xa_get_mark(&owners, block, USED);
+	return is_used ? READ_ONCE(last_user) : NAGI_NO_USER;
+}
+
+void nagi_set_user_of_memory(int instance, nagi_user_t user)
+{
+	mutex_lock(&last_user_lock);
+	for_each_block(block, instance)
+		xa_clear_mark(&owners, block, USED);
+	WRITE_ONCE(last_user, xa_marked(&owners, USED) ? nagi_both_users(last_user, user) : user);
+	for_each_block(block, instance) {
+		if (user != NAGI_NO_USER)
+			xa_set_mark(&owners, block, USED);
+	}
+	mutex_unlock(&last_user_lock);
 }
 
 void nagi_give_up_block(unsigned long pfn)

@@ -4,6 +4,7 @@
 #define NAGI_MEMORY_H
 
 #include "linux-driver/failure.h"
+#include "linux-driver/user.h"
 
 /* It can take minutes, so call it without the lock. */
 int nagi_reserve_memory(const struct nagi_amounts *amounts, unsigned int percent,
@@ -29,6 +30,13 @@ bool nagi_is_reserved(unsigned long pfn);
 
 /* Steps @pfn to the first reserved page up to @last. */
 bool nagi_find_reserved_page(unsigned long *pfn, unsigned long last, int *owner);
+
+/*
+ * Memory comes from Linux as zeros, and is wiped only for the next user. These say and set whose
+ * data @instance's may hold. They need no lock, for an instance that has booted keeps its memory.
+ */
+nagi_user_t nagi_user_of_memory(int instance);
+void nagi_set_user_of_memory(int instance, nagi_user_t user);
 
 /* Gives the block around the page to Linux. No LWK may be running on it. */
 void nagi_give_up_block(unsigned long pfn);

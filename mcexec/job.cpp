@@ -67,6 +67,12 @@ Failure refusal(int error, const Options& options, const nagi_job_request& reque
     case EBUSY:
         return Failure(fmt::format("the LWK's cores are taken by another job{}. Jobs share them with -n",
                                    request.holder > 0 ? fmt::format(" (pid {})", request.holder) : ""));
+    case EUSERS:
+        return Failure(
+            fmt::format("another user has a job on this LWK{}, and could read your data by speculative "
+                        "execution. Wait for "
+                        "it to end, or ask for an instance of your own or for mcreboot.sh --trust-users",
+                        request.holder > 0 ? fmt::format(" (pid {})", request.holder) : ""));
     default:
         return Failure(fmt::format("cannot start a job: {}", std::strerror(error)));
     }

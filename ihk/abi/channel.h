@@ -19,10 +19,15 @@ enum nagi_command {
     NAGI_RECALL_FAR, /* (the index of a job that has ended) */
     NAGI_UNSEE,      /* Acts on payload.seen, and gives the next range. It is empty after the last. */
     NAGI_LIST_READ_ONLY, /* (address) -> payload.regions: the next that need a read-only window. */
+    NAGI_SPLIT_FRAME,    /* (physical address): a large frame in quarantine will come back as small ones. */
+    NAGI_HIDE_FRAMES, /* payload.frames, small and in quarantine, leave the direct map until they are freed.
+                       */
+    NAGI_SHED, /* (whether to look for zeros too, which interrupts its cores): free what it never used. */
 
     /* These go to all cores at once, which stand still until the last has done its part. */
     NAGI_RETIRE_PAGE,     /* (physical address): it has gone bad. A panic if it has the LWK's own data. */
     NAGI_RETIRE_FAR_PAGE, /* (the loan, which page of it) */
+    NAGI_CHANGE_HANDS,    /* (whether to wipe even memory that this boot has not used): no job is running. */
 
     NAGI_INJECT_PANIC,
     NAGI_INJECT_HANG,

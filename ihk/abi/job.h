@@ -13,6 +13,7 @@
 /*
  * On /dev/mcosN: claims cores for a job. Returns a ticket: a descriptor that one process can bind.
  * EPROTO: another build. ENXIO: not booted. ERANGE: too few cores. EBUSY: taken.
+ * EUSERS: another user has the instance.
  */
 struct nagi_job_request {
     __u64 build_id;
@@ -23,7 +24,7 @@ struct nagi_job_request {
     __u64 far_bytes;  /* The most of Linux's memory that it may page to. */
     struct nagi_heritage heritage;
     __u32 core_count;           /* Out, also on failure. */
-    __s32 holder;               /* Out, with EBUSY: the pid of a job in the way, or 0. */
+    __s32 holder;               /* Out, with EBUSY or EUSERS: the pid of a job in the way, or 0. */
     struct nagi_cpu_mask cores; /* Out. */
     __u64 memory_nodes;         /* Out: the nodes on which the LWK has memory. */
     __u64 core_nodes;           /* Out: the nodes of `cores`. */

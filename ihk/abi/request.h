@@ -23,13 +23,14 @@ enum nagi_operation {
     NAGI_FIND_PEER,    /* (pid) -> payload.peer, which only the driver can fill in. */
 
     /* Served inside the driver. */
-    NAGI_RESOLVE = 64,    /* (address, write) -> payload.mirror */
-    NAGI_WITHDRAW,        /* (start, end) and payload.frames -> the frames that are free to use. */
-    NAGI_SHOW_WINDOW,     /* (start, end, PROT_ bits): put the window over the range. */
-    NAGI_MEND_WINDOW,     /* (start, end) -> 1 if a failed call had left a hole there, which is now window. */
-    NAGI_SHORTAGE,        /* (whether only this process can help): kill a process, and wait a little. */
-    NAGI_HELP_PAGING,     /* (the errno that stopped an eviction) -> 1 if it is worth another try. */
+    NAGI_RESOLVE = 64, /* (address, write) -> payload.mirror */
+    NAGI_WITHDRAW,     /* (start, end) and payload.frames -> the frames that are free to use. */
+    NAGI_SHOW_WINDOW,  /* (start, end, PROT_ bits): put the window over the range. */
+    NAGI_MEND_WINDOW,  /* (start, end) -> 1 if a failed call had left a hole there, which is now window. */
+    NAGI_SHORTAGE,    /* (whether only this process can help): find memory -> 1 if it is worth another try. */
+    NAGI_HELP_PAGING, /* (the errno that stopped an eviction) -> 1 if it is worth another try. */
     NAGI_REPORT_BAD_PAGE, /* (physical address): on return, Linux and the LWK have retired it. */
+    NAGI_ASK_ALLOWANCE,   /* (bytes wanted, if they fit): raise it, or kill a process and wait a little. */
 };
 
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */

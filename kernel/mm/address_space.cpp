@@ -1,5 +1,6 @@
 #include "kernel/mm/address_space.h"
 
+#include "kernel/mm/allowance.h"
 #include "kernel/mm/far/pager.h"
 #include "kernel/mm/window.h"
 #include "kernel/offload/offload.h"
@@ -25,8 +26,10 @@ Result<AddressSpace*> AddressSpace::create(const Job& job, UserAddr window_end)
         pages.usage.report_to(space.record_, Core::at_index(job.index).record().job_memory);
         space.tlb_ = &pages.tlb;
         space.record_.page_table = raw(pages.table.root());
+        space.record_.allowance = space.record_.plenty = NAGI_UNLIMITED;
         if (!space.has_far_memory())
             return {};
+        space.record_.is_watched = 1;
         pages.far = &Core::at_index(job.index).far.tier;
         if (!(job.flags & NAGI_JOB_ONE_TABLE))
             TRY(pages.tlb.core_tables.create(job.cores, space.record_.page_tables));
@@ -87,9 +90,22 @@ Result<void> AddressSpace::reap(nagi_frames& batch)
     }
     if (batch.count > 0)
         return Errno::Again;
-    registry().lock()->dying.remove(registration_);
+    leave_registry();
     destroy_in_frame(*this);
     return {};
+}
+
+// Another space of the job takes over what is left of the discount, so that their sum stays true.
+void AddressSpace::leave_registry()
+{
+    const auto all = registry().lock();
+    all->dying.remove(registration_);
+    for (const auto* list : {&all->living, &all->dying}) {
+        for (Registration* heir = list->last(); heir && record_.discount != 0; heir = list->before(*heir)) {
+            if (heir->space->job_.index == job_.index)
+                std::atomic_ref(heir->space->record_.discount) += std::exchange(record_.discount, 0);
+        }
+    }
 }
 
 Policy AddressSpace::policy_of_running_thread() const
@@ -110,13 +126,23 @@ Result<void> AddressSpace::resolve(Thread& self, UserAddr address, Access access
     return pages.lock()->install(mirrored);
 }
 
+[[gnu::noinline]] Result<void> AddressSpace::resolve_with_care(Thread& self, UserAddr address, Access access)
+{
+    TRY(allowance::secure_fault(self));
+    if (has_far_memory())
+        return pager::resolve(self, address, access);
+    if (pages.share()->back_if_empty(address, access, self.policy))
+        return {};
+    return resolve(self, address, access);
+}
+
 Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access access)
 {
     self.mailbox.faults++;
-    if (!has_far_memory() && pages.share()->back_if_empty(address, access, self.policy)) [[likely]]
+    if (!is_watched() && pages.share()->back_if_empty(address, access, self.policy)) [[likely]]
         return {};
     const auto outcome =
-        has_far_memory() ? pager::resolve(self, address, access) : resolve(self, address, access);
+        is_watched() ? resolve_with_care(self, address, access) : resolve(self, address, access);
     if (outcome.error() != Errno::NoMemory)
         return outcome;
 

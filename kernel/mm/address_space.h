@@ -67,6 +67,7 @@ public:
     const Job& job() const { return job_; }
     bool is_traced() const { return (job_.flags & NAGI_JOB_TRACE) != 0; }
     bool has_far_memory() const { return (job_.flags & NAGI_JOB_FAR_MEMORY) != 0; }
+    bool is_watched() const { return record_.is_watched != 0; }
     const nagi_space_record& record() const { return record_; }
     Tlb& tlb() { return *tlb_; }
     Policy policy_of_running_thread() const;
@@ -113,6 +114,8 @@ private:
         List<Registration, &Registration::link> living, dying;
     };
     static Locked<Registry>& registry();
+    void leave_registry();
+    Result<void> resolve_with_care(Thread& self, UserAddr address, Access access);
 
     struct Threads {
         List<Thread, &Thread::space_link> list;

@@ -1,5 +1,6 @@
 #include "kernel/mm/backing.h"
 
+#include "kernel/mm/allowance.h"
 #include "kernel/mm/far/pager.h"
 
 namespace nagi {
@@ -7,9 +8,11 @@ namespace {
 
 Result<UserAddr> back_huge_page(Thread& self, UserAddr start, Pages::Need need)
 {
+    if (need == Pages::Need::Spare && static_cast<size_t>(self.space().record().plenty) / 8 < huge_page_size)
+        return Errno::NoMemory;
     const Range huge = Range::at(start, huge_page_size);
     const auto node = self.space().pages.share()->node_for_huge_page(huge, self.policy);
-    if (!node)
+    if (!node || !allowance::has_room_for(self, huge_page_size))
         return Errno::NoMemory;
     Frame& first = *TRY(frames::take_huge(*node));
     const size_t condemned = frames::condemned_pages();
@@ -41,11 +44,21 @@ Result<void> make_firm(Thread& self, Range range, Access access)
     return {};
 }
 
+[[gnu::noinline]] Result<void> prepare_step(Thread& self, Range rest, Pages::Need need)
+{
+    if (need == Pages::Need::Spare) {
+        const bool is_plentiful = rest.size() <= static_cast<size_t>(self.space().record().plenty) / 8;
+        return is_plentiful && allowance::has_room_for(self, rest.size()) ? Errno::None : Errno::NoMemory;
+    }
+    TRY(allowance::secure_fault(self));
+    return self.space().has_far_memory() ? pager::make_room(self) : Result<void>();
+}
+
 // At most one large page, so that Linux and a kill need not wait for all. Returns where it stopped.
 Result<UserAddr> back_step(Thread& self, Range range, Pages::Need need)
 {
-    if (self.space().has_far_memory() && need == Pages::Need::Firm)
-        TRY(pager::make_room(self));
+    if (self.space().is_watched()) [[unlikely]]
+        TRY(prepare_step(self, range, need));
     Access access{};
     {
         const auto pages = self.space().pages.share();

@@ -92,7 +92,7 @@ bool Pages::deserves_large_page(Range large, const Region& region) const
 
     // A reservation that could never be filled is likely to be used sparsely, unless it is used in order.
     const auto is_used = [&](UserAddr address) { return !table.find(address).slot->load().is_untouched(); };
-    return (far || memory_is_plentiful()) &&
+    return (far || memory_is_plentiful()) && usage.record().plenty > 0 &&
            (region.range.size() <= frames::total_bytes() || is_used(large.start - page_size));
 }
 

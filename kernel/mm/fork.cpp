@@ -44,6 +44,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
         show_long_work();
     });
     child.usage.publish();
+    child.usage.change_discount(child.usage.record().resident);
     return outcome;
 }
 
@@ -63,8 +64,11 @@ Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
     if (!entry.is_shared() && !entry.is_seen())
         return {};
     Frame& frame = Frame::at(entry.address());
-    if (entry.is_seen())
-        return child.map_copy(leaf.range, frame, region.rights, {frame.node, frames::nodes()});
+    if (entry.is_seen()) {
+        TRY(child.map_copy(leaf.range, frame, region.rights, {frame.node, frames::nodes()}));
+        child.usage.change_discount(-leaf.range.size()); // It is the child's own.
+        return {};
+    }
     TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
     frame.owners++;
     child.usage.add(frame);

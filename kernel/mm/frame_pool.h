@@ -16,9 +16,21 @@ struct Block {
     std::array<uint64_t, pages_per_large_page / 64> free_map{}; // Of small pages, while it is broken up.
     unsigned free_count = 0;
     bool is_whole = false; // And free.
+    bool is_wiped = false; // If it is whole: no program has had it since the last wipe.
     bool is_spared = false;
 
     bool has_free(size_t page) const { return (free_map[page / 64] >> page % 64 & 1) != 0; }
+
+    // Calls `zero` with the offset and the size of each free part that may hold data.
+    template <class Zero> void wipe(bool even_if_wiped, Zero zero)
+    {
+        if (is_whole && (!std::exchange(is_wiped, true) || even_if_wiped))
+            zero(0, large_page_size);
+        for (size_t page = 0; free_count != 0 && page < pages_per_large_page; page++) {
+            if (has_free(page))
+                zero(page * page_size, page_size);
+        }
+    }
 };
 
 // The free memory of one node. Small pages come from as few blocks as possible, and a block is whole
@@ -113,6 +125,7 @@ private:
     void make_whole(Block& block)
     {
         block.is_whole = true;
+        block.is_wiped = false;
         list_for(block).push_front(block);
     }
 

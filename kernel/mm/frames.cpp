@@ -80,18 +80,25 @@ Frame* take_small(unsigned node)
 
 [[gnu::noinline]] void give_marked(Frame& frame)
 {
-    if (frame.size == PageSize::Small)
-        return;
-    split(frame);
-    for (Frame& part : std::span(&frame, pages_per_large_page))
-        give(part);
+    if (frame.size == PageSize::Large) {
+        split(frame);
+        for (Frame& part : std::span(&frame, pages_per_large_page))
+            give(part);
+    } else if (frame.marks == Frame::Hidden) {
+        arch::show_page(frame.address());
+        frame.marks = 0;
+        give(frame);
+    }
 }
+
+Block* block_table() { return reinterpret_cast<Block*>(arch::block_table_base); }
+Block& block_at(PhysAddr address) { return block_table()[raw(address) / large_page_size]; }
 
 void add_chunk(const nagi_chunk& chunk)
 {
     const PhysAddr end{chunk.start + chunk.size};
     change_pool(chunk.node, [&](FramePool& pool) {
-        pool.use_table(reinterpret_cast<Block*>(arch::block_table_base));
+        pool.use_table(block_table());
         PhysAddr at{chunk.start + chunk.used};
         for (; !is_aligned(at, large_page_size); at += page_size)
             pool.give_small(at);
@@ -99,6 +106,7 @@ void add_chunk(const nagi_chunk& chunk)
             if (align_down(at, huge_page_size) >= first && at < align_down(end, huge_page_size))
                 pool.spare(at);
             pool.give_large(at);
+            block_at(at).is_wiped = true; // The driver knows whether that is so.
         }
     });
     boot_record->memory[chunk.node].total_pages += (chunk.size - chunk.used) / page_size;
@@ -210,6 +218,41 @@ void split(Frame& large)
 }
 
 void empty_cache() { trim_cache(Core::current(), 0); }
+
+Result<void> hide(Frame& frame)
+{
+    TRY(arch::hide_page(frame.address()));
+    frame.marks |= Frame::Hidden;
+    return {};
+}
+
+// A node's own cores take its blocks in turns. If it has none, all cores do.
+void wipe_share(bool even_if_unused)
+{
+    const Core& self = Core::current();
+    NodeSet with_cores = 0;
+    unsigned neighbours = 0, place = 0;
+    for (unsigned index = 0; index < boot_record->core_count; index++) {
+        const unsigned node = Core::at_index(index).record().node;
+        with_cores |= node_bit(node);
+        place = index == self.index() ? neighbours : place;
+        neighbours += node == self.record().node;
+    }
+    for (const nagi_chunk& chunk : chunks()) {
+        const bool is_near = chunk.node == self.record().node;
+        if (!is_near && (with_cores & node_bit(chunk.node)))
+            continue;
+        const unsigned turns = is_near ? neighbours : boot_record->core_count;
+        for (PhysAddr at{chunk.start}; raw(at) < chunk.start + chunk.size; at += large_page_size) {
+            if (raw(at) / large_page_size % turns != (is_near ? place : self.index()))
+                continue;
+            block_at(at).wipe(even_if_unused, [&](size_t offset, size_t size) {
+                arch::zero_pages(direct(at + offset), size);
+            });
+            show_long_work();
+        }
+    }
+}
 
 Result<Frame*> condemn(PhysAddr page)
 {

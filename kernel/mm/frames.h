@@ -16,7 +16,7 @@ constexpr NodeSet node_bit(unsigned node) { return NodeSet{1} << node; }
 // There is one for each 4 KiB. A large frame uses its first.
 struct Frame {
     // A frame with any of these does not simply go back to its pool.
-    enum Mark : uint16_t { Bad = 1 << 0, HasBadPart = 1 << 1 };
+    enum Mark : uint16_t { Bad = 1 << 0, HasBadPart = 1 << 1, Hidden = 1 << 2 };
 
     static constexpr uint32_t owned_by_kernel = ~uint32_t{0};
 
@@ -88,6 +88,12 @@ void split(Frame& large);
 
 // Gives the running core's cache back to the pool.
 void empty_cache();
+
+// Keeps a small frame out of the direct map until it is given back. See arch::hide_page().
+Result<void> hide(Frame& frame);
+
+// Zeroes the running core's part of the free memory. All cores must stand still, with empty caches.
+void wipe_share(bool even_if_unused);
 
 // Sees to it that the page is never given out again. Returns the frame that it is part of, or null if it was
 // free or bad already. Busy: it has the LWK's own data. All cores must stand still, with empty caches.

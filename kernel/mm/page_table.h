@@ -14,10 +14,11 @@ constexpr Range all_addresses{UserAddr{0},
 
 // What was taken out of a page table, and is not yet free.
 struct Removed {
-    FrameList unseen; // Free once no TLB has them.
-    FrameList seen;   // Free once Linux has let go of them too.
-    Range stale{};    // What a TLB may still hold.
-    Range shown{};    // What the window may still show.
+    FrameList unseen;          // Free once no TLB has them.
+    FrameList seen;            // Free once Linux has let go of them too.
+    Range stale{};             // What a TLB may still hold.
+    Range shown{};             // What the window may still show.
+    size_t left_to_others = 0; // Bytes that were shared, and stay in use.
     bool has_tables = false;
 
     void mark_stale(Range range) { stale = joined(stale, range); }
@@ -32,6 +33,8 @@ struct Removed {
             mark_shown(range);
         } else if (!entry.is_shared() || frame.owners.fetch_sub(1) == 1) {
             unseen.push(frame);
+        } else {
+            left_to_others += range.size();
         }
     }
 

@@ -69,6 +69,8 @@ void Pages::settle(Removed& removed)
                   removed.has_tables ? Tlb::Freeing::Tables : Tlb::Freeing::Pages);
     frames::give_all(removed.unseen);
     usage.publish();
+    if (removed.left_to_others != 0) [[unlikely]]
+        usage.change_discount(-std::exchange(removed.left_to_others, 0));
 }
 
 void Pages::discard(Range range, Removed& removed)

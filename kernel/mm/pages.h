@@ -85,6 +85,9 @@ public:
     size_t drop_untouched(Range range);
     bool may_grow(size_t bytes, const Attributes& attributes) const;
 
+    // Frees the parts of large pages that a program has not needed (sparse.cpp). It interrupts its cores.
+    void drop_zeros();
+
     // For fork (fork.cpp). `alone` says that no other thread can touch a page meanwhile.
     Result<void> copy_to(Pages& child, bool alone);
 

@@ -16,6 +16,9 @@ public:
         job_ = &job;
     }
 
+    nagi_space_record& record() const { return *space_; }
+    void change_discount(int64_t change) const { std::atomic_ref(space_->discount) += change; }
+
     void add(const Frame& frame) { count(frame, +1); }
     void remove(const Frame& frame) { count(frame, -1); }
 

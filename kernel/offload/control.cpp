@@ -5,6 +5,7 @@
 #include "kernel/mm/bad_memory.h"
 #include "kernel/mm/window.h"
 #include "kernel/offload/inquiry.h"
+#include "kernel/process/handover.h"
 #include "kernel/process/start.h"
 #include "kernel/sched/slots.h"
 
@@ -45,6 +46,21 @@ Result<void> execute(nagi_call& call)
         return {};
     case NAGI_LIST_READ_ONLY:
         window::list_read_only(space(), UserAddr{call.args[0]}, call.payload.regions);
+        return {};
+    case NAGI_SPLIT_FRAME:
+        frames::split(Frame::at(PhysAddr{call.args[0]}));
+        return {};
+    case NAGI_HIDE_FRAMES:
+        for (const uint64_t frame : std::span(call.payload.frames.frames, call.payload.frames.count))
+            TRY(frames::hide(Frame::at(PhysAddr{frame})));
+        return {};
+    case NAGI_SHED:
+        space().pages.lock()->drop_untouched(all_addresses);
+        if (call.args[0])
+            space().pages.lock()->drop_zeros();
+        return {};
+    case NAGI_CHANGE_HANDS:
+        change_hands(call.args[0]);
         return {};
     case NAGI_RETIRE_PAGE:
         retire_page(PhysAddr{call.args[0]});

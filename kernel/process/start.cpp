@@ -23,6 +23,10 @@ Result<void> load_segment(Thread& self, const nagi_segment& segment)
     if (attributes.has(NAGI_REGION_SHARED) && !attributes.is_mirror())
         return Errno::Invalid;
     TRY(layout::check_limits(self.space(), range, attributes));
+    while (!self.space().pages.lock()->regions.reserve() && frames::free_bytes(frames::nodes()) == 0) {
+        if (!reclaim_untouched_pages() && !TRY(offload::ask(self, NAGI_SHORTAGE)))
+            break;
+    }
     TRY(layout::map(self, range, attributes));
     if (attributes.is_stack())
         std::ignore = populate(self, range, Pages::Need::Spare);

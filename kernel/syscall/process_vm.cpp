@@ -57,6 +57,8 @@ Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access a
     Pages::Leaf leaf = pages->table.find(remote.start);
     if (const Entry entry = leaf.slot->load();
         !entry.allows(access) || !entry.may_be_cached() || entry.is_mirror()) {
+        if (!nagi_can_afford_fault(&peer.record()))
+            return Errno::Remote;
         TRY(pages->resolve(remote.start, access, {}));
         leaf = pages->table.find(remote.start);
     }

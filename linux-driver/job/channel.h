@@ -2,9 +2,9 @@
 /*
  * One boot of an LWK, and the channel to each of its cores.
  *
- * Lock order in this folder: a space's life_lock, mmap_lock, the LWK's lock, a space's
- * shadows_lock, window_lock, mirror_lock, a space's call_lock, a link's call_lock. Reclaim takes
- * the last three, so nothing allocates under them.
+ * Lock order in this folder: a space's life_lock, mmap_lock, the LWK's lock, the budgets'
+ * lock, the quarantine's, a space's shadows_lock, window_lock, mirror_lock, a space's call_lock, a
+ * link's call_lock. Reclaim takes the last three, so nothing allocates under them.
  */
 #ifndef NAGI_JOB_CHANNEL_H
 #define NAGI_JOB_CHANNEL_H
@@ -19,6 +19,7 @@
 
 #include "linux-driver/failure.h"
 #include "linux-driver/lwk.h"
+#include "linux-driver/user.h"
 
 struct nagi_link {
 	struct nagi_core_record *record;
@@ -47,10 +48,11 @@ struct nagi_lwk {
 	bool closed;
 	struct list_head jobs;
 	struct list_head spaces;
-	const struct nagi_space
-		*short_of_memory; /* Killed for it, and not yet gone. Only compared. */
-	unsigned long shortage_deadline;
+	bool keeps_users_apart;
+	nagi_user_t user;     /* Since it last changed hands. A job sets "several" with no lock. */
+	nagi_user_t old_user; /* Of earlier boots, while their data has not been wiped. */
 
+	struct mutex draining_lock; /* Held while pages are off the list. */
 	spinlock_t quarantine_lock;
 	struct list_head quarantine;
 	struct delayed_work quarantine_work;

@@ -7,6 +7,7 @@
 
 #include "linux-driver/bad_memory.h"
 #include "linux-driver/failure.h"
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/processor.h"
 #include "linux-driver/job/quarantine.h"
@@ -130,14 +131,17 @@ static bool grow(struct nagi_space *space, struct nagi_frames *loans)
 	struct nagi_order order = { .command = NAGI_LEND_FAR,
 				    .payload = loans,
 				    .payload_size = sizeof(*loans) };
+	/* What is taken ahead counts against a cgroup's limit. */
+	const unsigned int most = READ_ONCE(space->budget.is_limited) ? 1 : BLOCKS_AT_ONCE;
 	struct mem_cgroup *payer = get_mem_cgroup_from_mm(space->mm);
 	struct mem_cgroup *before = set_active_memcg(payer);
 
-	while (loans->count < BLOCKS_AT_ONCE &&
+	while (loans->count < most &&
 	       (loans->frames[loans->count] = borrow_block(&space->job->far)))
 		loans->count++;
 	set_active_memcg(before);
 	mem_cgroup_put(payer);
+	atomic64_add(loans->count * NAGI_CHUNK_ALIGN, &space->job->account->far);
 	return loans->count && !nagi_space_call(space, -1, &order);
 }
 
@@ -196,6 +200,7 @@ void nagi_far_recall(struct nagi_job *job)
 		return;
 	nagi_call(job->lwk, job->first_core, &order);
 	free_pages_on(&job->far.pages);
+	atomic64_set(&job->account->far, 0);
 }
 
 static void retire(struct nagi_job *job, u64 loan, unsigned long place)

@@ -8,7 +8,9 @@
 #include <linux/uaccess.h>
 
 #include "linux-driver/compat.h"
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/cputime.h"
+#include "linux-driver/job/handover.h"
 #include "linux-driver/job/io.h"
 #include "linux-driver/job/window.h"
 
@@ -57,7 +59,11 @@ static int attach(struct visit *visit)
 	struct nagi_shadow *shadow = visit->shadow;
 	int token;
 
+	nagi_note_credentials(visit->space->job);
 	smp_store_release(&shadow->task, get_task_struct(current));
+	smp_mb(); /* Either whoever dooms the space finds the task, or we find it doomed. */
+	if (READ_ONCE(visit->space->is_doomed))
+		send_sig(SIGKILL, current, 1);
 	if (nagi_enter(visit->space->lwk, &token)) {
 		shadow->mailbox->pid = task_tgid_vnr(current);
 		shadow->mailbox->tid = task_pid_vnr(current);
@@ -84,7 +90,11 @@ static int adopt(struct visit *visit)
 
 	if (mutex_lock_killable(&space->life_lock))
 		return -EINTR;
-	err = nagi_space_tie(space) ?: nagi_window_open_in_child(visit->window);
+	err = nagi_space_tie(space);
+	if (!err) {
+		nagi_budget_join(space);
+		err = nagi_window_open_in_child(visit->window);
+	}
 	mutex_unlock(&space->life_lock);
 	complete_all(&space->adopted);
 	return err;

@@ -4,6 +4,8 @@
 #include <linux/sched/task.h>
 #include <linux/uaccess.h>
 
+#include "linux-driver/job/budget.h"
+#include "linux-driver/job/handover.h"
 #include "linux-driver/job/shadow.h"
 #include "nagi_build_id.h"
 
@@ -20,6 +22,7 @@ static void free_job(struct kref *references)
 	if (job->proxy)
 		fput(job->proxy);
 	put_task_struct(job->founder);
+	nagi_account_close(job->account);
 	nagi_lwk_put(job->lwk);
 	kvfree(job);
 }
@@ -83,10 +86,16 @@ static pid_t pid_of(const struct nagi_job *job)
 
 static int take_cores(struct nagi_job *job, struct nagi_job_request *request)
 {
-	const struct nagi_lwk *lwk = job->lwk;
+	struct nagi_lwk *lwk = job->lwk;
+	int err;
 
 	if (request->first_core >= lwk->core_count || request->shares > lwk->core_count)
 		return -ERANGE;
+	err = nagi_hand_over(lwk, job->uid);
+	if (err == -EUSERS)
+		request->holder = pid_of(list_first_entry(&lwk->jobs, struct nagi_job, link));
+	if (err)
+		return err;
 	request->core_nodes = 0;
 	if (!request->shares)
 		take_free_cores(job, request, 0);
@@ -132,7 +141,7 @@ static int start(struct nagi_job *job, struct nagi_job_request *request)
 	int err;
 
 	add_wait_queue(&job->lwk->job_ended, &waiter);
-	while ((err = try_to_start(job, request)) == -EBUSY && left &&
+	while (((err = try_to_start(job, request)) == -EBUSY || err == -EUSERS) && left &&
 	       !fatal_signal_pending(current))
 		left = wait_woken(&waiter, TASK_KILLABLE, left);
 	remove_wait_queue(&job->lwk->job_ended, &waiter);
@@ -174,6 +183,11 @@ static struct nagi_job *create(struct nagi_lwk *lwk, const struct nagi_job_reque
 
 	if (!job)
 		return NULL;
+	job->account = nagi_account_open(lwk);
+	if (!job->account) {
+		kvfree(job);
+		return NULL;
+	}
 	kref_init(&job->references);
 	kref_get(&lwk->references);
 	job->lwk = lwk;

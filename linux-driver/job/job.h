@@ -16,6 +16,7 @@ struct nagi_job {
 	struct file *proxy;
 	struct task_struct *founder;
 	kuid_t uid;
+	struct nagi_account *account;
 	atomic64_t cpu_ns;
 	atomic_t watchers;
 	wait_queue_head_t changed;
@@ -24,6 +25,8 @@ struct nagi_job {
 	/* Under the LWK's lock. */
 	struct list_head link;
 	unsigned int space_count;
+	s64 size; /* In a shortage. */
+	bool knows_that_it_waits;
 	struct nagi_core_counters counters_before;
 	struct nagi_call_counters calls_before;
 	struct nagi_job_usage usage;

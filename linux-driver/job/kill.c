@@ -15,7 +15,7 @@ struct message {
 	struct task_struct *writer;
 	struct completion started, written;
 	struct file *to;
-	char text[256];
+	char text[NAGI_REASON_SIZE + 32];
 };
 
 static void free_message(struct kref *references)
@@ -60,7 +60,8 @@ static struct file *standard_error_of(struct task_struct *task)
 }
 
 /* Begins to write, and adds the message to @messages. */
-static bool tell_task(struct task_struct *task, const char *reason, struct list_head *messages)
+static bool tell_task(struct task_struct *task, const char *fate, const char *reason,
+		      struct list_head *messages)
 {
 	struct message *message = nagi_zalloc(sizeof(*message));
 
@@ -74,7 +75,7 @@ static bool tell_task(struct task_struct *task, const char *reason, struct list_
 				  : kthread_create(write_message, message, "nagi-message");
 	if (IS_ERR(message->writer))
 		goto out_put;
-	snprintf(message->text, sizeof(message->text), "mcexec: killed, because %s\n", reason);
+	snprintf(message->text, sizeof(message->text), "mcexec: %s, because %s\n", fate, reason);
 	kref_init(&message->references);
 	kref_get(&message->references);
 	init_completion(&message->started);
@@ -116,7 +117,8 @@ static struct task_struct *task_of(const struct nagi_shadow *shadow)
 	return task && READ_ONCE(task->mm) == READ_ONCE(shadow->space->mm) ? task : NULL;
 }
 
-static bool tell_space(struct nagi_space *space, const char *reason, struct list_head *messages)
+static bool tell_space(struct nagi_space *space, const char *fate, const char *reason,
+		       struct list_head *messages)
 {
 	struct nagi_shadow *shadow;
 	bool told = false;
@@ -125,7 +127,7 @@ static bool tell_space(struct nagi_space *space, const char *reason, struct list
 	list_for_each_entry(shadow, &space->shadows, link) {
 		struct task_struct *task = task_of(shadow);
 
-		told = told || (task && tell_task(task, reason, messages));
+		told = told || (task && tell_task(task, fate, reason, messages));
 	}
 	mutex_unlock(&space->shadows_lock);
 	return told;
@@ -151,7 +153,7 @@ static void tell_job(struct nagi_job *job, const char *reason, struct list_head 
 
 	lockdep_assert_held(&job->lwk->lock);
 	list_for_each_entry_reverse(space, &job->lwk->spaces, link) {
-		if (space->job == job && tell_space(space, reason, messages))
+		if (space->job == job && tell_space(space, "killed", reason, messages))
 			break;
 	}
 }
@@ -182,100 +184,32 @@ void nagi_kill_jobs(struct nagi_lwk *lwk, const char *reason)
 		kill_space(space);
 }
 
-/* With what the LWK spends on it, or a flood of sparse mappings would get another job killed. */
-static u64 size_of_space(struct nagi_space *space)
+void nagi_kill_space(struct nagi_space *space, const char *reason)
 {
-	const struct nagi_space_record *record = space->record;
-	u64 size = 0;
-
-	mutex_lock(&space->shadows_lock);
-	if (space->shadow_count && READ_ONCE(space->mm) && record)
-		size = READ_ONCE(record->resident) + READ_ONCE(record->page_tables) +
-		       READ_ONCE(record->regions);
-	mutex_unlock(&space->shadows_lock);
-	return size;
-}
-
-/* Also finds the job's largest space. */
-static u64 size_of_job(const struct nagi_job *job, struct nagi_space **largest)
-{
-	u64 total = 0, most = 0;
-	struct nagi_space *space;
-
-	list_for_each_entry(space, &job->lwk->spaces, link) {
-		const u64 size = space->job == job ? size_of_space(space) : 0;
-
-		total += size;
-		if (size > most) {
-			most = size;
-			*largest = space;
-		}
-	}
-	return total;
-}
-
-static struct nagi_space *choose_victim(struct nagi_space *victim)
-{
-	struct nagi_space *largest = victim;
-	struct nagi_job *job;
-	u64 most = 0;
-
-	list_for_each_entry(job, &victim->lwk->jobs, link) {
-		const u64 size = size_of_job(job, &largest);
-
-		if (size > most) {
-			most = size;
-			victim = largest;
-		}
-	}
-	return victim;
-}
-
-static void describe_shortage(struct nagi_space *victim, bool on_its_nodes, char *reason,
-			      size_t size)
-{
-	struct nagi_space *unused;
-	const struct nagi_far *far = &victim->job->far;
-	u64 pages = 0;
-	int length;
-
-	for (unsigned int node = 0; node < NAGI_MAX_NODES; node++)
-		pages += victim->lwk->boot->memory[node].total_pages;
-	length = scnprintf(
-		reason, size,
-		"the LWK is out of memory%s: this process had %llu MiB and its job %llu MiB, of %llu MiB",
-		on_its_nodes ? " on the nodes that the process is bound to" : "",
-		size_of_space(victim) >> 20, size_of_job(victim->job, &unused) >> 20,
-		PFN_PHYS(pages) >> 20);
-	if (far->blocks_allowed)
-		snprintf(reason + length, size - length, ", and %llu of %llu MiB of far memory",
-			 READ_ONCE(far->blocks_taken) * NAGI_CHUNK_ALIGN >> 20,
-			 far->blocks_allowed * NAGI_CHUNK_ALIGN >> 20);
-}
-
-void nagi_relieve_shortage(struct nagi_space *space, bool only_its_own)
-{
-	struct nagi_lwk *lwk = space->lwk;
-	struct nagi_space *victim = NULL;
 	LIST_HEAD(messages);
-	char reason[200];
-	int token;
 
-	mutex_lock(&lwk->lock);
-	if (nagi_enter(lwk, &token) &&
-	    (!lwk->short_of_memory || time_after(jiffies, lwk->shortage_deadline))) {
-		/* A victim that will not die must not be chosen for ever. */
-		victim = only_its_own || lwk->short_of_memory ? space : choose_victim(space);
-		describe_shortage(victim, only_its_own, reason, sizeof(reason));
-		lwk->short_of_memory = victim;
-		lwk->shortage_deadline = jiffies + TIME_TO_DIE;
-	}
-	nagi_leave(lwk, token);
-	if (victim) {
-		tell_space(victim, reason, &messages);
-		await_messages(&messages);
-		kill_space(victim);
-	}
-	mutex_unlock(&lwk->lock);
-	schedule_timeout_killable(HZ / 50);
+	tell_space(space, "killed", reason, &messages);
+	await_messages(&messages);
+	kill_space(space);
+}
+
+void nagi_tell_of_wait(const char *reason)
+{
+	LIST_HEAD(messages);
+
+	tell_task(current, "waiting", reason, &messages);
+	await_messages(&messages);
+}
+
+void nagi_doom(struct nagi_space *space)
+{
+	WRITE_ONCE(space->doomed_at, jiffies);
+	smp_store_release(&space->is_doomed, true);
+	smp_mb(); /* Pairs with the one after a task attaches. */
+}
+
+bool nagi_is_dying(const struct nagi_space *space)
+{
+	return smp_load_acquire(&space->is_doomed) &&
+	       time_before(jiffies, READ_ONCE(space->doomed_at) + TIME_TO_DIE);
 }

@@ -11,8 +11,16 @@ void nagi_kill_jobs(struct nagi_lwk *lwk, const char *reason);
 /* The same for one job. */
 void nagi_kill_job(struct nagi_job *job, const char *reason);
 
-/* Kills the largest process of the largest job, or else @space itself, and waits a little for its
- * memory. */
-void nagi_relieve_shortage(struct nagi_space *space, bool only_its_own);
+#define NAGI_REASON_SIZE 320
+
+/* These two may take half a second, and need no lock. */
+void nagi_kill_space(struct nagi_space *space, const char *reason);
+void nagi_tell_of_wait(const char *reason); /* The caller's. */
+
+/* Notes that it is to be killed for its memory. */
+void nagi_doom(struct nagi_space *space);
+
+/* Whether that memory is still worth waiting for. */
+bool nagi_is_dying(const struct nagi_space *space);
 
 #endif

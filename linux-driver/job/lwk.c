@@ -2,7 +2,9 @@
 /* The job half's life: with the module, and with each boot of an LWK. */
 #include <linux/slab.h>
 
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/clock.h"
+#include "linux-driver/job/handover.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/quarantine.h"
 #include "linux-driver/job/shadow.h"
@@ -21,6 +23,7 @@ int nagi_jobs_init(void)
 
 void nagi_jobs_exit(void)
 {
+	nagi_budgets_exit();
 	destroy_workqueue(nagi_workqueue);
 	rcu_barrier();
 	WARN_ON(atomic_read(&lwk_count));
@@ -67,6 +70,7 @@ struct nagi_lwk *nagi_lwk_attach(struct nagi_boot *boot, unsigned int instance)
 		spin_lock_init(&lwk->links[core].ring_lock);
 	}
 	put_in_places(lwk);
+	nagi_handover_start(lwk);
 	nagi_quarantine_start(lwk);
 	nagi_clock_start(lwk);
 	return lwk;
@@ -85,9 +89,10 @@ void nagi_lwk_abort(struct nagi_lwk *lwk, const char *reason)
 	nagi_wake_all_shadows(lwk);
 	synchronize_srcu(&lwk->users);
 	synchronize_rcu(); /* For the doorbell. */
-	nagi_quarantine_stop(lwk);
 
 	mutex_lock(&lwk->lock);
+	nagi_handover_stop(lwk);
+	nagi_quarantine_stop(lwk);
 	list_for_each_entry(job, &lwk->jobs, link)
 		nagi_job_sample(job);
 	nagi_kill_jobs(lwk, reason);

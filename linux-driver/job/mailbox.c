@@ -9,9 +9,11 @@
 
 #include "linux-driver/compat.h"
 #include "linux-driver/bad_memory.h"
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/cputime.h"
-#include "linux-driver/job/kill.h"
+#include "linux-driver/job/handover.h"
 #include "linux-driver/job/mirror.h"
+#include "linux-driver/job/shortage.h"
 #include "linux-driver/job/window.h"
 
 #define LOOKS_BETWEEN_PAUSES 512
@@ -258,8 +260,14 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 		*result = nagi_window_mend(window, args[0], args[1]);
 		return true;
 	case NAGI_SHORTAGE:
-		nagi_relieve_shortage(space, args[0]);
+		*result = nagi_relieve_shortage(space, args[0]);
 		return true;
+	case NAGI_ASK_ALLOWANCE:
+		nagi_budget_ask(space, args[0]);
+		return true;
+	case NAGI_GET_LIMITS: /* The LWK asks after each change of credentials. */
+		nagi_note_credentials(space->job);
+		return false;
 	case NAGI_HELP_PAGING:
 		*result = nagi_far_help(space, args[0]);
 		return true;

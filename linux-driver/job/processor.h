@@ -25,6 +25,9 @@ enum nagi_sight {
 enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
 			      unsigned long *following);
 
+/* The bytes that were backed ahead of use, and never touched. Hold the space's window_lock. */
+u64 nagi_count_untouched(u64 page_table);
+
 /* Bits for the LWK's entry of a page in this mapping. */
 u64 nagi_cache_mode(const struct vm_area_struct *vma);
 

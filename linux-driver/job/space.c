@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/mirror.h"
 #include "linux-driver/job/quarantine.h"
 #include "linux-driver/job/shadow.h"
@@ -22,8 +23,7 @@ void nagi_space_put(struct nagi_space *space)
 	kref_put(&space->references, free_space);
 }
 
-/* A core that is halted, or waiting in the LWK, can answer without disturbing a program. */
-static unsigned int quietest_core(struct nagi_space *space)
+unsigned int nagi_quietest_core(struct nagi_space *space)
 {
 	struct nagi_lwk *lwk = space->lwk;
 	unsigned int chosen = READ_ONCE(space->recent_core);
@@ -46,8 +46,9 @@ static long call_locked(struct nagi_space *space, int core, struct nagi_order *o
 {
 	lockdep_assert_held(&space->call_lock);
 	order->space = space->handle;
-	return space->handle ? nagi_call(space->lwk, core < 0 ? quietest_core(space) : core, order)
-			     : -ESRCH;
+	return space->handle
+		       ? nagi_call(space->lwk, core < 0 ? nagi_quietest_core(space) : core, order)
+		       : -ESRCH;
 }
 
 long nagi_space_call(struct nagi_space *space, int core, struct nagi_order *order)
@@ -78,7 +79,7 @@ static noinline void end_twin(struct nagi_space *space)
 			usleep_range(pause, 2 * pause);
 			pause = min(2 * pause, 10000U);
 		}
-		nagi_quarantine_sort(space->lwk, &frames);
+		nagi_quarantine_sort(space->job, &frames);
 	}
 	space->handle = 0;
 	mutex_unlock(&space->call_lock);
@@ -93,13 +94,13 @@ static void end_locked(struct nagi_space *space)
 		return;
 	space->ended = true;
 	nagi_window_close(space);
+	nagi_budget_freeze(space);
 	nagi_forget_shadows(space);
 	end_twin(space);
+	nagi_budget_leave(space);
 
 	mutex_lock(&lwk->lock);
 	list_del(&space->link);
-	if (lwk->short_of_memory == space)
-		lwk->short_of_memory = NULL;
 	mutex_unlock(&lwk->lock);
 	nagi_job_space_ended(space->job);
 }

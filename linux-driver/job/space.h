@@ -11,6 +11,18 @@
 
 #include "linux-driver/job/job.h"
 
+/* Under the budgets' lock. */
+struct nagi_space_budget {
+	struct list_head link;
+	struct mem_cgroup *cgroup;
+	bool has_joined;
+	bool is_frozen; /* The twin is ending, and its record is out of reach. */
+	bool is_limited;
+	bool is_reviewed;
+	s64 charged; /* As last read. */
+	s64 untouched;
+};
+
 struct nagi_space {
 	struct kref references;
 	struct nagi_lwk *lwk;
@@ -30,7 +42,7 @@ struct nagi_space {
 	struct mutex call_lock;
 	u64 handle; /* Zero while there is no twin. */
 	u64 serial;
-	const struct nagi_space_record *record; /* Good while the space has a shadow. */
+	struct nagi_space_record *record; /* Good while the space has a shadow. */
 
 	struct mutex shadows_lock;
 	struct list_head shadows;
@@ -50,6 +62,10 @@ struct nagi_space {
 	struct mutex mirror_lock;
 	struct xarray mirrored; /* Bitmaps of the pages that the LWK may hold. */
 	u64 revocations;
+
+	struct nagi_space_budget budget;
+	bool is_doomed; /* It has been killed for its memory. */
+	unsigned long doomed_at;
 };
 
 extern const struct file_operations nagi_space_operations;
@@ -65,6 +81,9 @@ void nagi_space_pair(struct nagi_space *space, const struct nagi_mailbox *first_
 int nagi_space_tie(struct nagi_space *space);
 
 void nagi_space_end_if_unbound(struct nagi_space *space);
+
+/* A core that is halted, or waiting in the LWK, can answer without disturbing a program. */
+unsigned int nagi_quietest_core(struct nagi_space *space);
 
 /* Makes a call about the twin: on @core, or if that is negative on one of the job's that is least
  * disturbed. */

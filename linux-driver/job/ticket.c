@@ -6,7 +6,9 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/shadow.h"
+#include "linux-driver/job/shortage.h"
 #include "linux-driver/job/window.h"
 #include "nagi_build_id.h"
 
@@ -101,10 +103,14 @@ static int create_twin(struct nagi_space *space, u32 *slot)
 	const struct nagi_order order = { .command = NAGI_CREATE_SPACE,
 					  .payload = &payload,
 					  .payload_size = sizeof(payload) };
-	int err = nagi_call(space->lwk, READ_ONCE(space->recent_core), &order);
 	struct nagi_shadow *shadow;
 	int token;
+	int err;
 
+	/* An exec cannot fail any more, so it must not lose to another user's greed. */
+	do
+		err = nagi_call(space->lwk, READ_ONCE(space->recent_core), &order);
+	while (err == -ENOMEM && nagi_relieve_shortage(space, false));
 	if (err)
 		return err;
 	err = -ENXIO;
@@ -135,7 +141,10 @@ static int bind_locked(struct file *file, struct nagi_bind_request *request)
 		return err;
 	lift_address_limit();
 	request->flags = space->job->flags;
-	return lay_out(file, request) ?: create_twin(space, &request->slot);
+	err = lay_out(file, request) ?: create_twin(space, &request->slot);
+	if (!err)
+		nagi_budget_join(space);
+	return err;
 }
 
 static long bind(struct file *file, struct nagi_bind_request __user *argument)

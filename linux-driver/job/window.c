@@ -176,7 +176,7 @@ void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigne
 			  struct nagi_frames *frames)
 {
 	unmap_pages(space, start, end);
-	nagi_quarantine_sort(space->lwk, frames);
+	nagi_quarantine_sort(space->job, frames);
 }
 
 void nagi_window_empty(struct nagi_space *space)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Maps the LWK's real pages, so that direct I/O and pinning work on them. */
-#include "linux-driver/job/kill.h"
+#include "linux-driver/job/budget.h"
 #include "linux-driver/job/processor.h"
+#include "linux-driver/job/shortage.h"
 #include "linux-driver/job/window.h"
 
 #define PAGES_AHEAD 64
@@ -71,6 +72,11 @@ static int back_page(struct nagi_space *space, unsigned long address, bool write
 	return err;
 }
 
+static bool is_ending(void)
+{
+	return fatal_signal_pending(current) || (current->flags & (PF_EXITING | PF_DUMPCORE));
+}
+
 vm_fault_t nagi_window_fault(struct vm_fault *fault)
 {
 	struct nagi_space *space = fault->vma->vm_file->private_data;
@@ -84,9 +90,14 @@ vm_fault_t nagi_window_fault(struct vm_fault *fault)
 		/* A core file has a hole where the program touched nothing. */
 		if (sight == NAGI_PAGE_ABSENT && (current->flags & PF_DUMPCORE))
 			return VM_FAULT_SIGBUS;
+		if (!nagi_budget_allows_fault(space) && !is_ending()) {
+			nagi_budget_ask(space, 0);
+			return VM_FAULT_NOPAGE;
+		}
+		if (fatal_signal_pending(current) && !nagi_budget_allows_fault(space))
+			return VM_FAULT_SIGBUS;
 		err = back_page(space, address, fault->flags & FAULT_FLAG_WRITE);
-		if (err == -ENOMEM && !fatal_signal_pending(current) &&
-		    !(current->flags & (PF_EXITING | PF_DUMPCORE)))
+		if (err == -ENOMEM && !is_ending())
 			nagi_relieve_shortage(space, false);
 		else if (err)
 			return VM_FAULT_SIGBUS;

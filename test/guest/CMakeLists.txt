@@ -39,6 +39,7 @@ add_cases(probes huge)
 add_cases(probes far)
 add_cases(probes pvas)
 add_cases(probes poison)
+add_cases(probes tenant)
 
 function(add_probe name source)
     add_executable(guest-${name} probes/${source})

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016,SC2154
 . "${0%/*}/admin.sh"
 
-boot() { mcreboot.sh -c 2-3 -m 64M "$@" >&2 || bail_out 'the LWK did not boot'; }
+boot() { mcreboot.sh -c 2-3 -m 64M --trust-users "$@" >&2 || bail_out 'the LWK did not boot'; }
 write() { echo "$2" >"$1"; }
 start_sleeper() { start_job sleeper "${first_user[@]}" sh -c 'exec mcexec -n 2 sh -c "echo ready; read -r line" 2>&1'; }
 

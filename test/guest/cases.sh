@@ -16,8 +16,8 @@ other_user=(setpriv --reuid=1002 --regid=1002 --clear-groups)
 cgroup=/sys/fs/cgroup/job
 in_cgroup=(sh -c "echo \$\$ >$cgroup/cgroup.procs && exec \"\$@\"" -)
 
-# boot_with MEMORY
-boot_with() { [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m "$1" >&2 || bail_out 'the LWK did not boot'; }
+# boot_with MEMORY [OPTION...]
+boot_with() { [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m "$@" >&2 || bail_out 'the LWK did not boot'; }
 
 # An emulator translates a program anew at each new address, which makes every exec several times slower.
 stop_randomising() { echo 0 >/proc/sys/kernel/randomize_va_space; }

@@ -30,7 +30,7 @@ use_disk
 modprobe zram && echo 256M >/sys/block/zram0/disksize && mkswap -q /dev/zram0
 swapon /dev/zram0 || bail_out 'cannot set up swap'
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir $cgroup
-boot_with 32M@1
+boot_with 32M@1 --trust-users
 mcexec true
 free_at_first=$(free_bytes)
 

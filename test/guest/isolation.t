@@ -14,14 +14,14 @@ finds_zeros() { check "$1" "${other_job[@]}" "$isolation" --role look_for_secret
 
 export NAGI_ROUNDS=2
 stop_randomising
-boot_with 64M@0
+boot_with 64M@0 --trust-users
 check "a job leaves secrets in memory and registers" leave_secrets
 for rank in 0 1; do
     check "the next job's registers hold none, on core $rank" env SLURM_LOCALID=$rank "${other_job[@]}" "$programs/fresh"
 done
 finds_zeros "nor does its memory"
 leave_secrets
-boot_with 64M@0
+boot_with 64M@0 --trust-users
 finds_zeros 'nor does memory after a reboot'
 
 mkfifo -m 666 pipe && exec {pipe}<>pipe

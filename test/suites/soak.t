@@ -41,7 +41,7 @@ boot_and_stop() {
 }
 
 prepare_for_behaviour
-boot_lwk
+boot_with 1G@0 --trust-users
 mcexec true
 free_at_first=$(free_bytes)
 

@@ -55,6 +55,34 @@ enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned lo
 	}
 }
 
+/* A table that is marked is not freed before the window_lock is. */
+static u64 count_untouched(u64 table, int level, unsigned int entries)
+{
+	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_SHARED;
+	u64 *slots = phys_to_virt(table);
+	u64 bytes = 0;
+
+	for (u64 *slot = slots; slot < slots + entries; slot++) {
+		u64 entry = READ_ONCE(*slot);
+
+		if (level == 0 || (entry & NAGI_PTE_LARGE)) {
+			if ((entry & (NAGI_PTE_USER | in_use)) == NAGI_PTE_USER)
+				bytes += PAGE_SIZE << (9 * level);
+			continue;
+		}
+		entry = mark_seen(slot);
+		if (may_show(entry) && !(entry & NAGI_PTE_LARGE))
+			bytes += count_untouched(entry & NAGI_PTE_ADDRESS, level - 1, 512);
+	}
+	cond_resched();
+	return bytes;
+}
+
+u64 nagi_count_untouched(u64 page_table)
+{
+	return count_untouched(page_table, NAGI_PAGE_LEVELS - 1, 256);
+}
+
 u64 nagi_far_entry(struct page *page)
 {
 	return page_to_phys(page) | NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_ACCESSED |

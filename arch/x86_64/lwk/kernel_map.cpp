@@ -16,6 +16,7 @@ constexpr uint64_t constant = code | NAGI_PTE_NO_EXECUTE;
 constexpr uint64_t variable = constant | NAGI_PTE_WRITABLE;
 
 PhysAddr root;
+FrameList hiding_tables; // Of small pages in the direct map.
 
 Entry kernel_table(PhysAddr table) { return Entry(Entry::table(table).bits() & ~NAGI_PTE_USER); }
 
@@ -71,10 +72,12 @@ Result<void> break_up(EntrySlot& slot, int level)
     const Entry whole = slot.load();
     if (whole.is_table())
         return {};
-    const Frame& table = *TRY(frames::take_for_kernel()).release();
+    Frame& table = *TRY(frames::take_for_kernel()).release();
     for (size_t part = 0; part < entries_per_table; part++)
         table.data<EntrySlot>()[part].store(level == 1 ? whole.part(part) : whole.large_part(part));
     slot.store(kernel_table(table.address()));
+    if (level == 1)
+        hiding_tables.push(table);
     return {};
 }
 
@@ -118,6 +121,23 @@ Result<void> hide_page(PhysAddr page)
         TRY(break_up(slot_for(address, level), level));
     unmap_kernel_page(address);
     return {};
+}
+
+void show_page(PhysAddr page) { map_kernel_page(NAGI_DIRECT_MAP + raw(page), page); }
+
+FrameList mend_direct_map()
+{
+    FrameList unused;
+    for (FrameList tables = std::exchange(hiding_tables, {}); !tables.empty();) {
+        Frame& table = tables.pop();
+        const std::span slots(table.data<EntrySlot>(), entries_per_table);
+        const bool hides =
+            std::ranges::any_of(slots, [](const EntrySlot& slot) { return slot.load().empty(); });
+        if (const uint64_t start = raw(slots[0].load().address()); !hides)
+            map(NAGI_DIRECT_MAP + start, start, variable, 1);
+        (hides ? hiding_tables : unused).push(table);
+    }
+    return unused;
 }
 
 // Any change of this bit drops every translation, global or tagged.

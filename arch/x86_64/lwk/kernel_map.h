@@ -5,6 +5,10 @@
 #include "kernel/lib/result.h"
 #include "lwk/page_entry.h"
 
+namespace nagi {
+class FrameList;
+}
+
 namespace nagi::arch {
 
 constexpr uint64_t stacks_base = 0xffff'c000'0000'0000;
@@ -25,7 +29,11 @@ void unmap_kernel_page(uint64_t address);
 // Takes a page out of the direct map, so that not even a speculative access can reach it. It holds once each
 // core has called flush_all_pages(). Only one core at a time may hide.
 Result<void> hide_page(PhysAddr page);
+void show_page(PhysAddr page);
 void flush_all_pages();
+
+// Goes back to large pages where nothing is hidden any more. The tables are free after the same flushes.
+FrameList mend_direct_map();
 
 // A core's view of one block of far memory at a time. Do not sleep while it lives.
 class FarWindow {

@@ -9,7 +9,7 @@ namespace {
 // The barrier for indirect branches leaves returns alone on some processors. The deepest has 64 entries.
 void overwrite_return_predictions()
 {
-    asm volatile(".rept 64; call 1f; int3; 1: .endr\n"
+    asm volatile(".rept 64; call 1f; int3; 1:\n.endr\n"
                  "add $64 * 8, %%rsp; lfence" ::
                      : "memory");
 }

@@ -1,66 +1,17 @@
 // Tells Linux that pages have gone bad, and so uses them up. For root, in a partition of 64 MiB.
-#include <elf.h>
-#include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/uio.h>
 
-#include "ihk/abi/admin.h"
-#include "nagi_build_id.h"
-#include "test/guest/behaviour/support.h"
+#include "test/guest/probes/partition.h"
 
 namespace {
-
-// Returns the size of the answer.
-size_t ask_driver(nagi_admin_operation operation, long argument, void* answer, size_t room)
-{
-    static const int instance = OK(open("/dev/mcos0", O_RDWR));
-    nagi_admin_request request{NAGI_BUILD_ID, reinterpret_cast<uintptr_t>(answer), room, argument};
-    OK(ioctl(instance, NAGI_ADMIN_IOCTL(operation), &request));
-    return request.size;
-}
-
-// Visits each block of the partition, by its number and its address. Returns the boot record's address.
-template <class Visit> uint64_t for_each_block(Visit visit)
-{
-    struct {
-        uint64_t boot_record;
-        nagi_chunk chunks[64];
-    } layout;
-    const size_t count = ask_driver(NAGI_GET_LAYOUT, 0, &layout, sizeof layout) / sizeof(nagi_chunk);
-    long number = 0;
-    for (const nagi_chunk* chunk = layout.chunks; chunk < layout.chunks + count; chunk++) {
-        for (uint64_t offset = 0; offset < chunk->size; offset += large_page)
-            visit(number++, chunk->start + offset);
-    }
-    return layout.boot_record;
-}
 
 bool is_in_partition(uint64_t address)
 {
     bool found = false;
-    for_each_block([&](long, uint64_t start) { found |= address - start < large_page; });
+    for_each_block([&](uint64_t start) { found |= address - start < large_page; });
     return found;
 }
-
-// The one page of the partition whose contents match. Unlike pagemap, this does not let Linux see it.
-template <class Matches> uint64_t find_page(Matches matches)
-{
-    static char* const copy = map(large_page, read_write, MAP_SHARED | MAP_ANONYMOUS);
-    uint64_t found = 0;
-    for_each_block([&](long number, uint64_t start) {
-        ask_driver(NAGI_READ_MEMORY, number, copy, large_page);
-        for (size_t offset = 0; offset < large_page; offset += page) {
-            if (matches(copy + offset)) {
-                EQ(found, 0);
-                found = start + offset;
-            }
-        }
-    });
-    CHECK(found);
-    return found;
-}
-
-uint64_t word_at(const char* memory) { return *reinterpret_cast<const uint64_t*>(memory); }
 
 uint64_t new_seed()
 {
@@ -69,39 +20,62 @@ uint64_t new_seed()
     return seed;
 }
 
-uint64_t frame_of(const char* filled_page)
-{
-    return find_page([&](const char* other) { return word_at(other) == word_at(filled_page); });
-}
-
-// Far memory is Linux's.
-uint64_t far_block_starting_with(uint64_t word)
-{
-    const int memory = OK(open("/proc/kcore", O_RDONLY));
-    Elf64_Ehdr header;
-    EQ(pread(memory, &header, sizeof header, 0), sizeof header);
-    for (int index = 0; index < header.e_phnum; index++) {
-        Elf64_Phdr part;
-        EQ(pread(memory, &part, sizeof part, header.e_phoff + index * sizeof part), sizeof part);
-        if (part.p_type != PT_LOAD || part.p_paddr == ~0UL)
-            continue;
-        for (uint64_t offset = -part.p_paddr % large_page; offset < part.p_memsz; offset += large_page) {
-            uint64_t first = 0;
-            OK(pread(memory, &first, sizeof first, part.p_offset + offset));
-            if (first == word && !is_in_partition(part.p_paddr + offset))
-                return part.p_paddr + offset;
-        }
-    }
-    fail(HERE("far_block_starting_with"), "found none");
-}
-
-uint64_t frame_in_linux(const char* address)
+// Linux must have the page mapped.
+uint64_t frame_in_linux(const void* address)
 {
     uint64_t entry = 0;
     const int table = OK(open("/proc/self/pagemap", O_RDONLY));
     EQ(pread(table, &entry, sizeof entry, reinterpret_cast<uintptr_t>(address) / page * sizeof entry), 8);
     CHECK(entry >> 63);
     return entry % (1UL << 55) * page;
+}
+
+// Searches the partition, which is slow, from a frame that was taken at about the same time.
+template <class Matches> uint64_t find_page(char* neighbour, Matches matches)
+{
+    EQ(write(Pipe().writer, neighbour, 1), 1);
+    const uint64_t near = frame_in_linux(neighbour);
+    for (uint64_t distance = page; distance < large_page; distance += page) {
+        for (const uint64_t frame : {near - distance, near + distance}) {
+            if (frame / large_page == near / large_page && matches(frame))
+                return frame;
+        }
+    }
+    uint64_t found = 0;
+    for_each_block([&](uint64_t start) {
+        for (uint64_t frame = start; frame < start + large_page && !found; frame += page)
+            found = matches(frame) ? frame : 0;
+    });
+    CHECK(found);
+    return found;
+}
+
+// For a page with a pattern of its own. Unlike pagemap, this does not let Linux see it.
+uint64_t frame_of(char* filled)
+{
+    const auto matches = [&](uint64_t frame) {
+        return word_at(frame) == *reinterpret_cast<uint64_t*>(filled);
+    };
+    uint64_t in_large_page = 0;
+    for_each_block([&](uint64_t start) {
+        if (const uint64_t frame = start + reinterpret_cast<uintptr_t>(filled) % large_page; matches(frame))
+            in_large_page = frame;
+    });
+    return in_large_page ? in_large_page : find_page(filled + 8 * page, matches);
+}
+
+uint64_t far_block_starting_with(uint64_t word)
+{
+    uint64_t found = 0;
+    for_each_stretch([&](const Elf64_Phdr& part, int) {
+        for (uint64_t offset = -part.p_paddr % large_page; offset < part.p_memsz && !found;
+             offset += large_page) {
+            if (word_at(part.p_paddr + offset) == word && !is_in_partition(part.p_paddr + offset))
+                found = part.p_paddr + offset;
+        }
+    });
+    CHECK(found);
+    return found;
 }
 
 // Linux answers that it could do nothing about a page of the module's.
@@ -227,15 +201,15 @@ CASE(a_page_stays_lost_until_it_is_dropped)
     IS_ZERO(victim.doomed(), page);
 }
 
-// Freed pages keep their contents. The first waits in a core's cache, and the second is in a whole block.
+// The first is among the small pages that were freed last, and the second in a whole block.
 CASE(free_pages_go_bad_and_nobody_dies)
 {
-    for (const int advice : {MADV_NOHUGEPAGE, MADV_HUGEPAGE}) {
-        const Victim victim(advice);
-        const uint64_t frame = frame_of(victim.doomed());
-        OK(advice == MADV_HUGEPAGE ? munmap(victim.memory, large_page) : munmap(victim.doomed(), page));
+    const Victim small(MADV_NOHUGEPAGE), large(MADV_HUGEPAGE);
+    const uint64_t frames[] = {frame_of(small.memory + 20 * page), frame_of(large.doomed())};
+    OK(munmap(small.memory, 21 * page));
+    OK(munmap(large.memory, large_page));
+    for (const uint64_t frame : frames)
         poison(frame);
-    }
 }
 
 CASE(a_page_that_was_never_touched_is_no_loss)
@@ -302,16 +276,16 @@ ROLE(read_a_page)
 
 ROLE(print_own_mailbox)
 {
-    const pid_t self = getpid();
-    dprintf(1, "%#lx\n", find_page([&](const char* contents) {
-                const auto& mailbox = *reinterpret_cast<const nagi_mailbox*>(contents);
-                return mailbox.pid == self && mailbox.tid == self && mailbox.request.number == SYS_ioctl;
+    static_assert(offsetof(nagi_mailbox, tid) == offsetof(nagi_mailbox, pid) + sizeof(pid_t));
+    const uint64_t both_ids = getpid() * (1 + (1UL << 32));
+    dprintf(1, "%#lx\n", find_page(map(page), [&](uint64_t frame) {
+                return word_at(frame + offsetof(nagi_mailbox, pid)) == both_ids;
             }));
     idle();
 }
 
 ROLE(print_boot_record)
 {
-    printf("%#lx\n", for_each_block([](long, uint64_t) {}));
+    printf("%#lx\n", for_each_block([](uint64_t) {}));
 }
 ROLE(is_in_partition) { puts(is_in_partition(strtoul(args[0], nullptr, 0)) ? "yes" : "no"); }

@@ -131,6 +131,37 @@ TEST_P(FramePoolTest, GivesANamedPageOnlyIfItIsFree)
     EXPECT_FALSE(pool.take_small());
 }
 
+TEST_P(FramePoolTest, AWipeReachesEachFreePageThatWasUsedAndNoPageInUse)
+{
+    std::set<PhysAddr> dirty = free;
+    for (int round = 0; round < 6; round++) {
+        for (size_t step = below(40); step > 0; step--) {
+            take(below(8) == 0 ? PageSize::Large : PageSize::Small);
+            for (size_t offset = 0; offset < bytes(used.back().second); offset += page_size)
+                dirty.insert(used.back().first + offset);
+            if (below(2) == 0)
+                give_any();
+        }
+        for (size_t block = 0; block < block_count; block++) {
+            table[block].wipe(false, [&](size_t start, size_t size) {
+                for (size_t offset = start; offset < start + size; offset += page_size) {
+                    EXPECT_TRUE(free.contains(PhysAddr{block * large_page_size + offset}));
+                    dirty.erase(PhysAddr{block * large_page_size + offset});
+                }
+            });
+        }
+        EXPECT_TRUE(std::ranges::none_of(dirty, [&](PhysAddr page) { return free.contains(page); }));
+    }
+}
+
+TEST_P(FramePoolTest, WipesAWholeBlockOnceUnlessToldTo)
+{
+    size_t wiped = 0;
+    for (const bool even_if_wiped : {false, false, true})
+        table[0].wipe(even_if_wiped, [&](size_t, size_t size) { wiped += size; });
+    EXPECT_EQ(wiped, 2 * large_page_size);
+}
+
 RUN_WITH_SEEDS(FramePoolTest);
 
 } // namespace
