@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "kernel/lib/address.h"
 #include "kernel/lib/list.h"

@@ -4,7 +4,9 @@
 # vm: --append init_on_alloc=0
 . "${0%/*}/cases.sh"
 
-mkdir /tmp/v1 && mount -t cgroup -o memory none /tmp/v1 && mkdir -p /tmp/v1/job/rank || bail_out 'no such cgroups'
+mkdir /tmp/v1
+mount -t cgroup -o memory none /tmp/v1 || bail_out 'no such cgroups'
+mkdir -p /tmp/v1/job/rank
 echo 48M >/tmp/v1/job/memory.limit_in_bytes
 use() { outcome sh -c 'echo $$ >/tmp/v1/job/rank/cgroup.procs && exec "$@"' - mcexec "$programs/tenant" --role use "$1"; }
 

@@ -11,7 +11,7 @@ names_limit="*mcexec: killed, because its cgroup's memory limit of 48 MiB (/job/
 
 fits() { same "$1" "$(outcome "${limited[@]}" "${@:2}")" 'status 0'; }
 is_killed() { matches "$1" "$(outcome "${limited[@]}" "${@:2}")" "${names_limit}status 137"; }
-in_child() { sh -c "echo \$\$ >$cgroup/$1/cgroup.procs && exec \"\$@\"" - mcexec -n 2 "${tenant[@]}" "${@:2}"; }
+in_child=(sh -c "echo \$\$ >$cgroup/\$1/cgroup.procs && shift && exec \"\$@\"" -)
 has_ended() { ! kill -0 "$1" 2>/dev/null; }
 
 # check_killed NAME JOB
@@ -83,8 +83,8 @@ end_job two
 
 echo 48M >$cgroup/memory.max
 mkdir $cgroup/{a,b} && echo +memory >$cgroup/cgroup.subtree_control
-start_job large in_child a hold 32 2>/tmp/said
-in_child b use 22
+start_job large "${in_child[@]}" a mcexec -n 2 "${tenant[@]}" hold 32 2>/tmp/said
+"${in_child[@]}" b mcexec -n 2 "${tenant[@]}" use 22
 check_killed "an ancestor's limit binds its children together" large
 
 check_all_is_back 'all memory is free again' "$free_at_first"

@@ -13,7 +13,8 @@ has_no_secret() { [[ $(secrets) == 0 ]]; }
 # mcreboot.sh would give the memory back to Linux in between.
 reboot_lwk() {
     ihkosctl 0 shutdown && ihkosctl 0 assign cpu 2-3 && ihkosctl 0 assign mem 64M@0 &&
-        ihkosctl 0 load "$image" && ihkosctl 0 boot >&2 || bail_out 'the LWK did not boot again'
+        ihkosctl 0 load "$image" && ihkosctl 0 boot >&2 && return
+    bail_out 'the LWK did not boot again'
 }
 
 cd "$(mktemp -d)" && chmod 777 . && mkfifo -m 666 pipe || exit

@@ -90,7 +90,7 @@ TEST_P(FarTierTest, PutsNothingIntoARetiredBlock)
         take(PageSize::Small);
     EXPECT_EQ(used.size(), (block_count - 1) * pages_per_large_page);
     for (const auto& [address, size] : used)
-        ASSERT_NE(tier.loan_at(address), retired);
+        ASSERT_NE(raw(address) / large_page_size, retired);
 }
 
 RUN_WITH_SEEDS(FarTierTest);
