@@ -27,12 +27,13 @@ size_t files_per_batch()
     return std::clamp<size_t>(limit.rlim_max / copiers / 4, 1, 1000);
 }
 
-std::unique_ptr<Source> open_source(const std::string& path)
+std::unique_ptr<Source> open_source(const std::string& path, std::mutex& trees_mutex)
 {
     try {
         return std::make_unique<Source>(path);
     } catch (const std::system_error& error) {
         // The job may have made a file that it cannot read itself.
+        const std::lock_guard lock(trees_mutex);
         const std::optional<Facts> facts = facts_of(path);
         if (errno_of(error) != EACCES || !facts || chmod(path.c_str(), facts->st_mode | S_IRUSR) != 0)
             throw;
@@ -125,7 +126,7 @@ void Mover::work()
         for (Node* node : nodes) {
             ++node->uses;
             node->copying = true;
-            batch.items.push_back({node, node->version, {}, {}, {}, {}, {}});
+            batch.items.push_back({node, node->version, {}, {}, {}, {}, {}, {}});
         }
         lock.unlock();
         copy(batch, turn);
@@ -210,7 +211,6 @@ void Mover::copy(Batch& batch, Lock& turn)
         }
     };
 
-    const Settings& settings = tree_.settings;
     std::vector<Draft*> drafts;
     for (Item& item : batch.items) {
         {
@@ -218,10 +218,7 @@ void Mover::copy(Batch& batch, Lock& turn)
             attempt(item, true, [&] { prepare(batch, item); });
         }
         attempt(item, false, [&] {
-            item.draft = std::make_unique<Draft>(
-                *item.source, draft_path(parent_of(item.path), settings.run_id),
-                [&](uint64_t bytes) { between_chunks(item, bytes); }, item.packing,
-                join(settings.global, store_name));
+            write(item);
             drafts.push_back(item.draft.get());
         });
     }
@@ -239,6 +236,7 @@ void Mover::copy(Batch& batch, Lock& turn)
         tree_.journal.supersede(copies);
     }
 
+    name_new_files(batch);
     std::set<std::string> directories;
     each_locked([&](Item& item) {
         publish(item);
@@ -269,12 +267,21 @@ void Mover::prepare(Batch& batch, Item& item)
     const Node& directory = *item.names.front().parent;
     item.path = tree_.global_path(item.names.front());
     item.anchor = directory.anchor.get();
-    item.source = open_source(tree_.local_path(node));
-    if (const std::string& target = item.source->target;
-        !target.empty() && is_within(target, tree_.local.root()))
-        item.source->target = tree_.settings.global + target.substr(tree_.local.root().size());
-    if (!node.urgent && !directory.strayed && suits_packing(item.source->facts, item.path))
+    item.from = tree_.local_path(item.names.front());
+    if (!node.urgent && !directory.strayed)
         item.packing = tree_.settings.global_packing();
+}
+
+void Mover::write(Item& item)
+{
+    const Settings& settings = tree_.settings;
+    item.source = open_source(item.from, tree_.mutex);
+    item.source->target = tree_.lasting_target(item.source->target);
+    item.draft = std::make_unique<Draft>(
+        *item.source, draft_path(parent_of(item.path), settings.run_id),
+        [&](uint64_t bytes) { between_chunks(item, bytes); },
+        suits_packing(item.source->facts, item.path) ? item.packing : Packing{},
+        join(settings.global, store_name));
 }
 
 void Mover::between_chunks(const Item& item, uint64_t bytes)
@@ -301,9 +308,27 @@ void Mover::between_chunks(const Item& item, uint64_t bytes)
     }
 }
 
+// The usual case, a name that is free, needs no decision. So the job need not wait for the file server.
+void Mover::name_new_files(Batch& batch)
+{
+    std::vector<Item*> chosen;
+    Lock lock(tree_.mutex);
+    for (Item& item : batch.items)
+        if ((item.node->being_named = item.live && is_current(item) && !tree_.may_be_packed))
+            chosen.push_back(&item);
+    lock.unlock();
+    for (Item* item : chosen)
+        attempt(*item, false, [&] { item->named = item->draft->rename_to_new(item->path); });
+    lock.lock();
+    for (const Item* item : chosen)
+        item->node->being_named = false;
+    tree_.done.notify_all();
+}
+
 void Mover::publish(Item& item)
 {
-    publish_as(item, *item.draft, item.names.front());
+    if (!item.named)
+        publish_as(item, *item.draft, item.names.front());
     const std::string first = tree_.global_path(item.names.front());
     for (size_t next = 1; next < item.names.size(); ++next) {
         Draft link(first, draft_path(tree_.global_path(*item.names[next].parent), tree_.settings.run_id));

@@ -24,12 +24,13 @@ private:
         Node* node;
         uint64_t version;
         std::vector<Name> names; // that are to arrive
-        std::string path;        // the first of them, in the global directory
+        std::string from, path;  // the first of them, in the local and in the global directory
         std::unique_ptr<Source> source;
         std::unique_ptr<Draft> draft;
         Packing packing;
         int anchor = -1;
         bool live = true;
+        bool named = false;
     };
     struct Batch {
         std::vector<Item> items;
@@ -40,8 +41,10 @@ private:
     void work();
     std::vector<Node*> choose(Clock::duration& pause);
     void prepare(Batch& batch, Item& item);
+    void write(Item& item);
     void copy(Batch& batch, Lock& turn);
     void between_chunks(const Item& item, uint64_t bytes);
+    void name_new_files(Batch& batch);
     void publish(Item& item);
     void publish_as(Item& item, Draft& draft, Name& name);
     void keep_both(Item& item, Name& name, const GlobalEntry& theirs);

@@ -1,5 +1,6 @@
 #include "tools/mcstage/operations.h"
 
+#include <algorithm>
 #include <cstdio>
 
 namespace nagi::stage {
@@ -18,6 +19,14 @@ Node& existing(const Name& name)
     if (!node)
         refuse(ESTALE);
     return *node;
+}
+
+void await_naming(Tree& tree, std::initializer_list<const Name*> names)
+{
+    while (std::any_of(names.begin(), names.end(), [](const Name* name) {
+        return Tree::known(*name) && Tree::known(*name)->being_named;
+    }))
+        tree.wait();
 }
 
 // For a change that the global directory will see only later.
@@ -229,12 +238,7 @@ Node& make_node(Tree& tree, const Name& name, NewMode mode, const std::string& t
     const std::string path = excluded ? tree.local_path(name) : tree.global_path(name);
     const mode_t masked = attribute(parent_of(path), default_acl) ? mode.mode : mode.mode & ~mode.mask;
     if (S_ISLNK(mode.mode)) {
-        // The local directory will be empty after the run.
-        const std::string& local = tree.local.root();
-        const bool leads_here = target.starts_with(local) && is_within(target, local);
-        must(symlink((leads_here ? tree.settings.global + target.substr(local.size()) : target).c_str(),
-                     path.c_str()),
-             "create", path);
+        must(symlink(tree.lasting_target(target).c_str(), path.c_str()), "create", path);
     } else {
         must(S_ISDIR(mode.mode) ? mkdir(path.c_str(), masked) : mknod(path.c_str(), masked, 0), "create",
              path);
@@ -259,6 +263,7 @@ std::string link_target(const Tree& tree, const Node& link)
 
 void remove_file(Tree& tree, const Name& name)
 {
+    await_naming(tree, {&name});
     const bool is_local = existing(name).is_local();
     if (is_local) {
         check_writable(tree, name);
@@ -313,6 +318,7 @@ void rename_node(Tree& tree, const Name& from, const Name& to, unsigned flags)
     if (flags & ~(RENAME_NOREPLACE | RENAME_EXCHANGE))
         refuse(EINVAL);
     admit(tree, to);
+    await_naming(tree, {&from, &to});
     Node& node = existing(from);
     if (!node.is_directory() && flags == 0)
         keep_remains(tree, Tree::known(to));

@@ -84,6 +84,12 @@ bool Tree::is_excluded(const Name& name) const
     return !settings.excludes.empty() && matches_any(path_of(name), settings.excludes);
 }
 
+std::string Tree::lasting_target(const std::string& target) const
+{
+    const bool leads_here = target.starts_with(local.root()) && is_within(target, local.root());
+    return leads_here ? settings.global + target.substr(local.root().size()) : target;
+}
+
 std::optional<GlobalEntry> Tree::global_entry(const Name& name) const
 {
     std::string path = global_path(name);

@@ -76,6 +76,7 @@ struct Node {
     Place place = Place::Global;
     bool urgent = false; // to be moved even though it is open
     bool copying = false;
+    bool being_named = false; // its copy is getting its name, which the job must not take away meanwhile
     bool written_here = false;
     bool exclusive = false; // created with O_EXCL
 
@@ -119,6 +120,8 @@ public:
     // Where it really is.
     std::string real_path(const Node& node) const;
     bool is_excluded(const Name& name) const;
+    // Of a symbolic link. The local directory will be empty after the run. It needs no mutex.
+    std::string lasting_target(const std::string& target) const;
     std::optional<GlobalEntry> global_entry(const Name& name) const;
 
     static Node* known(const Name& name);
