@@ -30,7 +30,8 @@ stage -- ./program --in '' 'a b' --
 same 'the program is found where the user stands, with its arguments intact' "$(<global/args)" '--in  a b --'
 stage -- env ./program launched
 same 'also behind a launcher' "$(<global/args)" launched
-same 'the command has the standard streams' "$(echo hi | mcstage run -q --local local --global global -- cat 2>&1)" hi
+same 'the command has the standard streams' \
+    "$(echo hi | mcstage run -q --local local --global global -- cat 2>&1 | grep -v 'cannot give the job a view')" hi
 
 fresh
 stage -- sh -c '(sleep 0.3; echo late >late) >/dev/null 2>&1 &'

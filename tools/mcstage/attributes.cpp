@@ -64,11 +64,11 @@ void change_node(Tree& tree, Node& node, const Change& change)
              "truncate", path);
         if (opened)
             opened->copy.reset();
-        node.written_here = true;
         if (node.is_local())
             tree.set_bytes(node, tree.attributes(node).st_blocks * 512);
     }
     const timespec& modified = change.times[1];
+    node.written_here = node.written_here || change.size || modified.tv_nsec != UTIME_OMIT;
     if (change.times[0].tv_nsec != UTIME_OMIT || modified.tv_nsec != UTIME_OMIT)
         must(utimensat(AT_FDCWD, path.c_str(), change.times.data(), how), "change", path);
     if (node.drafts > 0 && modified.tv_nsec != UTIME_OMIT) {

@@ -244,6 +244,7 @@ std::unique_ptr<Handle> open_node(Tree& tree, Node& node, int flags)
     if (by_name && !node.is_local() && facts.st_ino != node.identity.second)
         refuse(ESTALE);
     if (flags & O_TRUNC) {
+        node.written_here = true;
         tree.set_bytes(node, 0);
         tree.changed(node);
     }

@@ -192,7 +192,7 @@ void Tree::collect(Node& node)
     if (node.uses > 0 || node.opened || node.drafts > 0 || !node.children.empty() ||
         (node.is_local() && !node.names.empty()))
         return;
-    if (node.written_here && !node.names.empty())
+    if (node.written_here && node.identity.second != 0)
         written_here_[node.identity.second % written_here_.size()] = true;
     const std::vector<Name> names = std::move(node.names);
     identify(node, std::nullopt);
