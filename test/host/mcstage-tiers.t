@@ -35,7 +35,7 @@ ended 'restore never overwrites' 75 "back/text' is there already"
 same 'nor opens up its destination' "$(stat -c %a back)" 700
 
 cp -a archive damaged
-printf x | dd of="$(find damaged/.mcstage-store -type f -size +20k | head -n 1)" bs=1 seek=999 conv=notrunc,nocreat status=none
+printf damaged | dd of="$(find damaged/.mcstage-store -type f -size +20k | head -n 1)" bs=1 seek=999 conv=notrunc,nocreat status=none
 truncate -s -1 damaged/holes.mcstage.zst
 attempt restore damaged
 ended 'a damaged block is named' 75 'has an intact .mcstage-store/'
