@@ -98,7 +98,7 @@ dkms remove nagi/%{version} --all || :
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%doc README.md CHANGELOG.md docs/*.md
 %config(noreplace) %{_sysconfdir}/nagi.conf
 %{_prefix}/bin/*
 %{_prefix}/sbin/*
