@@ -5,6 +5,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/
 set(code_flags -mcmodel=kernel -fno-pie -mgeneral-regs-only -mno-red-zone -mpopcnt -fno-stack-protector
     -fcf-protection=none -fno-asynchronous-unwind-tables -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fno-strict-aliasing -fwrapv -Wframe-larger-than=3072 -flto -flto-partition=one)
+# With the usual budget for inlining, any new code pushes something out of the path of a fault.
+list(APPEND code_flags --param=inline-unit-growth=80)
 add_library(lwk OBJECT ${sources} ${arch}/string.S)
 target_include_directories(lwk PRIVATE ${arch})
 target_compile_options(lwk PRIVATE ${code_flags} -Wno-invalid-offsetof)

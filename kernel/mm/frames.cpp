@@ -78,6 +78,11 @@ Frame* take_small(unsigned node)
     return &cache.frames.pop();
 }
 
+template <auto put> [[gnu::noinline]] void give_to_pool(const Frame& frame)
+{
+    change_pool(frame.node, [&](FramePool& pool) { (pool.*put)(frame.address()); });
+}
+
 [[gnu::noinline]] void give_marked(Frame& frame)
 {
     if (frame.size == PageSize::Large) {
@@ -193,9 +198,9 @@ void give(Frame& frame)
     } else if (frame.marks != 0) [[unlikely]] {
         give_marked(frame);
     } else if (frame.size == PageSize::Large) {
-        change_pool(frame.node, [&](FramePool& pool) { pool.give_large(frame.address()); });
+        give_to_pool<&FramePool::give_large>(frame);
     } else {
-        change_pool(frame.node, [&](FramePool& pool) { pool.give_small(frame.address()); });
+        give_to_pool<&FramePool::give_small>(frame);
     }
 }
 
@@ -231,20 +236,20 @@ void wipe_share(bool even_if_unused)
 {
     const Core& self = Core::current();
     NodeSet with_cores = 0;
-    unsigned neighbours = 0, place = 0;
+    unsigned before = 0, after = 0; // The other cores of this node.
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         const unsigned node = Core::at_index(index).record().node;
         with_cores |= node_bit(node);
-        place = index == self.index() ? neighbours : place;
-        neighbours += node == self.record().node;
+        before += node == self.record().node && index < self.index();
+        after += node == self.record().node && index > self.index();
     }
     for (const nagi_chunk& chunk : chunks()) {
         const bool is_near = chunk.node == self.record().node;
         if (!is_near && (with_cores & node_bit(chunk.node)))
             continue;
-        const unsigned turns = is_near ? neighbours : boot_record->core_count;
+        const unsigned turns = std::max(is_near ? before + 1 + after : boot_record->core_count, 1U);
         for (PhysAddr at{chunk.start}; raw(at) < chunk.start + chunk.size; at += large_page_size) {
-            if (raw(at) / large_page_size % turns != (is_near ? place : self.index()))
+            if (raw(at) / large_page_size % turns != (is_near ? before : self.index()))
                 continue;
             block_at(at).wipe(even_if_unused, [&](size_t offset, size_t size) {
                 arch::zero_pages(direct(at + offset), size);

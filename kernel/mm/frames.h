@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <memory>
 
 #include "kernel/boot.h"
@@ -31,10 +32,14 @@ struct Frame {
     PhysAddr address() const { return PhysAddr{(this - table()) * page_size}; }
     template <class T = std::byte> T* data() const { return direct<T>(address()); }
 
-    // So written, it takes one comparison.
+    // The node, the size and the marks in one comparison.
     bool is_plain_page_of(unsigned wanted_node) const
     {
-        return (node | static_cast<unsigned>(size) << 8 | unsigned{marks} << 16) == wanted_node;
+        static_assert(std::endian::native == std::endian::little && PageSize{} == PageSize::Small &&
+                      offsetof(Frame, marks) == offsetof(Frame, node) + 2);
+        uint32_t all_three;
+        __builtin_memcpy(&all_three, reinterpret_cast<const std::byte*>(this) + offsetof(Frame, node), 4);
+        return all_three == wanted_node;
     }
 };
 
