@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernel/lib/id_set.h"
 #include "kernel/mm/pages.h"
 #include "kernel/process/job.h"
 #include "kernel/process/peer_cache.h"
@@ -76,6 +77,8 @@ public:
     FutexTable<Thread> futexes;
     Locked<PeerCache> peers;
     std::atomic<uint32_t> barrier_registrations = 0;
+    std::atomic<bool> linux_has_futex2 = false;
+    IdSet<NAGI_MAX_CPUS> concurrency_ids;
 
     // While it is set, a thread passes the layout lock before it runs its program.
     std::atomic<bool> paused = false;

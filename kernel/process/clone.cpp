@@ -40,6 +40,8 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.tid_to_clear = UserAddr{arguments.child_tid};
     if ((arguments.flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
         child.alternate_stack = parent.alternate_stack;
+    if (!(arguments.flags & CLONE_VM))
+        child.rseq.registration = parent.rseq.registration;
     child.policy = parent.policy;
     child.failed_polls = parent.failed_polls;
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;
@@ -59,7 +61,7 @@ Result<long> spawn(Thread& self, AddressSpace& space, const clone_args& argument
     static_assert(sizeof request.arguments == sizeof arguments);
     std::memcpy(request.arguments, &arguments, sizeof arguments);
     inherit(child, self, arguments);
-    TRY(child.publish(self.affinity, core_for_child(self)));
+    TRY(child.publish(self.allowed_cpus(), core_for_child(self)));
 
     const auto tid = offload::ask(self, NAGI_CLONE);
     taken = request.child.mailbox == 0;

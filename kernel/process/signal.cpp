@@ -68,6 +68,7 @@ void deliver_signal(Thread& self)
         return;
     const nagi_signal signal = *std::exchange(self.signal, std::nullopt);
     self.request_work();
+    restart_sequence(self);
     if (arch::push_signal_frame(self.context, signal, self.alternate_stack))
         self.alternate_stack.handler_entered();
     else if (set_signal_mask(self, signal.old_mask)) // The handler's mask must not outlast the attempt.

@@ -105,12 +105,12 @@ Result<Thread*> create_process(const nagi_birth& birth)
     return &thread;
 }
 
-nagi_heritage heritage_of(const Thread& thread)
+nagi_heritage heritage_of(Thread& thread)
 {
     const Job& job = thread.space().job();
     nagi_policy policy = thread.policy.to_abi();
     policy.flags &= ~MPOL_F_RELATIVE_NODES; // Its nodes are absolute by now.
-    return {thread.affinity.mask(), policy, job.heap_step, job.flags};
+    return {thread.allowed_cpus().mask(), policy, job.heap_step, job.flags};
 }
 
 // If it has a thread, that must be given the core to end on.

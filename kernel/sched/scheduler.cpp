@@ -171,10 +171,13 @@ void Core::switch_to(Thread* next, Leaving how)
     previous_ = std::exchange(thread, next);
     previous_left_ = how;
     counters().switches++;
+    if (const auto id = previous_ ? std::exchange(previous_->rseq.concurrency_id, {}) : std::nullopt)
+        previous_->space().concurrency_ids.give(*id);
     Tlb::load(*this, next ? &next->space().tlb() : nullptr);
     if (next) {
         next->on_core = true;
         store_release(next->mailbox.core, index_);
+        next->rseq.was_interrupted.store(true, std::memory_order_relaxed);
         next->request_work(); // Its affinity may have changed while it waited.
         begin_turn(*next);
     }

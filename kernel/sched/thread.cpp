@@ -72,6 +72,26 @@ void Thread::begin()
     self.return_to_program();
 }
 
+CpuSet Thread::allowed_cpus()
+{
+    affinity_lock_.lock();
+    const CpuSet allowed = affinity;
+    affinity_lock_.unlock();
+    return allowed;
+}
+
+// Adding first keeps the set from being empty for a core that reads it meanwhile.
+void Thread::allow_cpus(const CpuSet& allowed)
+{
+    affinity_lock_.lock();
+    allowed.for_each([&](unsigned cpu) { affinity.add(cpu); });
+    affinity.for_each([&](unsigned cpu) {
+        if (!allowed.contains(cpu))
+            affinity.remove(cpu);
+    });
+    affinity_lock_.unlock();
+}
+
 void Thread::sleep(uint64_t deadline)
 {
     State expected = State::Awake;
@@ -118,6 +138,8 @@ void Thread::return_to_program()
         work_.exchange(false);
         if (is_dismissed())
             Core::current().retire(*this);
+        if (rseq.was_interrupted.load(std::memory_order_relaxed))
+            restart_sequence(*this);
         if (signal || needs_attention())
             deliver_signal(*this);
         if (space_.paused) [[unlikely]]

@@ -5,6 +5,7 @@
 #include "kernel/lib/cpu_set.h"
 #include "kernel/lib/list.h"
 #include "kernel/mm/policy.h"
+#include "kernel/process/rseq.h"
 #include "kernel/process/signal_stack.h"
 #include "kernel/sched/futex_table.h"
 #include "lwk/apic.h"
@@ -29,6 +30,9 @@ public:
     AddressSpace& space() const { return space_; }
     arch::Registers& registers() { return context.registers(); }
     int tid() const { return load_acquire(mailbox.tid); }
+
+    CpuSet allowed_cpus();
+    void allow_cpus(const CpuSet& allowed);
 
     // Returns after a wake(), at the deadline in cycles, or for no reason.
     void sleep(uint64_t deadline = arch::never);
@@ -75,7 +79,8 @@ public:
     arch::Context context;
 
     // The program's settings.
-    CpuSet affinity;
+    CpuSet affinity; // The scheduler reads it without the lock, and may see the old and the new together.
+    Rseq rseq;
     Policy policy;
     SignalStack alternate_stack;
     UserAddr tid_to_set{};
@@ -108,6 +113,7 @@ private:
 
     AddressSpace& space_;
     Main main_;
+    SpinLock affinity_lock_; // Taken last.
     bool published_ = false;
     std::atomic<State> state_ = State::Asleep;
     std::atomic<bool> work_ = true;

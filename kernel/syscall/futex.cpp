@@ -1,67 +1,13 @@
-#include "kernel/process/futex.h"
-
 #include <linux/futex.h>
 
+#include "kernel/process/futex_wait.h"
 #include "kernel/process/lookup.h"
-#include "kernel/sched/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
 namespace {
 
-using Table = FutexTable<Thread>;
-
-Result<void> expect(UserAddr word, uint32_t value)
-{
-    uint32_t found;
-    if (!arch::try_load_user(word, &found))
-        return Errno::Fault;
-    return found == value ? Errno::None : Errno::Again;
-}
-
-// Nothing may fault under a bucket's lock, so the word is read outside it and the attempt repeated.
-template <class Attempt> auto with_word_present(UserAddr word, Attempt attempt) -> decltype(attempt())
-{
-    for (;;) {
-        if (const auto outcome = attempt(); outcome.error() != Errno::Fault)
-            return outcome;
-        TRY(UserPtr<const uint32_t>(word).read());
-    }
-}
-
-Result<long> wait(Thread& self, Futex futex, uint32_t value, uint32_t bits, Deadline deadline)
-{
-    Table& table = self.space().futexes;
-    Table::Waiter& waiter = self.futex_waiter.emplace(self, futex.key(), bits);
-    TRY(with_word_present(
-        futex.address, [&] { return table.enqueue(waiter, [&] { return expect(futex.address, value); }); }));
-    const auto outcome = wait_until(self, deadline, [&] { return waiter.woken.load(); });
-    if (table.leave(waiter))
-        return 0;
-    const bool restarts = outcome.error() == Errno::Interrupted && deadline.time == Deadline::forever &&
-                          (self.signal->flags & SA_RESTART);
-    return restarts ? Errno::Restart : outcome.error();
-}
-
-// Linux wakes one even if asked for fewer.
-long wake(Thread& self, Futex futex, int most, uint32_t bits = Table::any_bit)
-{
-    const Core::LateWakeUps late;
-    return self.space().futexes.wake(futex.key(), std::max(most, 1), bits);
-}
-
-Result<long> requeue(Thread& self, Futex from, Futex to, int to_wake, int to_move,
-                     std::optional<uint32_t> value)
-{
-    if (to_wake < 0 || to_move < 0)
-        return Errno::Invalid;
-    return with_word_present(from.address, [&] {
-        const Core::LateWakeUps late;
-        return self.space().futexes.requeue(from.key(), to.key(), to_wake, to_move, [&] {
-            return value ? expect(from.address, *value) : Result<void>();
-        });
-    });
-}
+using futexes::requeue, futexes::wake;
 
 // Applies the operation of a FUTEX_WAKE_OP, and returns the outcome of its comparison.
 Result<bool> operate(UserAddr word, uint32_t encoded)
@@ -122,15 +68,18 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
         return forward(self);
     const auto second = [&] { return Futex::at(self.space(), second_word, futex.is_private); };
     const uint32_t bits =
-        command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET ? third_value : Table::any_bit;
+        command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET ? third_value : futexes::any_bit;
     if (bits == 0)
         return Errno::Invalid;
 
     switch (command) {
     case FUTEX_WAIT:
-    case FUTEX_WAIT_BITSET:
-        return wait(self, futex, value, bits,
-                    TRY(read_deadline(operation, UserPtr<const timespec>(UserAddr{timeout_or_count}))));
+    case FUTEX_WAIT_BITSET: {
+        const UserPtr<const timespec> timeout(UserAddr{timeout_or_count});
+        const auto waited = futexes::wait(self, {futex, value}, bits, TRY(read_deadline(operation, timeout)));
+        // With a timeout, however long, this call never restarts after a handler.
+        return timeout && waited.error() == Errno::Restart ? Errno::Interrupted : waited;
+    }
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
         return wake(self, futex, value, bits);

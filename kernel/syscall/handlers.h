@@ -70,6 +70,14 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
 Result<long> sys_set_robust_list(Thread& self, UserAddr head, size_t size);
 Result<long> sys_get_robust_list(Thread& self, int tid, UserPtr<uint64_t> head, UserPtr<size_t> size);
 
+// futex2.cpp
+Result<long> sys_futex_waitv(Thread& self, UserAddr list, uint32_t count, uint32_t flags,
+                             UserPtr<const timespec> time, clockid_t clock);
+Result<long> sys_futex_wake(Thread& self, UserAddr word, uint64_t mask, int most, uint32_t flags);
+Result<long> sys_futex_wait(Thread& self, UserAddr word, uint64_t value, uint64_t mask, uint32_t flags,
+                            UserPtr<const timespec> time, clockid_t clock);
+Result<long> sys_futex_requeue(Thread& self, UserAddr pair, uint32_t flags, int to_wake, int to_move);
+
 // process.cpp
 Result<long> sys_getpid(Thread& self);
 Result<long> sys_gettid(Thread& self);
@@ -96,6 +104,7 @@ Result<long> sys_sched_yield(Thread& self);
 Result<long> sys_getcpu(Thread& self, UserPtr<unsigned> cpu, UserPtr<unsigned> node);
 Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr<const uint8_t> mask);
 Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr<uint8_t> mask);
+Result<long> sys_rseq(Thread& self, UserAddr area, uint32_t size, int flags, uint32_t signature);
 Result<long> sys_membarrier(Thread& self, int command, uint32_t flags);
 Result<long> sys_nanosleep(Thread& self, UserPtr<const timespec> span, UserPtr<timespec> left);
 Result<long> sys_clock_nanosleep(Thread& self, clockid_t id, uint32_t flags, UserPtr<const timespec> time,

@@ -10,6 +10,19 @@ namespace {
 
 void barrier_in(AddressSpace& space) { space.tlb().flush({}); }
 
+// Linux checks the permission before it finds that the set is empty.
+Result<void> check_may_move(Thread& self, int tid)
+{
+    bool is_of_another_process = false;
+    with_thread_of_job(self, tid, [&](const Thread& thread) {
+        is_of_another_process = thread.mailbox.pid != self.mailbox.pid;
+    });
+    if (!is_of_another_process)
+        return {};
+    const Errno answer = offload::perform(self, __NR_sched_setaffinity, {static_cast<uint64_t>(tid)}).error();
+    return answer == Errno::Invalid ? Errno::None : answer;
+}
+
 } // namespace
 
 Result<long> sys_sched_yield(Thread& self)
@@ -33,15 +46,11 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
     nagi_cpu_mask wanted{};
     TRY(mask.read_bytes(&wanted, std::min<size_t>(size, sizeof wanted)));
     const CpuSet allowed = CpuSet(wanted) & self.space().job().cores;
+    TRY(check_may_move(self, tid));
     const bool is_ours = with_thread_of_job(self, tid, [&](Thread& thread) {
         if (allowed.count() == 0)
             return;
-        // Adding first keeps the set from being empty for a core that reads it meanwhile.
-        allowed.for_each([&](unsigned cpu) { thread.affinity.add(cpu); });
-        thread.affinity.for_each([&](unsigned cpu) {
-            if (!allowed.contains(cpu))
-                thread.affinity.remove(cpu);
-        });
+        thread.allow_cpus(allowed);
         if (&thread == &self)
             self.request_work();
         else
@@ -55,7 +64,7 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
 Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr<uint8_t> mask)
 {
     nagi_cpu_mask allowed;
-    if (!with_thread_of_job(self, tid, [&](const Thread& thread) { allowed = thread.affinity.mask(); }))
+    if (!with_thread_of_job(self, tid, [&](Thread& thread) { allowed = thread.allowed_cpus().mask(); }))
         return forward(self);
     const size_t needed = CpuSet::words_in_use * sizeof(uint64_t);
     if (size < needed || size % sizeof(uint64_t) != 0)
@@ -64,21 +73,33 @@ Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr
     return needed;
 }
 
+Result<long> sys_rseq(Thread& self, UserAddr area, uint32_t size, int flags, uint32_t signature)
+{
+    constexpr int unregister = 1;
+    if (flags & ~unregister)
+        return Errno::Invalid;
+    TRY((flags == unregister ? unregister_rseq : register_rseq)(self, {area, size, signature}));
+    return 0;
+}
+
 // Linux judges the command and reaches its own CPUs. A flush of nothing is a barrier on ours.
 Result<long> sys_membarrier(Thread& self, int command, uint32_t flags)
 {
-    constexpr int for_rseq =
-        MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ | MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ;
-    constexpr int for_own_threads =
-        MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+    constexpr int for_own_threads = MEMBARRIER_CMD_PRIVATE_EXPEDITED |
+                                    MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE |
+                                    MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ;
     constexpr int registrations = MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED | for_own_threads << 1;
     AddressSpace& space = self.space();
-    if (command & for_rseq)
-        return Errno::Invalid;
     const bool is_local = flags == 0 && std::has_single_bit(static_cast<unsigned>(command)) &&
                           (command & for_own_threads) && (space.barrier_registrations & command << 1);
     const long result = is_local ? 0 : TRY(forward(self));
     space.barrier_registrations |= command & registrations;
+    if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ) {
+        space.for_each_thread([](Thread& thread) {
+            thread.rseq.was_interrupted = true;
+            thread.request_work();
+        });
+    }
     if (command & for_own_threads) {
         barrier_in(space);
     } else if (command == MEMBARRIER_CMD_GLOBAL || command == MEMBARRIER_CMD_GLOBAL_EXPEDITED) {
@@ -88,7 +109,7 @@ Result<long> sys_membarrier(Thread& self, int command, uint32_t flags)
                 barrier_in(other);
         });
     }
-    return command == MEMBARRIER_CMD_QUERY ? result & ~for_rseq : result;
+    return result;
 }
 
 Result<long> sys_nanosleep(Thread& self, UserPtr<const timespec> span, UserPtr<timespec> left)

@@ -27,6 +27,8 @@ struct Registers : nagi_registers {
 
     unsigned call_number() const { return vector; }
     std::array<uint64_t, 6> arguments() const { return {rdi, rsi, rdx, r10, r8, r9}; }
+    UserAddr instruction() const { return UserAddr{rip}; }
+    void set_instruction(UserAddr instruction) { rip = raw(instruction); }
     UserAddr stack_pointer() const { return UserAddr{rsp}; }
     void set_stack_pointer(UserAddr stack) { rsp = raw(stack); }
     void set_result(long result) { rax = result; }

@@ -11,6 +11,7 @@
 #include "lwk/crash.h"
 #include "lwk/machine_check.h"
 #include "lwk/tiles.h"
+#include "lwk/umip.h"
 
 extern "C" const char user_access_start[], user_access_without_faults[], user_access_failed[];
 
@@ -154,6 +155,8 @@ void handle_exception(Thread& self, const Registers& registers)
 {
     if (registers.vector == Alignment && is_split_lock(registers.rflags, boot_record->traps_split_locks) &&
         excuse_bus_lock(split_lock_fault))
+        return;
+    if (registers.vector == Protection && answer_secret_store(self))
         return;
     const auto signal =
         registers.vector == Debug ? signal_for_debug_trap(UserAddr{registers.rip}) : signal_for(registers);

@@ -122,3 +122,36 @@ CASE(moves_under_calls_and_signals_keep_the_vectors)
     stop = 1;
     join(thread);
 }
+
+CASE(two_who_set_one_mask_leave_the_wish_of_one)
+{
+    need_two_cpus();
+    std::atomic<pid_t> target = 0;
+    Counter done = 0;
+    const pthread_t other = start([&] {
+        pin(cpu_at(1));
+        for (target = gettid(); !done;)
+            pin(cpu_at(1));
+    });
+    pin(cpu_at(0));
+    AWAIT(target);
+    for (int round = 0; round < 100 * rounds(); round++) {
+        pin(cpu_at(round % 50 == 0 ? 0 : 1), target);
+        const cpu_set_t allowed = allowed_cpus(target);
+        EQ(CPU_COUNT(&allowed), 1);
+    }
+    done = 1;
+    join(other);
+}
+
+CASE(another_users_process_cannot_be_moved)
+{
+    need_root();
+    const pid_t parent = getpid();
+    const cpu_set_t all = allowed_cpus();
+    EXITS(spawn([&] {
+              drop_privileges();
+              FAILS(sched_setaffinity(parent, sizeof all, &all), EPERM);
+          }),
+          0);
+}
