@@ -4,7 +4,8 @@
  * quarantine.c in linux-driver/job. Locks and locked instructions order all of it, so no store is buffered.
  *
  * Checked: no one walks, maps or uses a free frame, the window does not show a page once its removal has
- * returned, and each removed frame is freed once. Left out: large pages, sharing after fork, and mremap.
+ * returned, and each removed frame is freed once. Left out: large pages and mremap. fork.pml has
+ * sharing.
  */
 #include "step.pml"
 
