@@ -18,8 +18,7 @@
 
 #define LOOKS_BETWEEN_PAUSES 512
 
-/* The child may be stopped or dead. */
-#define TIME_TO_ADOPT HZ
+#define LOOK_AT_CHILD_EVERY (HZ / 50)
 
 static bool has_request(const struct nagi_mailbox *mailbox)
 {
@@ -222,6 +221,28 @@ static void name_child(struct nagi_shadow *child, pid_t tid)
 	mutex_unlock(&space->shadows_lock);
 }
 
+/* One that is dead, stopped or frozen may never go on, or only after its parent. */
+static bool can_go_on(pid_t pid)
+{
+	const struct task_struct *task;
+	bool can;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	can = task && !(READ_ONCE(task->flags) & PF_EXITING) && !task->frozen &&
+	      !(READ_ONCE(task->__state) & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN));
+	rcu_read_unlock();
+	return can;
+}
+
+/* The parent may look into the child at once, and until then the child has no window at all. */
+static void wait_for_window(struct nagi_space *child, pid_t pid)
+{
+	while (!wait_for_completion_killable_timeout(&child->adopted, LOOK_AT_CHILD_EVERY) &&
+	       can_go_on(pid))
+		;
+}
+
 static void settle_child(struct nagi_shadow *shadow, long result)
 {
 	const bool failed = result < 0;
@@ -233,9 +254,8 @@ static void settle_child(struct nagi_shadow *shadow, long result)
 	else if (shadow->child)
 		name_child(shadow->child, result);
 
-	/* The parent may look into the child at once, and until then the child has no window. */
 	if (shadow->child_file && !failed)
-		wait_for_completion_killable_timeout(&shadow->child->space->adopted, TIME_TO_ADOPT);
+		wait_for_window(shadow->child->space, result);
 	nagi_shadow_drop_child(shadow);
 }
 
