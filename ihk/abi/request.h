@@ -20,7 +20,8 @@ enum nagi_operation {
     NAGI_TRACE,        /* The call just made, and payload.trace. */
     NAGI_DUMP_CORE,    /* (start, end, PROT_ bits) shows a range in the dump. () ends the process. */
     NAGI_SEGMENT_SIZE, /* (System V id) -> bytes */
-    NAGI_FIND_PEER,    /* (pid) -> payload.peer, which only the driver can fill in. */
+    NAGI_FIND_PEER, /* (pid) -> 1 unless it is a mere thread's; payload.peer, which only the driver fills in.
+                     */
 
     /* Served inside the driver. */
     NAGI_RESOLVE = 64, /* (address, write) -> payload.mirror */

@@ -76,6 +76,15 @@ public:
     Locked<Pages, SharedSpinLock> pages;
     FutexTable<Thread> futexes;
     Locked<PeerCache> peers;
+
+    // While several processes share it, any of them can leave while it lives on, so no pid stands for it.
+    void count_guests(int change)
+    {
+        guests_ += change;
+        PeerCache::forget_everywhere();
+    }
+    bool has_guests() const { return guests_ != 0; }
+
     std::atomic<uint32_t> barrier_registrations = 0;
     std::atomic<bool> linux_has_futex2 = false;
     IdSet<NAGI_MAX_CPUS> concurrency_ids;
@@ -130,7 +139,7 @@ private:
     Tlb* tlb_ = nullptr; // It lies in `pages`, and needs no lock.
     Registration registration_{this};
     Locked<Threads> threads_;
-    std::atomic<unsigned> holders_ = 0;
+    std::atomic<unsigned> holders_ = 0, guests_ = 0;
 };
 
 // Takes back what was backed ahead of use, from every process. Returns whether there was any.

@@ -42,6 +42,9 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.alternate_stack = parent.alternate_stack;
     if (!(arguments.flags & CLONE_VM))
         child.rseq.registration = parent.rseq.registration;
+    child.is_guest = (arguments.flags & CLONE_VM) && (parent.is_guest || !(arguments.flags & CLONE_THREAD));
+    if (child.is_guest)
+        child.space().count_guests(+1);
     child.policy = parent.policy;
     child.failed_polls = parent.failed_polls;
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;

@@ -12,7 +12,7 @@ class PeerCache {
 public:
     static constexpr uint64_t not_here = 0;
 
-    // Any change of credentials on the LWK voids every answer.
+    // Any change of credentials on the LWK, or of who shares an address space, voids every answer.
     static void forget_everywhere() { epoch_++; }
     static uint64_t epoch() { return epoch_; }
 

@@ -54,6 +54,8 @@ void Thread::destroy()
         space.remove_thread(*this);
         slots::fill(slot, nullptr);
     }
+    if (is_guest)
+        space.count_guests(-1);
     destroy_in_frame(*this);
     slots::give(slot, space.job());
     space.release();

@@ -85,7 +85,8 @@ public:
     SignalStack alternate_stack;
     UserAddr tid_to_set{};
     UserAddr tid_to_clear{};
-    unsigned copy = 0; // Of the program, in its address space.
+    bool is_guest = false; // Its process is not the one that its address space was made for.
+    unsigned copy = 0;     // Of the program, in its address space.
 
     std::optional<nagi_signal> signal; // Taken from Linux, and not yet on the program's stack.
 

@@ -42,10 +42,12 @@ Result<AddressSpace::Held> find_peer(Thread& self, int pid)
         return Errno::Remote;
     const uint64_t epoch = PeerCache::epoch();
     self.mailbox.payload.peer.space_serial = PeerCache::not_here;
-    TRY(offload::ask(self, NAGI_FIND_PEER, {static_cast<uint64_t>(pid)}));
+    const bool names_process = TRY(offload::ask(self, NAGI_FIND_PEER, {static_cast<uint64_t>(pid)})) != 0;
     const uint64_t serial = self.mailbox.payload.peer.space_serial;
-    space.peers.lock()->remember(pid, serial, epoch);
-    if (auto peer = AddressSpace::with_serial(serial))
+    auto peer = AddressSpace::with_serial(serial);
+    if (!peer || (names_process && !peer->has_guests()))
+        space.peers.lock()->remember(pid, serial, epoch);
+    if (peer)
         return peer;
     return Errno::Remote;
 }

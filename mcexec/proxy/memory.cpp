@@ -54,7 +54,7 @@ long serve_find_peer(Shadow& shadow, int pid)
         return memory.get();
     shadow.head().value = memory.get();
     shadow.enter_driver(NAGI_GATE_NAME_PEER);
-    return 0;
+    return linux_call(SYS_tgkill, pid, pid, 0) != -ESRCH;
 }
 
 } // namespace nagi
