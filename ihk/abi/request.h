@@ -16,7 +16,7 @@ enum nagi_operation {
     NAGI_EXECUTE,      /* Arguments as for execveat, and payload.heritage. */
     NAGI_EXIT,         /* (status): the thread's last request. */
     NAGI_GET_LIMITS,   /* -> payload.limits */
-    NAGI_MAP,          /* Arguments as for mmap. `number` asks to keep the pages in place. */
+    NAGI_MAP,          /* Arguments as for mmap, and enum nagi_map_option as `number`. */
     NAGI_TRACE,        /* The call just made, and payload.trace. */
     NAGI_DUMP_CORE,    /* (start, end, PROT_ bits) shows a range in the dump. () ends the process. */
     NAGI_SEGMENT_SIZE, /* (System V id) -> bytes */
@@ -61,6 +61,15 @@ struct nagi_limits {
     __u64 locked; /* All ones for a holder of CAP_IPC_LOCK. */
 };
 
+/*
+ * Linux rounds a mapping up to its file's pages. If those are not of the size that the LWK expects, nothing
+ * is mapped, and the answer is their shift, which no address can be.
+ */
+enum nagi_map_option {
+    NAGI_MAP_PAGE_SHIFT = 0xff,
+    NAGI_MAP_KEEP_IN_PLACE = 0x100,
+};
+
 enum nagi_region_flag {
     NAGI_REGION_MIRROR = 1 << 0, /* Linux's memory. Otherwise it is the LWK's, private and anonymous. */
     NAGI_REGION_SHARED = 1 << 1,
@@ -77,6 +86,7 @@ enum nagi_region_flag {
     NAGI_REGION_WIPE_ON_FORK = 1 << 12,
     NAGI_REGION_DONT_DUMP = 1 << 13,
     NAGI_REGION_SYSTEM_V = 1 << 14,
+    NAGI_REGION_GIGANTIC = 1 << 15, /* With HUGETLB: Linux's pages are of 1 GiB. */
 };
 
 struct nagi_segment {

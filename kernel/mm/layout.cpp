@@ -24,28 +24,40 @@ std::optional<UserAddr> highest_fit(const RangeTree<Region>& tree, Range bounds,
     return std::nullopt;
 }
 
-// Takes out what is there, and puts the new region in if there is one.
-Result<void> replace(Thread& self, Range range, const Attributes* fresh)
+Result<void> put_window(Thread& self, Range range, const Attributes* fresh)
 {
-    Removed removed;
-    bool window_differs = fresh && !fresh->under_plain_window();
-    {
-        const auto pages = self.space().pages.lock();
-        TRY(pages->prepare(range));
-        if (pages->regions.tree().first_in(range)) {
-            pages->regions.for_each(
-                range, [&](const Region& old, Range) { window_differs |= !old.under_plain_window(); });
-            pages->unmap(range, removed);
-        }
-        if (fresh)
-            pages->regions.add(range, *fresh);
-    }
-    TRY(window::withdraw(self, removed));
-    if (!window_differs || (fresh && fresh->is_mirror()))
-        return {};
     if (range.start >= self.space().pages.unlocked().bounds.end)
         return offload::perform(self, __NR_munmap, {raw(range.start), range.size()}).error();
     return window::show(self, range, fresh ? fresh->window_rights() : read_write);
+}
+
+// Takes out what is there, and puts the new region in if there is one. Linux may refuse to give up a part
+// of its own mapping, so it is asked before anything changes here.
+Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool linux_has_agreed = false)
+{
+    Removed removed;
+    const bool linux_is_done = linux_has_agreed || (fresh && fresh->is_mirror());
+    bool window_differs = fresh && !fresh->under_plain_window(), must_ask_first = false;
+    {
+        const auto pages = self.space().pages.lock();
+        TRY(fresh ? pages->prepare(range) : pages->prepare_to_unmap(range));
+        if (pages->regions.tree().first_in(range)) {
+            pages->regions.for_each(range, [&](const Region& old, Range) {
+                window_differs |= !old.under_plain_window();
+                must_ask_first |= old.is_mirror() && !linux_is_done;
+            });
+            if (!must_ask_first)
+                pages->unmap(range, removed);
+        }
+        if (fresh && !must_ask_first)
+            pages->regions.add(range, *fresh);
+    }
+    if (must_ask_first) [[unlikely]] {
+        TRY(put_window(self, range, fresh));
+        return replace(self, range, fresh, true);
+    }
+    TRY(window::withdraw(self, removed));
+    return window_differs && !linux_is_done ? put_window(self, range, fresh) : Result<void>();
 }
 
 } // namespace
@@ -166,7 +178,7 @@ Result<void> discard(Thread& self, Range range)
     Removed removed;
     {
         const auto pages = self.space().pages.lock();
-        TRY(pages->prepare(range));
+        TRY(pages->cut(range));
         pages->discard(range, removed);
     }
     return window::withdraw(self, removed);

@@ -13,6 +13,22 @@ bool Pages::may_grow(size_t bytes, const Attributes& attributes) const
 Result<void> Pages::prepare(Range range)
 {
     TRY(regions.reserve());
+    return cut(range);
+}
+
+// At the limit of regions, or with no memory left, this is how a program gets out.
+Result<void> Pages::prepare_to_unmap(Range range)
+{
+    if (!regions.reserve()) [[unlikely]] {
+        const Region* const around = regions.tree().containing(range.start);
+        if (around && around->range.start < range.start && range.end < around->range.end)
+            return Errno::NoMemory;
+    }
+    return cut(range);
+}
+
+Result<void> Pages::cut(Range range)
+{
     TRY(cut_at(range.start));
     return cut_at(range.end);
 }

@@ -78,6 +78,8 @@ public:
 
     // Changes of layout (pages.cpp). Call prepare() first: it makes the range's ends the ends of pages.
     Result<void> prepare(Range range);
+    Result<void> prepare_to_unmap(Range range);
+    Result<void> cut(Range range); // Enough where no region changes.
     void discard(Range range, Removed& removed);
     void unmap(Range range, Removed& removed);
     void protect(Range range, const Attributes& attributes, Removed& removed);

@@ -18,6 +18,20 @@ struct Attributes {
     bool is_stack() const { return has(NAGI_REGION_GROWS_DOWN); }
     bool is_data() const { return rights.writable() && !has(NAGI_REGION_SHARED) && !is_stack(); }
 
+    // What Linux rounds this mapping's addresses and lengths to.
+    size_t unit() const
+    {
+        return !has(NAGI_REGION_HUGETLB)   ? page_size
+               : has(NAGI_REGION_GIGANTIC) ? huge_page_size
+                                           : large_page_size;
+    }
+    void set_unit(size_t size)
+    {
+        flags &= ~(NAGI_REGION_HUGETLB | NAGI_REGION_GIGANTIC);
+        flags |= (size > page_size ? NAGI_REGION_HUGETLB : 0) |
+                 (size == huge_page_size ? NAGI_REGION_GIGANTIC : 0);
+    }
+
     // The window is writable unless the program may read but not write: only a real mprotect in the
     // proxy stops Linux from writing to a page that it can see.
     Rights window_rights() const

@@ -8,18 +8,19 @@ constexpr uint32_t all_rights = PROT_READ | PROT_WRITE | PROT_EXEC;
 
 struct MapRequest {
     UserAddr address;
-    size_t size;
+    size_t length;
     uint32_t flags;
-    size_t unit; // Of the address and the size.
     Attributes attributes;
 
+    size_t unit() const { return attributes.unit(); }
+    size_t size() const { return align_up(length, unit()); }
     bool is_fixed() const { return (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) != 0; }
 };
 
 uint32_t region_flags(uint32_t flags)
 {
     const auto when = [flags](uint32_t flag, uint32_t region_flag) { return flags & flag ? region_flag : 0; };
-    const uint32_t common = when(MAP_LOCKED, NAGI_REGION_LOCKED) | when(MAP_HUGETLB, NAGI_REGION_HUGETLB);
+    const uint32_t common = when(MAP_LOCKED, NAGI_REGION_LOCKED);
     if ((flags & MAP_TYPE) != MAP_PRIVATE)
         return common | NAGI_REGION_MIRROR | NAGI_REGION_SHARED;
     if (!(flags & MAP_ANONYMOUS))
@@ -28,22 +29,28 @@ uint32_t region_flags(uint32_t flags)
            when(MAP_NORESERVE, NAGI_REGION_NO_RESERVE) | when(MAP_STACK, NAGI_REGION_THREAD_STACK);
 }
 
+Result<void> use_pages(MapRequest& request, unsigned shift)
+{
+    const size_t unit = size_t{1} << shift % 64;
+    if (unit != page_size && unit != large_page_size && unit != huge_page_size)
+        return Errno::Invalid;
+    request.attributes.set_unit(unit);
+    if (request.length == 0 || (request.is_fixed() && !is_aligned(request.address, unit)))
+        return Errno::Invalid;
+    return request.size() == 0 ? Errno::NoMemory : Errno::None;
+}
+
 Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t length, uint32_t rights,
                          uint32_t flags)
 {
-    MapRequest request{address, 0, flags, page_size, {{rights & all_rights}, region_flags(flags)}};
+    constexpr unsigned small_shift = std::countr_zero(page_size),
+                       large_shift = std::countr_zero(large_page_size);
+    MapRequest request{address, length, flags, {{rights & all_rights}, region_flags(flags)}};
     Attributes& attributes = request.attributes;
-    if (flags & MAP_HUGETLB) {
-        const unsigned shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
-        request.unit = shift == 0 ? large_page_size : size_t{1} << shift;
-        if (request.unit != large_page_size && request.unit != huge_page_size)
-            return Errno::Invalid;
-    }
-    if (length == 0 || (request.is_fixed() && !is_aligned(address, request.unit)))
+    const unsigned asked = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+    if ((flags & MAP_HUGETLB) && asked == small_shift)
         return Errno::Invalid;
-    request.size = align_up(length, request.unit);
-    if (request.size == 0)
-        return Errno::NoMemory;
+    TRY(use_pages(request, !(flags & MAP_HUGETLB) ? small_shift : asked != 0 ? asked : large_shift));
     if ((flags & MAP_LOCKED) && space.pages.unlocked().limits.locked == 0)
         return Errno::NotPermitted;
     attributes.flags |= space.plan.future_locks;
@@ -55,11 +62,11 @@ Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t len
 Result<Range> choose_range(AddressSpace& space, const MapRequest& request)
 {
     if (!request.is_fixed()) {
-        const layout::Wish wish{request.size, request.address, request.unit, 0,
+        const layout::Wish wish{request.size(), request.address, request.unit(), 0,
                                 (request.flags & MAP_32BIT) != 0};
-        return Range::at(TRY(layout::find_room(space, wish)), request.size);
+        return Range::at(TRY(layout::find_room(space, wish)), request.size());
     }
-    const Range range = Range::at(request.address, request.size);
+    const Range range = Range::at(request.address, request.size());
     const auto pages = space.pages.lock();
     if (range.empty() || range.end > pages->bounds.end)
         return Errno::NoMemory;
@@ -70,20 +77,27 @@ Result<Range> choose_range(AddressSpace& space, const MapRequest& request)
     return range;
 }
 
-Result<long> map_mirror(Thread& self, const MapRequest& request, Range range, uint64_t file, uint64_t offset)
+// Gives the shift of the file's pages instead of an address if the request has them wrong.
+Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t file, uint64_t offset)
 {
+    Range range = TRY(choose_range(self.space(), request));
+    TRY(layout::check_limits(self.space(), range, request.attributes));
     const Rights rights = request.attributes.rights;
-    const bool keep = layout::should_keep_in_place(self.space(), range.size());
+    const unsigned options =
+        std::countr_zero(request.unit()) |
+        (layout::should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
     const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | MAP_32BIT);
     offload::Arguments arguments{raw(range.start),  range.size(), rights.none() ? 0 : rights.bits | PROT_READ,
                                  flags | MAP_FIXED, file,         offset};
-    auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, keep, arguments);
+    auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
+    if (mapped && mapped.take() <= NAGI_MAP_PAGE_SHIFT)
+        return mapped;
 
     // Some files, such as an io_uring, insist on choosing the address. That lies above the window.
     if (mapped.error() == Errno::Invalid && !request.is_fixed()) {
         arguments[0] = 0;
         arguments[3] = flags;
-        mapped = offload::ask(self, NAGI_MAP, arguments, keep);
+        mapped = offload::ask(self, NAGI_MAP, arguments, options);
     }
     range = Range::at(UserAddr{static_cast<uint64_t>(TRY(mapped))}, range.size());
     if (!is_aligned(range.start) || raw(range.start) < NAGI_WINDOW_START ||
@@ -93,14 +107,24 @@ Result<long> map_mirror(Thread& self, const MapRequest& request, Range range, ui
     return raw(range.start);
 }
 
+Result<long> map_mirror(Thread& self, MapRequest request, uint64_t file, uint64_t offset)
+{
+    const long answer = TRY(try_to_mirror(self, request, file, offset));
+    if (answer > NAGI_MAP_PAGE_SHIFT)
+        return answer;
+    TRY(use_pages(request, answer));
+    const long address = TRY(try_to_mirror(self, request, file, offset));
+    return address > NAGI_MAP_PAGE_SHIFT ? Result<long>(address) : Errno::Invalid;
+}
+
 // It lets go of the layout lock as soon as nothing can fail.
 Result<long> map_anonymous(Thread& self, const MapRequest& request, Range range, Mutex::Hold held)
 {
     TRY(layout::map(self, range, request.attributes));
-    if (request.unit == huge_page_size ||
+    if (request.unit() == huge_page_size ||
         ((request.flags & MAP_HUGETLB) && !(request.flags & MAP_NORESERVE))) {
         if (range.size() <= frames::total_bytes() &&
-            (request.unit == huge_page_size ? populate_huge(self, range) : populate(self, range)))
+            (request.unit() == huge_page_size ? populate_huge(self, range) : populate(self, range)))
             return raw(range.start);
         TRY(layout::unmap(self, range));
         return Errno::NoMemory;
@@ -148,10 +172,11 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
     AddressSpace& space = self.space();
     auto held = TRY(space.layout.lock(self));
     const MapRequest request = TRY(parse(space, address, length, rights, flags));
+    if (request.attributes.is_mirror())
+        return map_mirror(self, request, file, offset);
     const Range range = TRY(choose_range(space, request));
     TRY(layout::check_limits(space, range, request.attributes));
-    return request.attributes.is_mirror() ? map_mirror(self, request, range, file, offset)
-                                          : map_anonymous(self, request, range, std::move(held));
+    return map_anonymous(self, request, range, std::move(held));
 }
 
 Result<long> sys_munmap(Thread& self, UserAddr address, size_t length)

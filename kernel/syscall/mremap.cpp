@@ -138,15 +138,19 @@ Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, siz
                         uint64_t flags, UserAddr new_start)
 {
     const bool has_target = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0;
-    const Range old = Range::at(old_start, align_up(old_length));
-    const size_t size = align_up(new_length);
     if ((flags & ~uint64_t{MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP}) || !is_aligned(old_start) ||
-        size == 0 || (has_target && !(flags & MREMAP_MAYMOVE)) ||
+        align_up(new_length) == 0 || (has_target && !(flags & MREMAP_MAYMOVE)) ||
         ((flags & MREMAP_DONTUNMAP) && old_length != new_length))
         return Errno::Invalid;
     const auto held = TRY(self.space().layout.lock(self));
-    if (!self.space().pages.lock()->regions.tree().containing(old_start))
+    const auto first = self.space().pages.lock()->regions.first_piece(Range::at(old_start, 1));
+    if (!first)
         return Errno::Fault;
+    const size_t unit = first->unit(), size = align_up(new_length, unit);
+    const Range old = Range::at(old_start, align_up(old_length, unit));
+    if (unit > page_size && (size == 0 || size > old.size() || !is_aligned(old_start, unit) ||
+                             (has_target && !is_aligned(new_start, unit))))
+        return Errno::Invalid;
     if (!arch::is_user_range(old.start, old.size()))
         return Errno::Invalid;
     return raw(TRY(has_target ? remap_to(self, old, Range::at(new_start, size), flags)

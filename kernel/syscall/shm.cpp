@@ -3,9 +3,29 @@
 #include <sys/shm.h>
 
 #include "kernel/mm/layout.h"
+#include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
+namespace {
+
+// Linux rounds a segment up to its pages, and tells their size only by where it refuses to cut a mapping.
+Result<size_t> find_unit(Thread& self, int id, size_t size)
+{
+    size = align_up(size, huge_page_size);
+    const Range room = Range::at(TRY(layout::find_room(self.space(), {size, {}, huge_page_size})), size);
+    TRY(layout::map_in_proxy(self, room, NAGI_PERFORM, __NR_shmat,
+                             {static_cast<uint64_t>(id), raw(room.start), SHM_REMAP | SHM_RDONLY}));
+    size_t unit = page_size;
+    while (unit < huge_page_size &&
+           offload::perform(self, __NR_mprotect, {raw(room.start), unit, PROT_NONE}).error() ==
+               Errno::Invalid)
+        unit *= pages_per_large_page;
+    TRY(window::show(self, room, read_write));
+    return unit;
+}
+
+} // namespace
 
 Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
 {
@@ -14,10 +34,12 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
         address = align_down(address);
     if (!is_aligned(address) || (raw(address) == 0 && (flags & SHM_REMAP)))
         return Errno::Invalid;
-    const size_t size = align_up(TRY(offload::ask(self, NAGI_SEGMENT_SIZE, {static_cast<uint64_t>(id)})));
+    const size_t length = TRY(offload::ask(self, NAGI_SEGMENT_SIZE, {static_cast<uint64_t>(id)}));
 
     const auto held = TRY(space.layout.lock(self));
-    const Range range = Range::at(raw(address) != 0 ? address : TRY(layout::find_room(space, {size})), size);
+    const size_t unit = TRY(find_unit(self, id, length)), size = align_up(length, unit);
+    const Range range =
+        Range::at(raw(address) != 0 ? address : TRY(layout::find_room(space, {size, {}, unit})), size);
     if (range.empty() || (!(flags & SHM_REMAP) && space.pages.lock()->regions.tree().first_in(range)))
         return Errno::Invalid;
     if (!space.pages.unlocked().bounds.contains(range))
@@ -25,7 +47,8 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
     const Rights rights{PROT_READ | (flags & SHM_RDONLY ? 0U : PROT_WRITE) |
                         (flags & SHM_EXEC ? PROT_EXEC : 0U)};
     const uint32_t kind = NAGI_REGION_MIRROR | NAGI_REGION_SHARED | NAGI_REGION_SYSTEM_V;
-    const Attributes attributes{rights, kind | space.plan.future_locks, {}, range.start};
+    Attributes attributes{rights, kind | space.plan.future_locks, {}, range.start};
+    attributes.set_unit(unit);
     TRY(layout::check_limits(space, range, attributes));
     TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, __NR_shmat,
                              {static_cast<uint64_t>(id), raw(range.start), flags | SHM_REMAP}));

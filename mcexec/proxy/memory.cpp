@@ -1,6 +1,11 @@
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include <bit>
 
 #include "kernel/lib/text.h"
 #include "mcexec/proxy/requests.h"
@@ -18,6 +23,32 @@ bool is_small_data_segment(size_t size, uint64_t rights, uint64_t flags)
            (rights & PROT_WRITE) && size <= most_copied_ahead;
 }
 
+constexpr long small_page_shift = 12, large_page_shift = 21;
+
+// A network's file system may ask its server for statfs, but never for this statx.
+long page_shift_of_file(int file)
+{
+    struct statx facts {};
+    struct statfs system {};
+    const bool is_huge =
+        linux_call(SYS_statx, file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &facts) == 0 &&
+        facts.stx_blksize >> large_page_shift != 0 && linux_call(SYS_fstatfs, file, &system) == 0 &&
+        system.f_type == HUGETLBFS_MAGIC;
+    return is_huge ? std::countr_zero(facts.stx_blksize) : small_page_shift;
+}
+
+long page_shift_of_mapping(uint64_t flags, int file)
+{
+    if (!(flags & MAP_ANONYMOUS))
+        return page_shift_of_file(file);
+    if (!(flags & MAP_HUGETLB))
+        return small_page_shift;
+    if (const long shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK)
+        return shift;
+    const Descriptor sample(linux_call(SYS_memfd_create, "", MFD_HUGETLB | MFD_CLOEXEC));
+    return sample ? page_shift_of_file(sample.get()) : sample.get();
+}
+
 } // namespace
 
 // A lock past the user's limit fails. Linux may then move the pages, which costs an interrupt and no more.
@@ -30,6 +61,15 @@ long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, in
     if (address >= 0 && keep_in_place && !(flags & MAP_LOCKED))
         linux_call(SYS_mlock2, address, size, MLOCK_ONFAULT);
     return address;
+}
+
+long serve_map(const nagi_request& request)
+{
+    const auto [start, size, rights, flags, file, offset] = request.args;
+    if (const long shift = page_shift_of_mapping(flags, file);
+        shift != (request.number & NAGI_MAP_PAGE_SHIFT))
+        return shift;
+    return map_mirror(start, size, rights, flags, file, offset, request.number & NAGI_MAP_KEEP_IN_PLACE);
 }
 
 long serve_segment_size(int id)

@@ -149,7 +149,7 @@ long Shadow::serve(const nagi_request& request)
         payload().limits = limits_for_lwk(process());
         return 0;
     case NAGI_MAP:
-        return map_mirror(args[0], args[1], args[2], args[3], args[4], args[5], request.number != 0);
+        return serve_map(request);
     case NAGI_TRACE:
         return serve_trace(request, payload().trace);
     case NAGI_SEGMENT_SIZE:

@@ -155,3 +155,16 @@ CASE(hugetlb_mappings)
         OK(munmap(memory, 4 * MiB));
     }
 }
+
+CASE(munmap_works_at_the_limit_of_mappings)
+{
+    char* const base = reinterpret_cast<char*>(0x1000'0000'0000);
+    size_t count = 0;
+    while (mmap(base + count * 2 * page, page, PROT_NONE, anonymous | MAP_FIXED_NOREPLACE, -1, 0) !=
+           MAP_FAILED)
+        count++;
+    EQ(errno, ENOMEM);
+    OK(munmap(base, page));
+    OK(munmap(base, count * 2 * page));
+    map(page);
+}
