@@ -58,7 +58,8 @@ struct nagi_limits {
     __u64 address_space;
     __u64 data;
     __u64 stack;
-    __u64 locked; /* All ones for a holder of CAP_IPC_LOCK. */
+    __u64 locked;      /* All ones for a holder of CAP_IPC_LOCK. */
+    __u64 small_pages; /* After PR_SET_THP_DISABLE. */
 };
 
 /*
@@ -87,6 +88,7 @@ enum nagi_region_flag {
     NAGI_REGION_DONT_DUMP = 1 << 13,
     NAGI_REGION_SYSTEM_V = 1 << 14,
     NAGI_REGION_GIGANTIC = 1 << 15, /* With HUGETLB: Linux's pages are of 1 GiB. */
+    NAGI_REGION_LARGE_PAGES = 1 << 16,
 };
 
 struct nagi_segment {

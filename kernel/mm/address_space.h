@@ -102,8 +102,7 @@ public:
     struct Plan {
         UserAddr mapping_top{};
         Copy first_copy;
-        uint32_t future_locks = 0; // Region flags, from mlockall.
-        bool small_pages = false;
+        uint32_t future_locks = 0;  // Region flags, from mlockall.
         bool large_vectors = false; // The program may use registers that make signal frames much larger.
     } plan;
 

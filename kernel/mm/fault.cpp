@@ -83,7 +83,7 @@ Result<Region*> Pages::grow_stack(UserAddr address)
 bool Pages::deserves_large_page(Range large, const Region& region) const
 {
     constexpr size_t shallow_stack = 256 << 10;
-    if (!region.range.contains(large) || region.has(NAGI_REGION_SMALL_PAGES))
+    if (!region.range.contains(large) || needs_small_pages(region))
         return false;
     if (region.has(NAGI_REGION_HUGETLB))
         return true;
@@ -125,9 +125,8 @@ Result<void> Pages::fill_holes(Range range, const Region& region, const Policy& 
 {
     const Policy& policy = policy_for(region, threads_policy);
     if (const Leaf leaf = table.find(range.start); leaf.range.size() >= large_page_size) {
-        if (!leaf.slot->load().empty() ||
-            (range.size() == large_page_size && !region.has(NAGI_REGION_SMALL_PAGES) &&
-             map_large(range.start, region.rights, policy, need)))
+        if (!leaf.slot->load().empty() || (range.size() == large_page_size && !needs_small_pages(region) &&
+                                           map_large(range.start, region.rights, policy, need)))
             return {};
     }
     auto prepared = table.prepare(range.start, PageSize::Small);

@@ -8,7 +8,7 @@ std::optional<unsigned> Pages::node_for_huge_page(Range huge, const Policy& thre
     // Some CPUs stop if code is fetched from a page while its size changes.
     const Region* const region = regions.tree().containing(huge.start);
     if (!arch::features.gigabyte_pages || far || !region || !region->range.contains(huge) ||
-        region->has(NAGI_REGION_MIRROR | NAGI_REGION_SMALL_PAGES) || region->rights != read_write)
+        region->is_mirror() || needs_small_pages(*region) || region->rights != read_write)
         return std::nullopt;
     const Policy& policy = policy_for(*region, threads_policy);
     const Leaf leaf = table.find(huge.start);

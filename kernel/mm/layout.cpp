@@ -12,14 +12,20 @@ constexpr Range low_addresses{UserAddr{1 << 30}, UserAddr{size_t{2} << 30}};
 // Beyond this much, a process's files may be reclaimed: locking them all could starve Linux.
 constexpr size_t most_kept_in_place = size_t{512} << 20;
 
+bool lies_under_stack(const RangeTree<Region>& tree, UserAddr end)
+{
+    const Region* const above = tree.first_ending_above(end);
+    return above && above->is_stack() && above->range.start - end < Pages::stack_guard_gap;
+}
+
 std::optional<UserAddr> highest_fit(const RangeTree<Region>& tree, Range bounds, size_t size,
                                     size_t alignment, size_t phase)
 {
     while (const auto top = tree.highest_gap(bounds, size + (alignment - page_size))) {
-        const Region* const above = tree.first_ending_above(*top);
-        if (!above || !above->is_stack() || above->range.start - *top >= Pages::stack_guard_gap)
+        if (!lies_under_stack(tree, *top))
             return align_down(*top - size - phase, alignment) + phase;
-        bounds.end = above->range.start - std::min(raw(above->range.start), Pages::stack_guard_gap);
+        const UserAddr stack = tree.first_ending_above(*top)->range.start;
+        bounds.end = stack - std::min(raw(stack), Pages::stack_guard_gap);
     }
     return std::nullopt;
 }
@@ -82,7 +88,8 @@ Result<UserAddr> find_room(AddressSpace& space, const Wish& wish)
     if (raw(wish.hint) != 0) {
         const Range hinted =
             Range::at(align_up(std::max(align_down(wish.hint), all.start), wish.alignment), wish.size);
-        if (!hinted.empty() && all.contains(hinted) && !tree.first_in(hinted))
+        if (!hinted.empty() && all.contains(hinted) && !tree.first_in(hinted) &&
+            !lies_under_stack(tree, hinted.end))
             return hinted.start;
     }
     const Range usual = wish.low ? low_addresses : Range{all.start, space.plan.mapping_top};
@@ -158,7 +165,10 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights)
         TRY(pages->prepare(piece.range)); // A fault may have put a large page across an end meanwhile.
         pages->protect(piece.range, changed, removed);
     }
-    return window::withdraw(self, removed);
+    TRY(window::withdraw(self, removed));
+    if (piece.has(NAGI_REGION_LOCKED) && rights.writable() && !piece.rights.writable())
+        back_ahead(self, piece.range, changed);
+    return {};
 }
 
 Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_clear, uint32_t to_set)
@@ -203,6 +213,15 @@ void keep_in_place(Thread& self, Range range)
 {
     if (should_keep_in_place(self.space(), 0))
         std::ignore = offload::perform(self, __NR_mlock2, {raw(range.start), range.size(), MLOCK_ONFAULT});
+}
+
+void stop_keeping_in_place(Thread& self)
+{
+    std::ignore = for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) {
+        if (piece.is_mirror() && !piece.has(NAGI_REGION_LOCKED))
+            std::ignore = offload::perform(self, __NR_munlock, {raw(piece.range.start), piece.range.size()});
+        return Result<void>();
+    });
 }
 
 Result<long> perform_unlocked(Thread& self, const Piece& piece, unsigned number,

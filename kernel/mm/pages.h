@@ -96,6 +96,11 @@ public:
 private:
     Result<Region*> grow_stack(UserAddr address);
     Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy) const;
+    bool needs_small_pages(const Region& region) const
+    {
+        return region.has(NAGI_REGION_SMALL_PAGES) ||
+               (limits.small_pages && !region.has(NAGI_REGION_HUGETLB));
+    }
     bool deserves_large_page(Range large, const Region& region) const;
     Result<void> map_large(UserAddr start, Rights rights, const Policy& policy, Need need) const;
     Result<void> map_copy(Range page, const Frame& source, Rights rights, Placement placement);

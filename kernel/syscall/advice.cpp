@@ -12,11 +12,12 @@ struct FlagAdvice {
     int sets, clears;
     uint32_t flag;
 };
-constexpr std::array<FlagAdvice, 4> flag_advice{{
+constexpr std::array<FlagAdvice, 5> flag_advice{{
     {MADV_DONTFORK, MADV_DOFORK, NAGI_REGION_DONT_FORK},
     {MADV_WIPEONFORK, MADV_KEEPONFORK, NAGI_REGION_WIPE_ON_FORK},
     {MADV_DONTDUMP, MADV_DODUMP, NAGI_REGION_DONT_DUMP},
     {MADV_NOHUGEPAGE, MADV_HUGEPAGE, NAGI_REGION_SMALL_PAGES},
+    {MADV_HUGEPAGE, MADV_NOHUGEPAGE, NAGI_REGION_LARGE_PAGES},
 }};
 
 bool is_known(int advice)
@@ -70,10 +71,12 @@ Result<void> advise(Thread& self, const Piece& piece, int advice)
         TRY(layout::perform_unlocked(self, piece, __NR_madvise, arguments));
     else
         TRY(offload::perform(self, __NR_madvise, arguments));
+    uint32_t to_clear = 0, to_set = 0;
     for (const FlagAdvice& known : flag_advice) {
-        if (advice == known.sets || advice == known.clears)
-            TRY(layout::change_flags(self.space(), piece, known.flag, advice == known.sets ? known.flag : 0));
+        to_clear |= advice == known.clears ? known.flag : 0;
+        to_set |= advice == known.sets ? known.flag : 0;
     }
+    TRY(layout::change_flags(self.space(), piece, to_clear, to_set));
     if (advice == MADV_NOHUGEPAGE)
         self.space().pages.lock()->drop_untouched(piece.range);
     return {};

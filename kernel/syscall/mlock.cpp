@@ -17,13 +17,7 @@ Result<void> lock_mirror(Thread& self, const Piece& piece, uint32_t flags)
     const auto locked = offload::perform(self, __NR_mlock2, arguments);
     if (locked.error() != Errno::NoMemory)
         return locked.error();
-
-    // The locks that only keep pages in place may have used up the limit.
-    std::ignore = layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& other) {
-        if (other.is_mirror() && !other.has(NAGI_REGION_LOCKED))
-            std::ignore = offload::perform(self, __NR_munlock, {raw(other.range.start), other.range.size()});
-        return Result<void>();
-    });
+    layout::stop_keeping_in_place(self);
     return offload::perform(self, __NR_mlock2, arguments).error();
 }
 

@@ -54,8 +54,6 @@ Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t len
     if ((flags & MAP_LOCKED) && space.pages.unlocked().limits.locked == 0)
         return Errno::NotPermitted;
     attributes.flags |= space.plan.future_locks;
-    if (space.plan.small_pages && !attributes.has(NAGI_REGION_MIRROR | NAGI_REGION_HUGETLB))
-        attributes.flags |= NAGI_REGION_SMALL_PAGES;
     return request;
 }
 
@@ -90,6 +88,10 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
     offload::Arguments arguments{raw(range.start),  range.size(), rights.none() ? 0 : rights.bits | PROT_READ,
                                  flags | MAP_FIXED, file,         offset};
     auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
+    if (mapped.error() == Errno::Again && (flags & MAP_LOCKED)) {
+        layout::stop_keeping_in_place(self);
+        mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
+    }
     if (mapped && mapped.take() <= NAGI_MAP_PAGE_SHIFT)
         return mapped;
 

@@ -126,11 +126,12 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
         TRY(offload::perform(self, __NR_mbind, {0, 0, MPOL_DEFAULT, 0, 0, flags}));
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     const auto held = TRY(space.layout.lock(self));
-    if (!space.pages.lock()->regions.covers(range))
+    const size_t mapped = space.pages.lock()->regions.bytes_in(range);
+    if (mapped != range.size() && (mapped == 0 || !policy.is_default()))
         return Errno::Fault;
 
     long misplaced = 0;
-    TRY(layout::for_each_piece(space, range, layout::AtHole::Stop, [&](const Piece& piece) -> Result<void> {
+    TRY(layout::for_each_mapped_piece(space, range, [&](const Piece& piece) -> Result<void> {
         if (piece.is_mirror())
             return offload::perform(
                        self, __NR_mbind,

@@ -26,8 +26,9 @@ Result<long> sys_prctl(Thread& self, int option, uint64_t argument)
         return forward_credentials(self);
     case PR_SET_THP_DISABLE: {
         TRY(forward(self));
-        const auto held = TRY(self.space().layout.lock(self));
-        self.space().plan.small_pages = argument != 0;
+        TRY(refresh_limits(self));
+        if (argument != 0)
+            self.space().pages.lock()->drop_untouched(all_addresses);
         return 0;
     }
     default:

@@ -76,6 +76,7 @@ void write_region_flags(const nagi_segment& region, Output& out)
                                                   {has(region, NAGI_REGION_HUGETLB), "ht "},
                                                   {has(region, NAGI_REGION_WIPE_ON_FORK), "wf "},
                                                   {has(region, NAGI_REGION_DONT_DUMP), "dd "},
+                                                  {has(region, NAGI_REGION_LARGE_PAGES), "hg "},
                                                   {has(region, NAGI_REGION_SMALL_PAGES), "nh "}};
     out << "VmFlags: ";
     for (const auto& [is_set, letters] : flags) {

@@ -128,3 +128,47 @@ CASE(mlockall_works_within_the_limit)
     OK(munlockall());
     map(64 * MiB);
 }
+
+CASE(advice_for_large_pages_shows_in_smaps)
+{
+    char* memory = map_aligned(4 * MiB);
+    const auto flags = [&] {
+        return text("%.60s",
+                    after(strstr(read_file("/proc/self/smaps"), text("%lx-", (long)memory)), "VmFlags:"));
+    };
+    OK(madvise(memory, 4 * MiB, MADV_NOHUGEPAGE));
+    OK(madvise(memory, 4 * MiB, MADV_HUGEPAGE));
+    CONTAINS(flags(), " hg");
+    CHECK(!strstr(flags(), " nh"));
+}
+
+CASE(large_pages_can_be_switched_off_for_all_memory_and_for_children)
+{
+    char* earlier = map(8 * MiB);
+    OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+    const auto check_small = [](char* memory) {
+        const long before = number_in("/proc/self/smaps_rollup", "AnonHugePages:");
+        touch(memory, 8 * MiB);
+        WITHIN(number_in("/proc/self/smaps_rollup", "AnonHugePages:"), 0, before);
+    };
+    check_small(earlier);
+    check_small(static_cast<char*>(sbrk(8 * MiB)));
+    EXITS(spawn([&] { check_small(map(8 * MiB)); }), 0);
+}
+
+CASE(a_locked_reservation_is_backed_as_it_is_opened)
+{
+    OK(mlockall(MCL_FUTURE));
+    char* memory = map(MiB, PROT_NONE);
+    OK(mprotect(memory, MiB, read_write));
+    EQ(resident_pages(memory, MiB), MiB / page);
+}
+
+CASE(only_the_programs_own_locks_count_against_its_limit)
+{
+    set_limit(RLIMIT_MEMLOCK, 4 * MiB);
+    drop_privileges();
+    for (int count = 0; count < 8; count++)
+        map(MiB, read_write, MAP_SHARED | MAP_ANONYMOUS);
+    map(2 * MiB, read_write, MAP_SHARED | MAP_ANONYMOUS | MAP_LOCKED);
+}

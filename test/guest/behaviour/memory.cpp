@@ -270,3 +270,11 @@ CASE(random_changes_match_a_model)
             check_all();
     }
 }
+
+CASE(a_hint_leaves_a_stack_room_to_grow)
+{
+    char* room = map(8 * MiB, PROT_NONE);
+    OK(munmap(room, 8 * MiB));
+    char* hint = map_at(room + 6 * MiB, page, read_write, anonymous | MAP_GROWSDOWN) - 64 * KiB;
+    CHECK(OK(mmap(hint, page, read_write, anonymous, -1, 0)) != hint);
+}

@@ -237,3 +237,12 @@ CASE(numactl_binds_a_program)
     const char* option = text("--membind=%d", last_node());
     OK(execlp("numactl", "numactl", option, own_path, "--role", "check_bound", nullptr));
 }
+
+CASE(the_default_policy_can_be_set_across_a_hole)
+{
+    char* memory = map(4 * page);
+    OK(munmap(memory + page, page));
+    OK(mbind(memory, 4 * page, MPOL_DEFAULT, nullptr, 0, 0));
+    FAILS(mbind(memory + page, page, MPOL_DEFAULT, nullptr, 0, 0), EFAULT);
+    FAILS(mbind(memory, 4 * page, MPOL_LOCAL, nullptr, 0, 0), EFAULT);
+}
