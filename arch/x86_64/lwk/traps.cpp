@@ -151,8 +151,13 @@ void handle_machine_check(Thread& self, const Registers& registers)
         raise_fault(self, {SIGBUS, SI_KERNEL});
 }
 
-void handle_exception(Thread& self, const Registers& registers)
+// Kept out of the path of a page fault, whose every instruction counts.
+[[gnu::noinline]] void handle_exception(Thread& self, const Registers& registers)
 {
+    if (registers.vector == MachineCheck)
+        return handle_machine_check(self, registers);
+    if (registers.vector == Unavailable)
+        return handle_tile_trap(self);
     if (registers.vector == Alignment && is_split_lock(registers.rflags, boot_record->traps_split_locks) &&
         excuse_bus_lock(split_lock_fault))
         return;
@@ -214,10 +219,6 @@ extern "C" void handle_program_trap(Thread& self, Registers& registers)
         self.request_work();
     } else if (core.counters().faults++; registers.vector == PageFault) {
         handle_page_fault(self, registers);
-    } else if (registers.vector == MachineCheck) {
-        handle_machine_check(self, registers);
-    } else if (registers.vector == Unavailable) {
-        handle_tile_trap(self);
     } else {
         handle_exception(self, registers);
     }
