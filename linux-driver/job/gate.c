@@ -142,7 +142,9 @@ static bool may_inspect(struct task_struct *task, struct mm_struct *mm)
 	const struct cred *own = current_cred(), *other = get_task_cred(task);
 	const bool is_same_user =
 		uid_eq(own->fsuid, other->uid) && uid_eq(own->fsuid, other->euid) &&
-		uid_eq(own->fsuid, other->suid) && own->user_ns == other->user_ns &&
+		uid_eq(own->fsuid, other->suid) && gid_eq(own->fsgid, other->gid) &&
+		gid_eq(own->fsgid, other->egid) && gid_eq(own->fsgid, other->sgid) &&
+		own->user_ns == other->user_ns &&
 		cap_issubset(other->cap_permitted, own->cap_effective);
 	bool allowed = mm == current->mm, dumpable;
 
