@@ -67,7 +67,7 @@ Survey two_cores(double time, uint64_t interrupts)
     InstanceSurvey instance{
         {"mcos0", {2, 3}, {{0, 1 << 30, 1 << 29}}}, 0, NAGI_STATUS_RUNNING, "everyone", {}, {}};
     for (const uint32_t cpu : instance.cpus)
-        instance.cores.push_back({{cpu, 0}, 0, cpu == 2, {}});
+        instance.cores.push_back({{cpu, 0}, 0, cpu == 2, cpu == 2 ? 2'899'600U : 0, {}});
     instance.cores[1].counters.interrupts = interrupts;
     instance.cores[1].counters.linux_wait_ns = 1'500'000'000;
     instance.jobs.push_back({{42, 1001, 1, 2, 4096, "", {}}, "ana", printable("a\"\\\n\033\xff"), {3}});
@@ -81,6 +81,14 @@ TEST(Survey, RepeatedTablesShowWhatHappenedSince)
     EXPECT_THAT(as_tables(two_cores(12, 705), &first), testing::ContainsRegex("last 2.0 s.* busy +42 +5 "));
     // The LWK has booted again.
     EXPECT_THAT(as_tables(two_cores(12, 9), &first), testing::ContainsRegex(" busy +42 +9 "));
+}
+
+TEST(Survey, ShowsAFrequencyWhereItIsKnown)
+{
+    EXPECT_THAT(as_tables(two_cores(0, 7), nullptr),
+                testing::ContainsRegex(" MHZ\n2 [^\n]* 2900\n3 [^\n]* -\n"));
+    EXPECT_THAT(as_prometheus(two_cores(0, 7)),
+                HasSubstr("gauge\nnagi_lwk_frequency_hertz{owner=\"mcos0\",cpu=\"2\"} 2899600000\n#"));
 }
 
 TEST(Survey, PrometheusGetsEachMetricOnceAndNamesAsText)
