@@ -139,6 +139,9 @@ int nagi_crew_hire(struct nagi_crew *crew, const nodemask_t *nodes)
 		node_set(node, crew->hired);
 		set_user_nice(worker->task, task_nice(current));
 
+		/* A new Linux starts it only now, and then gives it CPUs of its own choice. */
+		kthread_flush_worker(worker);
+
 		/* In this order, since a cpuset gives its own CPUs to a newcomer. */
 		err = join_cgroups(worker->task) ?: put_on_node(worker->task, node);
 		if (err)
