@@ -1,6 +1,5 @@
 #!/bin/bash
 # What Nagi does to a real node around a partition: governors, microcode, lockdown, and its own check.
-# kernels: all
 # shellcheck disable=SC2317
 . "${0%/*}/admin.sh"
 
