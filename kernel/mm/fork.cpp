@@ -25,6 +25,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
     });
     tlb.flush(all_addresses);
 
+    has_been_in_fork_ = child.has_been_in_fork_ = true;
     child.limits = limits;
     Result<void> outcome;
     regions.for_each(all_addresses, [&](const Region& region, Range range) {

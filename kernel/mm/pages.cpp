@@ -63,33 +63,35 @@ Result<void> Pages::split(Leaf large)
 }
 
 // The moment that we give up our share in a frame, another owner may free it. So no TLB may have it by then.
+[[gnu::noinline]] void Pages::stop_using_shares(Range range)
+{
+    Removed hidden;
+    table.for_each(range, [&](Leaf leaf) {
+        if (const Entry entry = leaf.slot->load(); !entry.has_own_frame() || !entry.is_shared())
+            return;
+        if (leaf.slot->update([](Entry entry) { return entry.with_rights({}); }).may_be_cached())
+            hidden.mark_stale(leaf.range);
+    });
+    if (!hidden.stale.empty())
+        tlb.flush(hidden.stale);
+}
+
 void Pages::clear(Range range, Removed& removed)
 {
-    const auto give_up = [&](Leaf leaf, Entry entry) {
-        usage.remove(Frame::at(entry.address()));
-        removed.take(entry, leaf.range);
-    };
-    bool shares_remain = false;
     table.demote(range);
+    if (has_been_in_fork_) [[unlikely]]
+        stop_using_shares(range);
     table.for_each(range, [&](Leaf leaf) {
         const Entry entry = leaf.slot->exchange({});
         if (entry.may_be_cached())
             removed.mark_stale(leaf.range);
-        if (!entry.has_own_frame()) {
-            if (entry.is_far())
-                drop_far(entry, leaf.size());
-        } else if (entry.is_shared()) [[unlikely]] {
-            leaf.slot->store(entry.with_rights({}));
-            shares_remain = true;
-        } else {
-            give_up(leaf, entry);
+        if (entry.has_own_frame()) {
+            usage.remove(Frame::at(entry.address()));
+            removed.take(entry, leaf.range);
+        } else if (entry.is_far()) {
+            drop_far(entry, leaf.size());
         }
     });
-    if (!shares_remain) [[likely]]
-        return;
-    if (!removed.stale.empty())
-        tlb.flush(std::exchange(removed.stale, {}));
-    table.for_each(range, [&](Leaf leaf) { give_up(leaf, leaf.slot->exchange({})); });
 }
 
 void Pages::settle(Removed& removed)

@@ -107,6 +107,7 @@ private:
     Result<void> copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement);
     Result<void> split(Leaf large);
     Result<void> cut_at(UserAddr address);
+    void stop_using_shares(Range range);
     void clear(Range range, Removed& removed);
     void settle(Removed& removed);
     Result<void> give_to_child(Pages& child, Leaf leaf, const Region& region);
@@ -127,8 +128,9 @@ private:
     }
 
     uint64_t revocations_ = 0;
-    UserAddr hand_{};             // Where the search for a block to evict goes on.
-    bool asked_to_unsee_ = false; // Since the hand last went round.
+    bool has_been_in_fork_ = false; // Otherwise it shares no frame.
+    UserAddr hand_{};               // Where the search for a block to evict goes on.
+    bool asked_to_unsee_ = false;   // Since the hand last went round.
 };
 
 inline const Policy& policy_for(const Region& region, const Policy& threads_policy)

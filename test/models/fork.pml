@@ -1,6 +1,6 @@
 /*
  * Two processes share a page since a fork, and each unmaps it or writes to it while its program runs:
- * Pages::clear(), unshare() and relocate() in kernel/mm. Each has its own lock, so only the count joins them.
+ * Pages::stop_using_shares(), unshare() and relocate() in kernel/mm. Each has its own lock, so only the count joins them.
  *
  * Checked: no TLB holds the frame once it is free or another may write to it, and it is freed once nobody
  * maps it. Left out: large pages, and Linux, which sees no shared page.
