@@ -4,6 +4,7 @@
 
 #include "kernel/lib/log.h"
 #include "kernel/mm/frames.h"
+#include "kernel/mm/zeros.h"
 #include "kernel/sched/core.h"
 #include "kernel/sched/slots.h"
 #include "lwk/kernel_map.h"
@@ -26,6 +27,7 @@ void set_up_kernel(PhysAddr record)
     arch::build_kernel_map();
     Core::create_all();
     slots::set_up();
+    zeros::set_up();
     frames::set_up();
 }
 

@@ -26,11 +26,22 @@ try {
     return {};
 }
 
+// As numactl leaves it.
+nagi_policy inherited_policy()
+{
+    constexpr size_t most_nodes = 1024;
+    int mode = MPOL_DEFAULT;
+    std::array<__u64, most_nodes / 64> nodes{};
+    linux_call(SYS_get_mempolicy, &mode, nodes.data(), most_nodes);
+    return {static_cast<__u32>(mode & ~MPOL_MODE_FLAGS), static_cast<__u32>(mode & MPOL_MODE_FLAGS),
+            nodes[0]};
+}
+
 // In libnuma's syntax: "!" turns the list round, and "+" counts among the nodes that can be used.
 nagi_policy parse_policy(std::string_view text)
 {
     if (text.empty() || text == "all")
-        return text.empty() ? nagi_policy{} : nagi_policy{MPOL_BIND, 0, ~__u64{0}};
+        return text.empty() ? inherited_policy() : nagi_policy{MPOL_BIND, 0, ~__u64{0}};
     const size_t marks = std::min(text.find_first_not_of("!+"), text.size());
     const auto has = [&](char mark) { return text.substr(0, marks).find(mark) != std::string_view::npos; };
     const ihk::CpuList list = numbers_in(text.substr(marks));
@@ -110,7 +121,7 @@ Job open_job(const Options& options, int proxy)
         throw refusal(-job.ticket.get(), options, request);
 
     const nagi_policy& policy = request.heritage.policy;
-    if (policy.mode == MPOL_BIND && policy.flags == 0 && !(policy.nodes & request.memory_nodes))
+    if (!options.memory_nodes.empty() && policy.flags == 0 && !(policy.nodes & request.memory_nodes))
         throw Failure(fmt::format("-m {}: the LWK has no memory there", options.memory_nodes));
     return job;
 }

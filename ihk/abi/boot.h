@@ -104,6 +104,7 @@ struct nagi_boot {
     __u64 pat;            /* Linux's page attribute table. */
     __u64 xsave_features; /* Linux's XCR0. */
     __u64 tagged_tlb;     /* Whether Linux, which knows the errata, trusts PCIDs here. */
+    __u32 linux_nodes;    /* How many have memory. */
     __u32 counts_frequency;
     __u32 traps_split_locks;
     __u32 error_traits; /* enum nagi_error_trait */

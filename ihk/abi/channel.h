@@ -17,12 +17,15 @@ enum nagi_command {
     NAGI_INQUIRE,     /* (enum nagi_inquiry, argument) -> payload */
     NAGI_LEND_FAR,   /* payload.frames: 2 MiB of far memory each, in one frame or in a table of small ones. */
     NAGI_RECALL_FAR, /* (the index of a job that has ended) */
-    NAGI_UNSEE,      /* Acts on payload.seen, and gives the next range. It is empty after the last. */
+    NAGI_UNSEE,      /* (end): acts on payload.seen, and gives the next range. It is empty after the last. */
     NAGI_LIST_READ_ONLY, /* (address) -> payload.regions: the next that need a read-only window. */
     NAGI_SPLIT_FRAME,    /* (physical address): a large frame in quarantine will come back as small ones. */
     NAGI_HIDE_FRAMES, /* payload.frames, small and in quarantine, leave the direct map until they are freed.
                        */
-    NAGI_SHED, /* (whether to look for zeros too, which interrupts its cores): free what it never used. */
+    NAGI_SHED,       /* (whether it may interrupt its cores) -> payload.bytes: free what it can do without. */
+    NAGI_PEEK,       /* (address, size) -> page: read within one page, whatever its rights. */
+    NAGI_POKE,       /* The same, to write. */
+    NAGI_FORGET_USE, /* (enum nagi_use) */
 
     /* These go to all cores at once, which stand still until the last has done its part. */
     NAGI_RETIRE_PAGE,     /* (physical address): it has gone bad. A panic if it has the LWK's own data. */
@@ -36,6 +39,7 @@ enum nagi_command {
 enum nagi_backing {
     NAGI_BACK_FOR_WRITE = 1 << 0,
     NAGI_BACK_FROM_RESERVE = 1 << 1, /* Even if no page can be evicted. */
+    NAGI_BACK_IN_ORDER = 1 << 2,     /* Linux is likely to go on to the next pages. */
 };
 
 struct nagi_call {
@@ -45,7 +49,10 @@ struct nagi_call {
     __u64 args[2];
     __u32 answered NAGI_OWN_LINE; /* The LWK sets it to `asked` after it has filled in the answer. */
     __s64 result;
-    union nagi_payload payload;
+    union {
+        union nagi_payload payload;
+        __u8 page[4096];
+    };
 };
 
 struct nagi_channel {

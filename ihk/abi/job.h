@@ -41,6 +41,7 @@ struct nagi_bind_request {
     __u64 arena;      /* Out: reserved for the exchanges, and as large as the gate. */
     __u64 gate;       /* Out. */
     __u64 flags;      /* Out: enum nagi_job_flag. */
+    __u64 node;       /* Out: of the thread's first core. */
 };
 #define NAGI_BIND _IOWR(NAGI_JOB_IOCTL_TYPE, 2, struct nagi_bind_request)
 
@@ -75,9 +76,10 @@ enum nagi_gate_operation {
     NAGI_GATE_PREPARE_EXEC, /* (the program's descriptor) -> value: a ticket; result: the proxy's executable.
                              */
     NAGI_GATE_INQUIRE,      /* (pid or 0, enum nagi_inquiry, argument) -> payload */
+    NAGI_GATE_FORGET_USE,   /* (pid or 0, enum nagi_use) */
     NAGI_GATE_SETTLE,       /* Adds the process's LWK time and memory to Linux's books. */
     NAGI_GATE_NAME_PEER,    /* value: a descriptor of /proc/PID/mem, which proves the right to it. */
-    NAGI_GATE_PREPARE_DUMP, /* (start, end, PROT_ bits): show the range in a core dump. */
+    NAGI_GATE_PREPARE_DUMP, /* (start, end, PROT_ bits), value: region flags. Shows it in a core dump. */
     NAGI_GATE_COPY,         /* (to, from, size), either of which may be bad. */
     NAGI_GATE_COPY_STRING,  /* The same, up to a zero. Returns the length, or the size if there is none. */
     NAGI_GATE_READ,         /* (descriptor, iovec array, count), value: offset. Returns the bytes moved, */

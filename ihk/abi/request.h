@@ -18,10 +18,13 @@ enum nagi_operation {
     NAGI_GET_LIMITS,   /* -> payload.limits */
     NAGI_MAP,          /* Arguments as for mmap, and enum nagi_map_option as `number`. */
     NAGI_TRACE,        /* The call just made, and payload.trace. */
-    NAGI_DUMP_CORE,    /* (start, end, PROT_ bits) shows a range in the dump. () ends the process. */
+    NAGI_DUMP_CORE,    /* (start, end, PROT_ bits, flags) shows a range in the dump. () ends the process. */
     NAGI_SEGMENT_SIZE, /* (System V id) -> bytes */
-    NAGI_FIND_PEER, /* (pid) -> 1 unless it is a mere thread's; payload.peer, which only the driver fills in.
-                     */
+    NAGI_FIND_PEER,  /* (pid) -> 1 unless it is a mere thread's; payload.peer, which only the driver fills in.
+                      */
+    NAGI_PID_OF,     /* (pidfd) -> pid */
+    NAGI_SET_POLICY, /* (MPOL_ mode, nodes): for the memory that Linux takes for the thread. */
+    NAGI_GET_WEIGHTS, /* -> payload.weights */
 
     /* Served inside the driver. */
     NAGI_RESOLVE = 64, /* (address, write) -> payload.mirror */
@@ -32,6 +35,8 @@ enum nagi_operation {
     NAGI_HELP_PAGING, /* (the errno that stopped an eviction) -> 1 if it is worth another try. */
     NAGI_REPORT_BAD_PAGE, /* (physical address): on return, Linux and the LWK have retired it. */
     NAGI_ASK_ALLOWANCE,   /* (bytes wanted, if they fit): raise it, or kill a process and wait a little. */
+    NAGI_LET_GO,       /* (start, end, a space's serial): the pages that are not pinned are no longer seen. */
+    NAGI_FIND_MAPPING, /* (start, end) -> 1 and payload.segment: the first that Linux made for the program. */
 };
 
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */
@@ -58,8 +63,7 @@ struct nagi_limits {
     __u64 address_space;
     __u64 data;
     __u64 stack;
-    __u64 locked;      /* All ones for a holder of CAP_IPC_LOCK. */
-    __u64 small_pages; /* After PR_SET_THP_DISABLE. */
+    __u64 locked; /* All ones for a holder of CAP_IPC_LOCK. */
 };
 
 /*
@@ -89,7 +93,16 @@ enum nagi_region_flag {
     NAGI_REGION_SYSTEM_V = 1 << 14,
     NAGI_REGION_GIGANTIC = 1 << 15, /* With HUGETLB: Linux's pages are of 1 GiB. */
     NAGI_REGION_LARGE_PAGES = 1 << 16,
+    NAGI_REGION_SEALED = 1 << 17,
+    NAGI_REGION_SAVED = 1 << 18, /* It was there at the last NAGI_USE_WRITES. */
+
+    /* Only in the answer to an inquiry. */
+    NAGI_REGION_INELIGIBLE = 1 << 29, /* For large pages. */
+    NAGI_REGION_NAMED = 1 << 30,
 };
+
+/* What /proc/PID/clear_refs can clear. */
+enum nagi_use { NAGI_USE_REFERENCES, NAGI_USE_WRITES };
 
 struct nagi_segment {
     __u64 start;
@@ -123,6 +136,7 @@ struct nagi_image {
     __u64 count;
     struct nagi_segment segments[NAGI_IMAGE_SEGMENTS];
     struct nagi_copy copy;
+    __u64 small_pages_only; /* After PR_SET_THP_DISABLE. */
 };
 
 struct nagi_policy {
@@ -137,6 +151,7 @@ enum nagi_job_flag {
     NAGI_JOB_FAR_MEMORY = 1 << 2,
     NAGI_JOB_ONE_TABLE = 1 << 3, /* With far memory: the cores share a page table, as they do without. */
     NAGI_JOB_PARALLEL_IO = 1 << 4,
+    NAGI_JOB_PLACES_PAGES = 1 << 5, /* It has a policy, or cores on several nodes. The driver sets this. */
 };
 
 /* What a thread keeps through exec, and what mcexec chooses for the first. The LWK checks it all. */
@@ -219,6 +234,8 @@ enum nagi_inquiry {
     NAGI_INQUIRE_THREAD,   /* (tid) -> payload.thread */
     NAGI_INQUIRE_MACHINE,  /* -> payload.machine */
     NAGI_INQUIRE_CORE,     /* (Linux's CPU number) -> payload.core */
+    NAGI_INQUIRE_NAME,     /* (start of a region) -> payload.name */
+    NAGI_INQUIRE_PAGES,    /* (address) -> payload.pages, from there on */
 };
 
 /* Sizes are bytes. `resident` counts LWK memory; Linux knows the mirrored pages. */
@@ -238,9 +255,27 @@ struct nagi_regions {
 
 /* In bytes, for a region of LWK memory. */
 struct nagi_resident_facts {
-    __u64 total, large, shared, far;
+    __u64 total, large, shared, referenced, far;
     struct nagi_policy policy; /* The one in force there. */
     __u64 by_node[NAGI_MAX_NODES];
+};
+
+#define NAGI_NAME_SIZE 80
+
+struct nagi_name {
+    char text[NAGI_NAME_SIZE];
+};
+
+enum nagi_page_fact {
+    NAGI_PAGE_IS_LINUXS = 1 << 0,
+    NAGI_PAGE_PRESENT = 1 << 1,
+    NAGI_PAGE_FAR = 1 << 2,
+    NAGI_PAGE_EXCLUSIVE = 1 << 3,
+    NAGI_PAGE_CHANGED = 1 << 4, /* It may have, since NAGI_USE_WRITES. */
+};
+
+struct nagi_page_facts {
+    __u8 pages[512];
 };
 
 struct nagi_thread_facts {
@@ -279,6 +314,11 @@ union nagi_payload {
     struct nagi_thread_facts thread;
     struct nagi_machine_facts machine;
     struct nagi_core_facts core;
+    struct nagi_name name;
+    struct nagi_page_facts pages;
+    struct nagi_segment segment;
+    __u8 weights[NAGI_MAX_NODES]; /* For MPOL_WEIGHTED_INTERLEAVE. */
+    __u64 bytes;
 };
 
 static_assert(sizeof(union nagi_payload) <= 1024, "a mailbox shares a page with its thread");

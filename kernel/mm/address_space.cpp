@@ -152,6 +152,20 @@ Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access a
     return {};
 }
 
+size_t AddressSpace::shed(bool may_interrupt)
+{
+    size_t freed = pages.lock()->drop_untouched(all_addresses);
+    if (!may_interrupt)
+        return freed;
+    if (const Held parent = parent_serial != 0 ? with_serial(parent_serial) : nullptr) {
+        const auto older = parent->pages.lock();
+        const auto own = pages.lock();
+        freed += own->share_copies_with(*older);
+        freed += older->share_copies_with(*own);
+    }
+    return freed + pages.lock()->drop_zeros();
+}
+
 bool reclaim_untouched_pages()
 {
     size_t dropped = 0;

@@ -65,6 +65,10 @@ public:
     // The same, but it gives NoMemory at once, and knows nothing of paging.
     Result<void> resolve(Thread& self, UserAddr address, Access access);
 
+    // Frees what it never touched. If it may interrupt its cores, also what it has only read. Gives the
+    // bytes.
+    size_t shed(bool may_interrupt);
+
     const Job& job() const { return job_; }
     bool is_traced() const { return (job_.flags & NAGI_JOB_TRACE) != 0; }
     bool has_far_memory() const { return (job_.flags & NAGI_JOB_FAR_MEMORY) != 0; }
@@ -85,6 +89,7 @@ public:
     }
     bool has_guests() const { return guests_ != 0; }
 
+    uint64_t parent_serial = 0; // If it was forked.
     std::atomic<uint32_t> barrier_registrations = 0;
     std::atomic<bool> linux_has_futex2 = false;
     IdSet<NAGI_MAX_CPUS> concurrency_ids;

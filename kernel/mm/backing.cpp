@@ -39,6 +39,9 @@ Result<UserAddr> back_huge_page(Thread& self, UserAddr start, Pages::Need need)
 Result<void> make_firm(Thread& self, Range range, Access access)
 {
     const auto pages = self.space().pages.lock();
+    const Region* const region = pages->regions.tree().containing(range.start);
+    if (access == Access::Write && region && !region->is_mirror())
+        TRY(pages->unshare(range & region->range, *region, self.policy));
     for (UserAddr at = range.start; at < range.end; at = pages->table.find(at).range.end)
         TRY(pages->resolve(at, access, self.policy));
     return {};
@@ -107,6 +110,20 @@ Result<void> populate(Thread& self, Range range, Pages::Need need)
             range.start = done.take();
         else if (need != Pages::Need::Firm || done.error() != Errno::NoMemory || !reclaim_untouched_pages())
             return done.error();
+        TRY(self.pause_for_breath());
+    }
+    return {};
+}
+
+Result<void> touch_for_reading(Thread& self, Range range)
+{
+    while (!range.empty()) {
+        TRY(self.space().handle_fault(self, range.start, Access::Read));
+        {
+            const auto pages = self.space().pages.share();
+            if (const Pages::Leaf leaf = pages->table.find(range.start); !leaf.slot->load().empty())
+                range.start = leaf.range.end;
+        }
         TRY(self.pause_for_breath());
     }
     return {};

@@ -11,7 +11,10 @@ void back_ahead(Thread& self, Range range, const Attributes& attributes);
 // Backs memory now, or gives NoMemory.
 Result<void> populate(Thread& self, Range range, Pages::Need need = Pages::Need::Firm);
 
-// The same with huge pages alone. The range is made of whole ones.
+// As a read of each page would.
+Result<void> touch_for_reading(Thread& self, Range range);
+
+// As populate(), with huge pages alone. The range is made of whole ones.
 Result<void> populate_huge(Thread& self, Range range);
 
 } // namespace nagi

@@ -22,13 +22,12 @@ template <class Visit> void for_each_mapping(PhysAddr page, Visit visit)
 
 void take_from_programs(PhysAddr page, Frame& holder)
 {
-    if (holder.size == PageSize::Large) {
-        bool is_in_parts = false;
-        for_each_mapping(page,
-                         [&](Pages& pages, UserAddr address) { is_in_parts |= pages.isolate(address); });
-        if (is_in_parts)
-            frames::split(holder);
-    }
+    bool is_in_parts = false;
+    for_each_mapping(page, [&](Pages& pages, UserAddr address) {
+        is_in_parts |= pages.table.find(address).size() == PageSize::Large && pages.isolate(address);
+    });
+    if (is_in_parts && holder.size == PageSize::Large)
+        frames::split(holder);
     for_each_mapping(page, [](Pages& pages, UserAddr address) { pages.lose(address); });
 }
 

@@ -1,5 +1,6 @@
 // Puts LWK memory behind an address.
 #include "kernel/mm/pages.h"
+#include "kernel/mm/zeros.h"
 
 namespace nagi {
 namespace {
@@ -10,8 +11,10 @@ inline Result<void> map_zeros(EntrySlot& slot, Placement placement, PageSize siz
 {
     frames::Owned frame = TRY(frames::take_zeroed(size, placement));
     const Entry entry = Entry::page(frame->address(), size, rights);
-    if (slot.replace({}, need == Pages::Need::Firm ? entry.touched() : entry)) [[likely]]
-        usage.add(*frame.release());
+    if (slot.replace({}, need == Pages::Need::Firm    ? entry.written()
+                         : need == Pages::Need::Spare ? entry
+                                                      : entry.touched())) [[likely]]
+        usage.add(*frame.release(), size);
     return {};
 }
 
@@ -23,11 +26,14 @@ Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy&
     if (!region || region->is_mirror() || !region->rights.allow(access))
         return Errno::Again;
     const Leaf leaf = table.find(address);
-    return leaf.slot->load().empty() ? back(leaf, address, *region, policy_for(*region, threads_policy))
-                                     : Errno::Again;
+    if (!leaf.slot->load().empty())
+        return Errno::Again;
+    const Policy& policy = policy_for(*region, threads_policy);
+    return access == Access::Write ? back(leaf, address, *region, policy, Need::Firm)
+                                   : back_for_reading(leaf, address, *region, policy);
 }
 
-Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threads_policy)
+Result<const Region*> Pages::find_region(UserAddr address, Access access)
 {
     const Region* region = regions.tree().containing(address);
     if (!region) [[unlikely]] {
@@ -39,21 +45,67 @@ Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threa
         return Errno::Denied;
     if (region->is_mirror())
         return Errno::Remote;
+    return region;
+}
 
+Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threads_policy)
+{
+    const Region& region = *TRY(find_region(address, access));
+    const Leaf leaf = table.find(address);
+    const Entry entry = leaf.slot->load();
+    if (entry.empty()) {
+        const Policy& policy = policy_for(region, threads_policy);
+        return access == Access::Write ? back(leaf, address, region, policy, Need::Firm)
+                                       : back_for_reading(leaf, address, region, policy);
+    }
+    if (entry.is_far_or_lost())
+        return bring_back(leaf, address, threads_policy);
+    if (entry.is_shared() && access == Access::Write)
+        return copy_on_write(address, region, threads_policy);
+    leaf.slot->update([](Entry old) { return old.touched(); });
+    return {};
+}
+
+Result<void> Pages::make_own(UserAddr address, Range reach, Access access, const Policy& threads_policy)
+{
+    const Region& region = *TRY(find_region(address, access));
     const Leaf leaf = table.find(address);
     const Entry entry = leaf.slot->load();
     if (entry.empty())
-        return back(leaf, address, *region, policy_for(*region, threads_policy));
-    if (entry.is_far_or_lost()) {
-        if (entry.is_lost())
-            return Errno::BadMemory;
-        page_in(leaf.range, threads_policy);
-        return table.find(address).slot->load().is_far() ? Errno::NoMemory : Errno::None;
-    }
-    if (entry.is_shared() && access == Access::Write)
-        return unshare(leaf, *region, threads_policy);
-    leaf.slot->update([](Entry old) { return old.touched(); });
+        return back(leaf, address, region, policy_for(region, threads_policy),
+                    access == Access::Write ? Need::Firm : Need::ForReading);
+    if (entry.is_far_or_lost())
+        return bring_back(leaf, address, threads_policy);
+    if (reach.size() == page_size || !unshare(reach & region.range, region, threads_policy))
+        TRY(unshare(Range::around(address, page_size), region, threads_policy));
     return {};
+}
+
+Result<std::byte*> Pages::force(UserAddr address, Access access)
+{
+    const Region* const region = regions.tree().containing(address);
+    if (!region || region->is_mirror())
+        return Errno::Fault;
+    if (const Leaf leaf = table.find(address); leaf.slot->load().is_far_or_lost())
+        TRY(bring_back(leaf, address, {}));
+    if (access == Access::Write) {
+        if (const Leaf leaf = table.find(address); leaf.slot->load().empty())
+            TRY(back(leaf, address, *region, region->policy, Need::Firm));
+        TRY(unshare(Range::around(address, page_size), *region, {}));
+        table.find(address).slot->update([](Entry entry) { return entry.written(); });
+    }
+    const Leaf leaf = table.find(address);
+    const Entry entry = leaf.slot->load();
+    return direct(entry.has_own_frame() ? entry.address() + (address - leaf.range.start)
+                                        : zeros::page + raw(address) % page_size);
+}
+
+Result<void> Pages::bring_back(Leaf leaf, UserAddr address, const Policy& threads_policy)
+{
+    if (leaf.slot->load().is_lost())
+        return Errno::BadMemory;
+    page_in(leaf.range, threads_policy);
+    return table.find(address).slot->load().is_far() ? Errno::NoMemory : Errno::None;
 }
 
 Result<Region*> Pages::grow_stack(UserAddr address)
@@ -105,19 +157,43 @@ Result<void> Pages::map_large(UserAddr start, Rights rights, const Policy& polic
     return {};
 }
 
-inline Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region, const Policy& policy) const
+[[gnu::always_inline]] inline Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region,
+                                                       const Policy& policy, Need need) const
 {
     const Range large = Range::around(address, large_page_size);
     const bool has_table = !hole.range.contains(large);
     if (!has_table && deserves_large_page(large, region) &&
-        map_large(large.start, region.rights, policy, Need::Firm))
+        map_large(large.start, region.rights, policy, need))
         return {};
     EntrySlot& slot = has_table ? *hole.slot : *TRY(table.prepare(address, PageSize::Small));
     Usage counted = usage;
-    TRY(map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, Need::Firm,
+    TRY(map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, need,
                   counted));
     counted.publish();
     return {};
+}
+
+[[gnu::noinline]] Result<void> Pages::back_for_reading(Leaf hole, UserAddr address, const Region& region,
+                                                       const Policy& policy) const
+{
+    if (region.has(NAGI_REGION_HUGETLB | NAGI_REGION_LOCKED))
+        return back(hole, address, region, policy, Need::Firm);
+    const Range large = Range::around(address, large_page_size);
+    const bool is_whole =
+        hole.range.contains(large) && region.range.contains(large) && !needs_small_pages(region);
+    const PageSize size = is_whole ? PageSize::Large : PageSize::Small;
+    TRY(table.prepare(address, size))->replace({}, zeros::entry(size, region.rights));
+    return {};
+}
+
+Result<void> Pages::replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy)
+{
+    const Entry zero = leaf.slot->exchange({});
+    tlb.flush(leaf.range);
+    const auto backed = back(leaf, address, region, policy, Need::ForReading);
+    if (!backed)
+        leaf.slot->replace({}, zero);
+    return backed;
 }
 
 Result<void> Pages::fill_holes(Range range, const Region& region, const Policy& threads_policy,
@@ -142,74 +218,6 @@ Result<void> Pages::fill_holes(Range range, const Region& region, const Policy& 
     }
     counted.publish();
     return outcome;
-}
-
-Result<void> Pages::unshare(Leaf leaf, const Region& region, const Policy& threads_policy)
-{
-    const Entry entry = leaf.slot->load();
-    if (!entry.is_shared())
-        return {};
-    if (Frame::at(entry.address()).owners > 1)
-        return relocate(leaf, region.rights,
-                        place(policy_for(region, threads_policy), leaf.range.start, leaf.size()));
-    leaf.slot->store(Entry::page(entry.address(), leaf.size(), region.rights).touched());
-    return {};
-}
-
-Result<void> Pages::relocate(Leaf leaf, Rights rights, Placement placement)
-{
-    // No core may go on using the old frame once another can use the new one.
-    const Entry old = leaf.slot->exchange({});
-    tlb.flush(leaf.range);
-    const Frame& source = Frame::at(old.address());
-    if (const auto copied = old.is_seen() ? Errno::Busy : map_copy(leaf.range, source, rights, placement);
-        !copied) {
-        leaf.slot->store(old);
-        return copied;
-    }
-    Removed removed;
-    usage.remove(source);
-    removed.take(old, leaf.range);
-    settle(removed);
-    return {};
-}
-
-// The page's slot is empty.
-Result<void> Pages::map_copy(Range page, const Frame& source, Rights rights, Placement placement)
-{
-    EntrySlot& slot = *TRY(table.prepare(page.start, source.size));
-    auto taken = frames::take(source.size, placement);
-    if (!taken)
-        return source.size == PageSize::Large ? copy_in_pieces(page, source, rights, placement)
-                                              : taken.error();
-    const Frame& copy = *taken.take().release();
-    arch::copy_pages(copy.data(), source.data(), page.size());
-    slot.store(Entry::page(copy.address(), source.size, rights).touched());
-    usage.add(copy);
-    return {};
-}
-
-// All or nothing. The large page's slot is empty.
-Result<void> Pages::copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement)
-{
-    FrameList pieces;
-    const auto gather = [&]() -> Result<EntrySlot*> {
-        for (size_t page = 0; page < pages_per_large_page; page++)
-            pieces.push(*TRY(frames::take(PageSize::Small, placement)).release());
-        return table.prepare(large.start, PageSize::Small);
-    };
-    auto slots = gather();
-    if (!slots) {
-        frames::give_all(pieces);
-        return slots.error();
-    }
-    for (size_t page = 0; page < pages_per_large_page; page++) {
-        const Frame& piece = pieces.pop();
-        arch::copy_pages(piece.data(), source.data() + page * page_size, page_size);
-        slots.take()[page].store(Entry::page(piece.address(), PageSize::Small, rights).touched());
-        usage.add(piece);
-    }
-    return {};
 }
 
 } // namespace nagi

@@ -17,7 +17,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
         const Rights frozen{region.rights.writable() ? (region.rights.bits & ~PROT_WRITE) | PROT_READ
                                                      : region.rights.bits};
         table.for_each(range, [&](Leaf leaf) {
-            if (!leaf.slot->load().is_far_or_lost() && !(alone && leaf.slot->load().is_untouched()))
+            if (leaf.slot->load().has_own_frame() && !(alone && leaf.slot->load().is_untouched()))
                 leaf.slot->update([&](Entry entry) {
                     return entry.is_seen() ? entry.with_rights(frozen) : entry.shared();
                 });
@@ -27,7 +27,8 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
 
     has_been_in_fork_ = child.has_been_in_fork_ = true;
     child.limits = limits;
-    Result<void> outcome;
+    child.small_pages_only = small_pages_only;
+    Result<void> outcome = names.copy_to(child.names);
     regions.for_each(all_addresses, [&](const Region& region, Range range) {
         if (outcome && !region.has(NAGI_REGION_DONT_FORK) && (outcome = child.regions.reserve())) {
             Attributes attributes = region;
@@ -52,7 +53,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
 Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
 {
     const Entry entry = leaf.slot->load();
-    if (entry.is_far_or_lost()) {
+    if (!entry.has_own_frame()) {
         TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
         if (entry.is_far()) {
             far->lock()->share(entry.far_address(), leaf.size());
@@ -71,8 +72,8 @@ Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
         return {};
     }
     TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
-    frame.owners++;
-    child.usage.add(frame);
+    shares::add(frame, leaf.size());
+    child.usage.add(frame, leaf.size());
     return {};
 }
 

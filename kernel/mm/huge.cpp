@@ -12,7 +12,7 @@ std::optional<unsigned> Pages::node_for_huge_page(Range huge, const Policy& thre
         return std::nullopt;
     const Policy& policy = policy_for(*region, threads_policy);
     const Leaf leaf = table.find(huge.start);
-    if (policy.mode == MPOL_INTERLEAVE || !leaf.range.contains(huge) || !leaf.slot->load().empty())
+    if (policy.interleaves() || !leaf.range.contains(huge) || !leaf.slot->load().empty())
         return std::nullopt;
     return place(policy, huge.start, PageSize::Large).node;
 }
@@ -20,9 +20,9 @@ std::optional<unsigned> Pages::node_for_huge_page(Range huge, const Policy& thre
 Result<void> Pages::map_huge(Range huge, Frame& first, Need need)
 {
     const Entry entry = Entry::page(first.address(), PageSize::Large, read_write);
-    TRY(table.map_huge(huge.start, first, need == Need::Firm ? entry.touched() : entry));
+    TRY(table.map_huge(huge.start, first, need == Need::Firm ? entry.written() : entry));
     for (size_t offset = 0; offset < huge_page_size; offset += large_page_size)
-        usage.add(first);
+        usage.add(first, PageSize::Large);
     usage.publish();
     Core::current().counters().huge_pages++;
     return {};

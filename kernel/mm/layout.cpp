@@ -48,10 +48,14 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
         const auto pages = self.space().pages.lock();
         TRY(fresh ? pages->prepare(range) : pages->prepare_to_unmap(range));
         if (pages->regions.tree().first_in(range)) {
+            uint32_t old_flags = 0;
             pages->regions.for_each(range, [&](const Region& old, Range) {
+                old_flags |= old.flags;
                 window_differs |= !old.under_plain_window();
-                must_ask_first |= old.is_mirror() && !linux_is_done;
             });
+            if (old_flags & NAGI_REGION_SEALED) [[unlikely]]
+                return Errno::NotPermitted;
+            must_ask_first = (old_flags & NAGI_REGION_MIRROR) && !linux_is_done;
             if (!must_ask_first)
                 pages->unmap(range, removed);
         }
@@ -143,6 +147,8 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights)
 {
     Attributes changed = piece;
     changed.rights = rights;
+    if (piece.has(NAGI_REGION_SEALED))
+        return Errno::NotPermitted;
     if (changed == piece)
         return {};
     {
@@ -194,9 +200,34 @@ Result<void> discard(Thread& self, Range range)
     return window::withdraw(self, removed);
 }
 
+Result<void> check_unsealed(AddressSpace& space, Range range)
+{
+    return space.pages.share()->regions.bytes_in(range, NAGI_REGION_SEALED) != 0 ? Errno::NotPermitted
+                                                                                 : Errno::None;
+}
+
+Result<void> adopt_above_window(Thread& self, Range range)
+{
+    AddressSpace& space = self.space();
+    const auto held = TRY(space.layout.lock(self));
+    range = range & Range{space.pages.unlocked().bounds.end, arch::user_limit};
+    while (!range.empty() && !space.pages.share()->regions.covers(range) &&
+           TRY(offload::ask(self, NAGI_FIND_MAPPING, {raw(range.start), raw(range.end)})) != 0) {
+        const nagi_segment& found = self.mailbox.payload.segment;
+        const Range whole{UserAddr{found.start}, UserAddr{found.end}};
+        const auto pages = space.pages.lock();
+        TRY(pages->regions.reserve());
+        if (!pages->regions.tree().first_in(whole))
+            pages->regions.add(whole, {{found.rights}, found.flags});
+        range.start = whole.end;
+    }
+    return {};
+}
+
 Result<long> map_in_proxy(Thread& self, Range range, nagi_operation operation, unsigned number,
                           const offload::Arguments& arguments)
 {
+    TRY(check_unsealed(self.space(), range));
     TRY(self.space().pages.lock()->prepare(range));
     const auto mapped = offload::ask(self, operation, arguments, number);
     if (!mapped && TRY(window::mend(self, range)))

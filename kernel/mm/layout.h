@@ -25,6 +25,18 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights);
 Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_clear, uint32_t to_set);
 Result<void> discard(Thread& self, Range range);
 
+// NotPermitted if any of the range is sealed.
+Result<void> check_unsealed(AddressSpace& space, Range range);
+
+// Linux maps some things above the window of its own accord, such as the vDSO and the rings of AIO. They get
+// regions when a call first names them. Do not hold the layout lock.
+Result<void> adopt_above_window(Thread& self, Range range);
+inline Result<void> adopt(Thread& self, Range range)
+{
+    return range.end > self.space().pages.unlocked().bounds.end ? adopt_above_window(self, range)
+                                                                : Result<void>();
+}
+
 // Makes the proxy map something over the range. A failure may leave the range unmapped, as on Linux.
 Result<long> map_in_proxy(Thread& self, Range range, nagi_operation operation, unsigned number,
                           const offload::Arguments& arguments);

@@ -22,7 +22,7 @@ std::optional<UserAddr> search(const PageTable& table, A page, StartOf start_of)
 std::optional<UserAddr> Pages::address_of(PhysAddr page) const
 {
     return search(table, page, [](Entry entry) {
-        return entry.is_far_or_lost() ? std::nullopt : std::optional(entry.address());
+        return entry.is_far_or_lost() || entry.is_zero() ? std::nullopt : std::optional(entry.address());
     });
 }
 

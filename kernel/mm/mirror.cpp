@@ -26,7 +26,7 @@ Result<void> Pages::install(const nagi_mirror_pages& mirrored)
         // An entry that is there has the same frame, or it would have been revoked. It may only gain rights.
         EntrySlot& slot = *TRY(table.prepare(address, PageSize::Small));
         if (slot.load().empty() || rights.writable())
-            slot.exchange(Entry::mirror(PhysAddr{align_down(found)}, rights, mirrored.cache_mode).touched());
+            slot.exchange(Entry::mirror(PhysAddr{align_down(found)}, rights, mirrored.cache_mode).written());
     }
     return {};
 }

@@ -56,7 +56,8 @@ void PageTable::demote_each(Range range, Which which)
         at = std::max(leaf.range.end, Range::around(at, huge_page_size).end);
         const Entry found = leaf.slot->load();
         if (leaf.range.size() != huge_page_size || found.empty() ||
-            (which == Which::Untouched && !found.is_untouched()))
+            (which == Which::Untouched && !found.is_untouched()) ||
+            (which == Which::Seen && !found.is_seen()))
             continue;
 
         // While the slot is empty, neither the hardware nor the driver can add a bit that we would miss.
@@ -97,10 +98,8 @@ void PageTable::prune(EntrySlot* table, int level, Range range, Range hole, Remo
                   removed);
         if (unused) {
             // The driver marks each table as it walks it, so such a table is freed as a seen page is.
-            removed.take(slot.exchange({}), range & hole);
+            retire(slot.exchange({}), range & hole, removed);
             removed.mark_stale(Range::at(at, page_size));
-            removed.has_tables = true;
-            count_tables(-1);
         }
     }
 }

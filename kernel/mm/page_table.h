@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernel/lib/locked.h"
-#include "kernel/mm/frames.h"
+#include "kernel/mm/shares.h"
 #include "lwk/page_entry.h"
 
 namespace nagi {
@@ -11,6 +11,11 @@ using arch::EntrySlot;
 
 constexpr Range all_addresses{UserAddr{0},
                               UserAddr{arch::reach_at(arch::top_level) * arch::entries_per_table / 2}};
+
+constexpr PageSize size_of(Range page)
+{
+    return page.size() == page_size ? PageSize::Small : PageSize::Large;
+}
 
 // What was taken out of a page table, and is not yet free.
 struct Removed {
@@ -31,10 +36,10 @@ struct Removed {
         if (entry.is_seen()) [[unlikely]] {
             seen.push(frame);
             mark_shown(range);
-        } else if (!entry.is_shared() || frame.owners.fetch_sub(1) == 1) {
+        } else if (!entry.is_shared()) {
             unseen.push(frame);
         } else {
-            left_to_others += range.size();
+            left_to_others += shares::drop(frame, size_of(range), unseen);
         }
     }
 
@@ -54,7 +59,7 @@ public:
     struct Leaf {
         EntrySlot* slot;
         Range range;
-        PageSize size() const { return range.size() == page_size ? PageSize::Small : PageSize::Large; }
+        PageSize size() const { return size_of(range); }
     };
 
     // Keeps the count of its tables' bytes up to date.
@@ -91,11 +96,19 @@ public:
     Result<void> map_huge(UserAddr start, Frame& first, Entry entry);
 
     // Maps the huge pages that overlap the range as large ones instead, which interrupts no core.
-    enum class Which : uint8_t { All, Untouched };
+    enum class Which : uint8_t { All, Untouched, Seen };
     void demote(Range range, Which which = Which::All)
     {
         if (huge_count_ != 0) [[unlikely]]
             demote_each(range, which);
+    }
+
+    // For a table that has been taken out of its slot.
+    void retire(Entry table, Range served, Removed& removed) const
+    {
+        removed.take(table, served);
+        removed.has_tables = true;
+        count_tables(-1);
     }
 
     // Removes the tables that serve `range` and lie wholly in `hole`, which maps nothing.

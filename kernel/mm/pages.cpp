@@ -50,15 +50,12 @@ Result<void> Pages::cut_at(UserAddr address)
 
 Result<void> Pages::split(Leaf large)
 {
-    if (large.slot->load().is_far_or_lost())
-        return table.split(large);
-    TRY(unshare(large, *regions.tree().containing(large.range.start), {}));
-    if (large.slot->load().is_table())
-        return {}; // It was copied in pieces.
-    Frame& frame = Frame::at(large.slot->load().address());
+    const Entry entry = large.slot->load();
     TRY(table.split(large));
-    usage.count_in_parts(frame);
-    frames::split(frame);
+    if (entry.has_own_frame()) {
+        usage.count_in_parts(Frame::at(entry.address()));
+        shares::split(Frame::at(entry.address()));
+    }
     return {};
 }
 
@@ -86,7 +83,7 @@ void Pages::clear(Range range, Removed& removed)
         if (entry.may_be_cached())
             removed.mark_stale(leaf.range);
         if (entry.has_own_frame()) {
-            usage.remove(Frame::at(entry.address()));
+            usage.remove(Frame::at(entry.address()), leaf.size());
             removed.take(entry, leaf.range);
         } else if (entry.is_far()) {
             drop_far(entry, leaf.size());
@@ -166,7 +163,7 @@ Result<void> Pages::move(Range from, UserAddr to, Removed& removed)
     TRY(outcome);
     table.for_each(from, [&](Leaf leaf) {
         const Entry entry = leaf.slot->exchange({});
-        table.find(target_of(leaf)).slot->store(entry);
+        table.find(target_of(leaf)).slot->store(entry.unsaved());
         removed.mark_stale(leaf.range);
         if (entry.is_seen())
             removed.mark_shown(leaf.range);
@@ -184,7 +181,7 @@ size_t Pages::drop_untouched(Range range)
     table.for_each(range, [&](Leaf leaf) {
         const Entry entry = leaf.slot->load();
         if (entry.is_untouched() && leaf.slot->replace(entry, {})) {
-            usage.remove(Frame::at(entry.address()));
+            usage.remove(Frame::at(entry.address()), leaf.size());
             removed.take(entry, leaf.range);
             dropped += leaf.range.size();
         }

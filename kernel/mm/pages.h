@@ -2,6 +2,7 @@
 
 #include "kernel/mm/page_table.h"
 #include "kernel/mm/region_map.h"
+#include "kernel/mm/region_names.h"
 #include "kernel/mm/tlb.h"
 #include "kernel/mm/usage.h"
 #include "lwk/user_access.h"
@@ -22,6 +23,8 @@ public:
     Tlb tlb;
     Range bounds; // The window's. Above it is the proxy, which the program sees as mirrored memory.
     nagi_limits limits{};
+    bool small_pages_only = false; // After PR_SET_THP_DISABLE.
+    RegionNames names;
     FrameList withheld; // Seen by Linux, which can no longer be asked to let go. Freed with the space.
 
     Locked<FarTier>* far = nullptr;
@@ -30,26 +33,36 @@ public:
     // Faults (fault.cpp). Fault: nothing is mapped. Denied: the rights forbid it. Remote: it is mirrored.
     // BadMemory: the page is lost.
     Result<void> resolve(UserAddr address, Access access, const Policy& threads_policy);
-    Result<void> unshare(Leaf leaf, const Region& region, const Policy& threads_policy);
+
+    // The same for an access by Linux, which gets a page that is the process's own. So do the others in
+    // `reach`, which lies around the address in one large page, if they are shared.
+    Result<void> make_own(UserAddr address, Range reach, Access access, const Policy& threads_policy);
+
+    // For a debugger, whatever the rights. The page is the process's own if it is to be written.
+    Result<std::byte*> force(UserAddr address, Access access);
 
     // The commonest fault: the first touch of LWK memory. Gives Again for any other.
     Result<void> back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const;
 
-    // For a range that lies in one region and one large page. Spare pages are taken back in a shortage.
-    enum class Need : uint8_t { Spare, Firm };
+    // For a range that lies in one region and one large page. Spare pages are taken back in a shortage, and
+    // so are those that are only read.
+    enum class Need : uint8_t { Spare, ForReading, Firm };
     Result<void> fill_holes(Range range, const Region& region, const Policy& threads_policy, Need need) const;
 
     // Huge pages (huge.cpp). A range that wants one gives where it should come from.
     std::optional<unsigned> node_for_huge_page(Range huge, const Policy& threads_policy) const;
     Result<void> map_huge(Range huge, Frame& first, Need need);
 
-    // Gives a page a new frame. Busy if Linux has seen it.
+    // Copying (copy.cpp). To unshare is for a range that lies in one region and one large page.
+    Result<void> unshare(Range range, const Region& region, const Policy& threads_policy);
+
+    // These give a page, or 2 MiB of small ones, a new frame. Busy if Linux has seen any of it.
     Result<void> relocate(Leaf leaf, Rights rights, Placement placement);
+    Result<void> collapse(Range block, const Region& region, const Policy& threads_policy);
 
     // Far memory (far/transfer.cpp). A page that Linux has seen stays near. NoSpace: the tier is full.
     Result<void> page_out(Range range);
     void page_in(Range range, const Policy& threads_policy);
-    void unsee(nagi_seen_frames& seen);
 
     // Lets the running core use the address. Again: the page does not allow the access.
     Result<void> show_to_core(UserAddr address, Access access);
@@ -87,22 +100,31 @@ public:
     size_t drop_untouched(Range range);
     bool may_grow(size_t bytes, const Attributes& attributes) const;
 
-    // Frees the parts of large pages that a program has not needed (sparse.cpp). It interrupts its cores.
-    void drop_zeros();
+    // What a process can do without (shedding.cpp). These interrupt its cores, and return the bytes freed.
+    size_t drop_zeros();
+    size_t share_copies_with(Pages& relative);
+
+    bool needs_small_pages(const Region& region) const
+    {
+        return region.has(NAGI_REGION_SMALL_PAGES) || (small_pages_only && !region.has(NAGI_REGION_HUGETLB));
+    }
 
     // For fork (fork.cpp). `alone` says that no other thread can touch a page meanwhile.
     Result<void> copy_to(Pages& child, bool alone);
 
 private:
     Result<Region*> grow_stack(UserAddr address);
-    Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy) const;
-    bool needs_small_pages(const Region& region) const
-    {
-        return region.has(NAGI_REGION_SMALL_PAGES) ||
-               (limits.small_pages && !region.has(NAGI_REGION_HUGETLB));
-    }
+    Result<const Region*> find_region(UserAddr address, Access access);
+    Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy,
+                      Need need) const;
+    Result<void> back_for_reading(Leaf hole, UserAddr address, const Region& region,
+                                  const Policy& policy) const;
+    Result<void> bring_back(Leaf leaf, UserAddr address, const Policy& threads_policy);
+    Result<void> replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy);
+    Result<void> copy_on_write(UserAddr address, const Region& region, const Policy& threads_policy);
     bool deserves_large_page(Range large, const Region& region) const;
     Result<void> map_large(UserAddr start, Rights rights, const Policy& policy, Need need) const;
+    bool share_copy(Leaf own, Pages& relative);
     Result<void> map_copy(Range page, const Frame& source, Rights rights, Placement placement);
     Result<void> copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement);
     Result<void> split(Leaf large);

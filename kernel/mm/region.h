@@ -12,6 +12,7 @@ struct Attributes {
     uint32_t flags = 0; // enum nagi_region_flag
     Policy policy{};
     UserAddr attached_at{}; // For System V memory, where shmat put it.
+    uint16_t name = 0;      // See RegionNames.
 
     bool has(uint32_t any_of) const { return (flags & any_of) != 0; }
     bool is_mirror() const { return has(NAGI_REGION_MIRROR); }

@@ -19,15 +19,15 @@ public:
     nagi_space_record& record() const { return *space_; }
     void change_discount(int64_t change) const { std::atomic_ref(space_->discount) += change; }
 
-    void add(const Frame& frame) { count(frame, +1); }
-    void remove(const Frame& frame) { count(frame, -1); }
+    // The size is the entry's.
+    void add(const Frame& frame, PageSize size) { count(frame.node, size, +1); }
+    void remove(const Frame& frame, PageSize size) { count(frame.node, size, -1); }
 
-    // For a large frame that is about to be split.
+    // For a large page that is split.
     void count_in_parts(const Frame& large)
     {
-        remove(large);
-        count({.next = nullptr, .owners = 0, .node = large.node, .size = PageSize::Small, .marks = 0},
-              pages_per_large_page);
+        remove(large, PageSize::Large);
+        count(large.node, PageSize::Small, pages_per_large_page);
         publish();
     }
 
@@ -43,12 +43,12 @@ public:
     }
 
 private:
-    void count(const Frame& frame, int change)
+    void count(uint8_t node, PageSize size, int change)
     {
-        if (frame.node != node_ || frame.size != size_) [[unlikely]] {
+        if (node != node_ || size != size_) [[unlikely]] {
             publish();
-            node_ = frame.node;
-            size_ = frame.size;
+            node_ = node;
+            size_ = size;
         }
         frames_ += change;
     }

@@ -1,5 +1,7 @@
 #include "kernel/mm/window.h"
 
+#include <cstring>
+
 #include "kernel/mm/far/pager.h"
 #include "kernel/offload/offload.h"
 
@@ -29,13 +31,70 @@ Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how)
     }
     const Access access = how & NAGI_BACK_FOR_WRITE ? Access::Write : Access::Read;
     const Policy policy = space.policy_of_running_thread();
-    const auto attempt = [&]() -> Result<void> {
-        const auto pages = space.pages.lock();
-        TRY(pages->resolve(address, access, policy));
-        return pages->unshare(pages->table.find(address), *pages->regions.tree().containing(address), policy);
-    };
+    const Range reach = Range::around(address, how & NAGI_BACK_IN_ORDER ? large_page_size : page_size);
+    const auto attempt = [&] { return space.pages.lock()->make_own(address, reach, access, policy); };
     const auto outcome = attempt();
     return outcome.error() == Errno::NoMemory && reclaim_untouched_pages() ? attempt() : outcome;
+}
+
+Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> bytes, Access access)
+{
+    const auto pages = space.pages.lock();
+    std::byte* const memory = TRY(pages->force(address, access));
+    if (access == Access::Write)
+        std::memcpy(memory, bytes.data(), bytes.size());
+    else
+        std::memcpy(bytes.data(), memory, bytes.size());
+    return {};
+}
+
+Result<void> let_go(Thread& self, AddressSpace& space, Range range)
+{
+    range = range & space.pages.unlocked().bounds;
+    if (range.empty())
+        return {};
+    return offload::ask(self, NAGI_LET_GO,
+                        {raw(align_down(range.start, large_page_size)),
+                         raw(align_up(range.end, large_page_size)), space.record().serial})
+        .error();
+}
+
+size_t seen_bytes(AddressSpace& space, Range range)
+{
+    size_t sum = 0;
+    const auto pages = space.pages.share();
+    pages->table.for_each(range & pages->bounds, [&](Pages::Leaf leaf) {
+        sum += leaf.slot->load().is_seen() ? leaf.range.size() : 0;
+    });
+    return sum;
+}
+
+// The driver has emptied the window, and neither walks a table nor lets Linux see a page until it has had the
+// last range.
+void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen)
+{
+    const auto pages = space.pages.lock();
+    const auto name = [](Pages::Leaf leaf) { return name_of(Frame::at(leaf.slot->load().address())); };
+    const auto clear_mark = [](EntrySlot* slot) { slot->update([](Entry entry) { return entry.unseen(); }); };
+    nagi_frames& batch = seen.batch;
+    const std::span free(batch.frames, batch.count);
+    pages->table.for_each({UserAddr{seen.start}, UserAddr{seen.end}}, [&](Pages::Leaf leaf) {
+        if (leaf.slot->load().is_seen() && std::ranges::find(free, name(leaf)) != free.end())
+            clear_mark(leaf.slot);
+    });
+
+    seen.start = seen.end;
+    end = std::min(end, pages->bounds.end);
+    pages->table.demote({UserAddr{seen.start}, end}, PageTable::Which::Seen);
+    for (batch.count = 0; batch.count < NAGI_FRAME_BATCH && UserAddr{seen.end} < end;) {
+        const Pages::Leaf leaf = pages->table.find(UserAddr{seen.end});
+        if (leaf.size() == PageSize::Small && is_aligned(leaf.range.start, large_page_size))
+            clear_mark(pages->table.find_block(leaf.range.start).slot);
+        if (leaf.slot->load().is_seen())
+            batch.frames[batch.count++] = name(leaf);
+        seen.end = raw(leaf.range.end);
+        show_long_work();
+    }
 }
 
 Result<void> withdraw_seen(Thread& self, Removed& removed)

@@ -8,6 +8,14 @@ namespace nagi::window {
 // Makes a page present and the process's own, so that the driver may map it.
 Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how); // enum nagi_backing
 
+// Copies within one page, as a debugger may.
+Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> bytes, Access access);
+
+// Has Linux let go of the pages that it has seen, unless they are pinned. They can then be shared or moved.
+Result<void> let_go(Thread& self, AddressSpace& space, Range range);
+size_t seen_bytes(AddressSpace& space, Range range);
+void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen);
+
 // Takes pages out of the window, and frees the frames that Linux has let go of. The driver keeps the rest.
 Result<void> withdraw_seen(Thread& self, Removed& removed);
 inline Result<void> withdraw(Thread& self, Removed& removed)

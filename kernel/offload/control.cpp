@@ -3,6 +3,7 @@
 #include "kernel/lib/log.h"
 #include "kernel/mm/address_space.h"
 #include "kernel/mm/bad_memory.h"
+#include "kernel/mm/page_use.h"
 #include "kernel/mm/window.h"
 #include "kernel/offload/inquiry.h"
 #include "kernel/process/handover.h"
@@ -42,7 +43,7 @@ Result<void> execute(nagi_call& call)
         Core::at_index(call.args[0]).far.tier.lock()->clear();
         return {};
     case NAGI_UNSEE:
-        space().pages.lock()->unsee(call.payload.seen);
+        window::unsee(space(), UserAddr{call.args[0]}, call.payload.seen);
         return {};
     case NAGI_LIST_READ_ONLY:
         window::list_read_only(space(), UserAddr{call.args[0]}, call.payload.regions);
@@ -55,9 +56,15 @@ Result<void> execute(nagi_call& call)
             TRY(frames::hide(Frame::at(PhysAddr{frame})));
         return {};
     case NAGI_SHED:
-        space().pages.lock()->drop_untouched(all_addresses);
-        if (call.args[0])
-            space().pages.lock()->drop_zeros();
+        call.payload.bytes = space().shed(call.args[0]);
+        return {};
+    case NAGI_PEEK:
+    case NAGI_POKE:
+        return window::force(space(), UserAddr{call.args[0]},
+                             std::as_writable_bytes(std::span(call.page, call.args[1])),
+                             call.command == NAGI_POKE ? Access::Write : Access::Read);
+    case NAGI_FORGET_USE:
+        forget_use(space(), call.args[0]);
         return {};
     case NAGI_CHANGE_HANDS:
         change_hands(call.args[0]);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernel/mm/page_use.h"
 #include "kernel/sched/clock.h"
 #include "kernel/sched/core.h"
 
@@ -33,7 +34,9 @@ void list_regions(const Pages& pages, UserAddr from, nagi_regions& list)
             return;
         from = region->range.end;
         list.regions[list.count++] = {raw(region->range.start), raw(from), region->rights.bits,
-                                      region->flags};
+                                      region->flags |
+                                          (pages.needs_small_pages(*region) ? NAGI_REGION_INELIGIBLE : 0) |
+                                          (region->name != 0 ? NAGI_REGION_NAMED : 0)};
     }
 }
 
@@ -54,9 +57,19 @@ Result<void> describe_region(AddressSpace& space, UserAddr start, nagi_resident_
         const Frame& frame = Frame::at(entry.address());
         facts.total += size;
         facts.large += leaf.size() == PageSize::Large ? size : 0;
+        facts.referenced += entry.is_referenced() ? size : 0;
         facts.shared += frame.owners > 1 ? size : 0;
         facts.by_node[frame.node] += size;
     });
+    return {};
+}
+
+Result<void> name_region(const Pages& pages, UserAddr start, std::span<char, NAGI_NAME_SIZE> name)
+{
+    const Region* const region = pages.regions.tree().containing(start);
+    if (!region || region->name == 0)
+        return Errno::NoEntry;
+    std::ranges::copy(pages.names.text_of(region->name), name.begin());
     return {};
 }
 
@@ -114,6 +127,11 @@ Result<void> inquire(AddressSpace& space, uint64_t inquiry, uint64_t argument, n
         return {};
     case NAGI_INQUIRE_RESIDENT:
         return describe_region(space, UserAddr{argument}, answer.resident);
+    case NAGI_INQUIRE_NAME:
+        return name_region(*space.pages.share(), UserAddr{argument}, answer.name.text);
+    case NAGI_INQUIRE_PAGES:
+        describe_pages(space, UserAddr{argument}, answer.pages);
+        return {};
     case NAGI_INQUIRE_THREAD:
         return describe_thread(space, argument, answer.thread);
     case NAGI_INQUIRE_MACHINE:

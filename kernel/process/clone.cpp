@@ -12,6 +12,9 @@
 namespace nagi {
 namespace {
 
+// Pages that Linux has seen cannot be shared, and a few are copied sooner than Linux lets go of them.
+constexpr size_t most_worth_copying = 512 << 10;
+
 void start_thread(Thread& self) { std::ignore = UserPtr<int>(self.tid_to_set).write_if_given(self.tid()); }
 
 // The parent's core looks idle while it waits for Linux, so the child starts from the next one.
@@ -46,6 +49,7 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
     if (child.is_guest)
         child.space().count_guests(+1);
     child.policy = parent.policy;
+    child.node_known_to_linux = parent.node_known_to_linux;
     child.failed_polls = parent.failed_polls;
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;
 }
@@ -82,9 +86,10 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
 {
     AddressSpace& parent = self.space();
     const auto held = TRY(parent.layout.lock(self));
-    if (parent.has_far_memory())
-        TRY(pager::prepare_fork(self));
+    if (window::seen_bytes(parent, all_addresses) > most_worth_copying)
+        TRY(window::let_go(self, parent, all_addresses));
     AddressSpace& child = *TRY(AddressSpace::create(parent.job(), parent.pages.unlocked().bounds.end));
+    child.parent_serial = parent.record().serial;
     child.plan = parent.plan;
     child.plan.future_locks = 0;
     child.plan.first_copy = {parent.copy_of(self).heap_start, parent.copy_of(self).heap_end};

@@ -14,8 +14,7 @@ void change_hands(bool wipe_unused_memory)
 
     FrameList tables = core.index() == 0 ? arch::mend_direct_map() : FrameList();
     frames::wipe_share(wipe_unused_memory);
-    nagi_payload& last_call = core.record().channel.call.payload;
-    arch::zero_pages(&last_call, sizeof last_call);
+    arch::zero_pages(core.record().channel.call.page, page_size);
     core.far.recent = {};
     core.user_stack = 0;
     meet_all_cores();

@@ -35,7 +35,7 @@ private:
     };
 
     static inline constinit std::atomic<uint64_t> epoch_ = 1;
-    std::array<Answer, 53> answers_{};
+    std::array<Answer, 43> answers_{};
 };
 
 } // namespace nagi

@@ -25,8 +25,9 @@ Result<void> dump_core(Thread& self)
     std::ignore =
         layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) -> Result<void> {
             if (!piece.has(NAGI_REGION_MIRROR | NAGI_REGION_DONT_DUMP) && !piece.rights.none())
-                TRY(offload::ask(self, NAGI_DUMP_CORE,
-                                 {raw(piece.range.start), raw(piece.range.end), piece.rights.bits}));
+                TRY(offload::ask(
+                    self, NAGI_DUMP_CORE,
+                    {raw(piece.range.start), raw(piece.range.end), piece.rights.bits, piece.flags}));
             return {};
         });
     return offload::ask(self, NAGI_DUMP_CORE).error();

@@ -3,6 +3,7 @@
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
+#include "kernel/mm/linux_policy.h"
 #include "kernel/process/copies.h"
 
 namespace nagi {
@@ -43,6 +44,7 @@ Result<void> load_segments(Thread& self, const nagi_image& image)
     if (image.count > NAGI_IMAGE_SEGMENTS || !bounds.contains(top))
         return Errno::Invalid;
     space.pages.lock()->limits = image.limits;
+    space.pages.lock()->small_pages_only = image.small_pages_only != 0;
     space.plan.mapping_top = align_down(top);
     for (const nagi_segment& segment : std::span(image.segments, image.count))
         TRY(load_segment(self, segment));
@@ -70,6 +72,8 @@ void start_program(Thread& self)
     self.registers() = arch::Registers::at_entry({}, {});
     if (!load(self))
         std::ignore = offload::perform(self, __NR_kill, {static_cast<uint64_t>(self.mailbox.pid), SIGKILL});
+    else if (self.policy.mode == Policy::weighted_interleave)
+        std::ignore = fetch_weights(self);
 }
 
 Job job_of(const nagi_birth& birth)
@@ -89,7 +93,9 @@ Result<Thread*> create_process(const nagi_birth& birth)
         reclaim_untouched_pages();
     const Job job = job_of(birth);
     const nagi_policy& wanted = birth.heritage.policy;
-    const Policy policy = TRY(Policy::parse(wanted.mode | wanted.flags, wanted.nodes));
+    // A policy from Linux may name only nodes where the LWK has no memory.
+    auto parsed = Policy::parse(wanted.mode | wanted.flags, wanted.nodes);
+    const Policy policy = parsed ? parsed.take() : Policy{};
     const CpuSet inherited = CpuSet(birth.heritage.affinity) & job.cores;
     const CpuSet& affinity = inherited.count() > 0 ? inherited : job.cores;
 

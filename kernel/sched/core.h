@@ -65,6 +65,7 @@ public:
     [[noreturn]] void run_idle();
 
     FrameCache frame_cache;
+    std::array<uint8_t, NAGI_MAX_NODES> node_weights{}; // For interleaving, as its job last heard of them.
     FarState far;
     uint64_t spins = 0, long_work_seen = 0;
     std::atomic<uint64_t> long_work_steps = 0;

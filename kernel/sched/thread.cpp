@@ -1,6 +1,7 @@
 #include "kernel/sched/thread.h"
 
 #include "kernel/mm/address_space.h"
+#include "kernel/mm/linux_policy.h"
 #include "kernel/offload/offload.h"
 #include "kernel/process/signal.h"
 #include "kernel/sched/core.h"
@@ -146,6 +147,7 @@ void Thread::return_to_program()
             deliver_signal(*this);
         if (space_.paused) [[unlikely]]
             std::ignore = space_.layout.lock(*this);
+        keep_policy_known(*this);
         Core::current().share_with_others(*this);
     }
     // A traced thread never takes the short way out of a system call.

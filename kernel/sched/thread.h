@@ -82,6 +82,7 @@ public:
     CpuSet affinity; // The scheduler reads it without the lock, and may see the old and the new together.
     Rseq rseq;
     Policy policy;
+    int node_known_to_linux = -1; // Where it ran when its shadow last got its policy.
     SignalStack alternate_stack;
     UserAddr tid_to_set{};
     UserAddr tid_to_clear{};

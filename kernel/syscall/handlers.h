@@ -8,6 +8,11 @@
 
 namespace nagi {
 
+struct IoVector {
+    UserAddr start;
+    size_t size;
+};
+
 // forward.cpp. These make the running thread's current call in Linux.
 Result<long> forward(Thread& self);
 Result<long> forward_with(Thread& self, const offload::Arguments& arguments);
@@ -21,6 +26,7 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
 Result<long> sys_munmap(Thread& self, UserAddr address, size_t length);
 Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights);
 Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights, int key);
+Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length);
 Result<long> sys_brk(Thread& self, UserAddr end);
 
 // mremap.cpp
@@ -33,8 +39,14 @@ Result<long> sys_shmdt(Thread& self, UserAddr address);
 
 // advice.cpp
 Result<long> sys_madvise(Thread& self, UserAddr address, size_t length, int advice);
+Result<long> sys_process_madvise(Thread& self, uint64_t process, UserPtr<const IoVector> vectors,
+                                 uint64_t count, int advice, uint64_t flags);
 Result<long> sys_msync(Thread& self, UserAddr address, size_t length, uint32_t flags);
 Result<long> sys_mincore(Thread& self, UserAddr address, size_t length, UserPtr<uint8_t> answers);
+
+// marks.cpp
+Result<long> sys_mseal(Thread& self, UserAddr address, size_t length, uint64_t flags);
+Result<long> name_regions(Thread& self); // PR_SET_VMA
 
 // mlock.cpp
 Result<long> sys_mlock(Thread& self, UserAddr address, size_t length);
@@ -49,16 +61,14 @@ Result<long> sys_get_mempolicy(Thread& self, UserPtr<int> mode, UserPtr<uint64_t
                                UserAddr address, uint64_t flags);
 Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t mode,
                        UserPtr<const uint64_t> mask, uint64_t bits, uint32_t flags);
+Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t length, uint64_t node,
+                                         uint64_t flags);
 Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const UserAddr> pages,
                             UserPtr<const int> nodes, UserPtr<int> status, uint32_t flags);
 Result<long> sys_migrate_pages(Thread& self, int pid, uint64_t bits, UserPtr<const uint64_t> from,
                                UserPtr<const uint64_t> to);
 
 // process_vm.cpp
-struct IoVector {
-    UserAddr start;
-    size_t size;
-};
 Result<long> sys_process_vm_readv(Thread& self, int pid, UserPtr<const IoVector> local, uint64_t local_count,
                                   UserPtr<const IoVector> remote, uint64_t remote_count, uint64_t flags);
 Result<long> sys_process_vm_writev(Thread& self, int pid, UserPtr<const IoVector> local, uint64_t local_count,

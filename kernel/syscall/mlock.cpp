@@ -41,6 +41,7 @@ Result<long> change_range(Thread& self, UserAddr address, size_t length, uint32_
 {
     AddressSpace& space = self.space();
     const Range range = Range::at(align_down(address), align_up(length + raw(address) % page_size));
+    TRY(layout::adopt(self, range));
     const auto held = TRY(space.layout.lock(self));
     if (flags != 0) {
         const auto pages = space.pages.lock();

@@ -1,3 +1,5 @@
+#include <asm/unistd.h>
+
 #include "kernel/mm/layout.h"
 #include "kernel/syscall/handlers.h"
 
@@ -186,6 +188,7 @@ Result<long> sys_munmap(Thread& self, UserAddr address, size_t length)
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     if (range.empty() || range.end > arch::user_limit)
         return Errno::Invalid;
+    TRY(layout::adopt(self, range));
     const auto held = TRY(self.space().layout.lock(self));
     TRY(layout::unmap(self, range));
     return 0;
@@ -201,6 +204,7 @@ Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_
     if (rights & ~uint64_t{all_rights | PROT_SEM | PROT_GROWSDOWN})
         return Errno::Invalid;
     AddressSpace& space = self.space();
+    TRY(layout::adopt(self, range));
     const auto held = TRY(space.layout.lock(self));
     if (rights & PROT_GROWSDOWN) {
         const auto pages = space.pages.lock();
@@ -218,6 +222,18 @@ Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_
 Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights, int key)
 {
     return key == -1 ? sys_mprotect(self, address, length, rights) : Errno::Invalid;
+}
+
+// Linux maps the file anew over the range, and the mirror follows.
+Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length)
+{
+    const Range range = Range::at(align_down(address), align_down(length));
+    const auto held = TRY(self.space().layout.lock(self));
+    if (range.empty() ||
+        self.space().pages.share()->regions.bytes_in(range, NAGI_REGION_SHARED) != range.size())
+        return Errno::Invalid;
+    return layout::map_in_proxy(self, range, NAGI_PERFORM, __NR_remap_file_pages,
+                                self.registers().arguments());
 }
 
 Result<long> sys_brk(Thread& self, UserAddr end)

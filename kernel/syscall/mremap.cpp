@@ -142,10 +142,13 @@ Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, siz
         align_up(new_length) == 0 || (has_target && !(flags & MREMAP_MAYMOVE)) ||
         ((flags & MREMAP_DONTUNMAP) && old_length != new_length))
         return Errno::Invalid;
+    TRY(layout::adopt(self, Range::at(old_start, 1)));
     const auto held = TRY(self.space().layout.lock(self));
     const auto first = self.space().pages.lock()->regions.first_piece(Range::at(old_start, 1));
     if (!first)
         return Errno::Fault;
+    if (first->has(NAGI_REGION_SEALED))
+        return Errno::NotPermitted;
     const size_t unit = first->unit(), size = align_up(new_length, unit);
     const Range old = Range::at(old_start, align_up(old_length, unit));
     if (unit > page_size && (size == 0 || size > old.size() || !is_aligned(old_start, unit) ||

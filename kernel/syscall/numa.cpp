@@ -2,6 +2,9 @@
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
+#include "kernel/mm/linux_policy.h"
+#include "kernel/mm/window.h"
+#include "kernel/process/peers.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -31,12 +34,29 @@ Result<void> write_nodes(UserPtr<uint64_t> mask, uint64_t count, NodeSet nodes)
     return {};
 }
 
-bool is_own(const Thread& self, int pid) { return pid == 0 || pid == self.mailbox.pid || pid == self.tid(); }
-
-// Moves each page for which `destination` names a node. Returns how many stayed.
-template <class Destination>
-long move_range(AddressSpace& space, Range range, bool may_move, Destination destination)
+Result<Policy> read_policy(Thread& self, uint32_t mode, UserPtr<const uint64_t> mask, uint64_t bits)
 {
+    const Policy policy = TRY(Policy::parse(mode, TRY(read_nodes(mask, bits))));
+    if (policy.mode == Policy::weighted_interleave)
+        TRY(fetch_weights(self));
+    return policy;
+}
+
+Result<AddressSpace::Held> space_of(Thread& self, int pid)
+{
+    if (pid != 0 && pid != self.mailbox.pid && pid != self.tid())
+        return find_peer(self, pid);
+    self.space().hold();
+    return AddressSpace::Held(&self.space());
+}
+
+// Moves each page for which `destination` names another node. Returns how many stayed.
+template <class Destination>
+Result<long> move_range(Thread& self, AddressSpace& space, Range range, bool may_move,
+                        Destination destination)
+{
+    if (may_move && window::seen_bytes(space, range) != 0)
+        TRY(window::let_go(self, space, range));
     long stayed = 0;
     const auto pages = space.pages.lock();
     pages->drop_untouched(range);
@@ -44,10 +64,11 @@ long move_range(AddressSpace& space, Range range, bool may_move, Destination des
         pages->table.demote(range);
     pages->regions.for_each(range, [&](const Region& region, Range part) {
         pages->table.for_each(region.is_mirror() ? Range{} : part, [&](Pages::Leaf leaf) {
-            if (leaf.slot->load().is_far_or_lost())
+            if (!leaf.slot->load().has_own_frame())
                 return;
-            if (const auto node = destination(leaf, Frame::at(leaf.slot->load().address()).node))
-                stayed += !may_move || !pages->relocate(leaf, region.rights, {*node, 0});
+            const unsigned node = Frame::at(leaf.slot->load().address()).node;
+            if (const unsigned target = destination(leaf, node); target != node)
+                stayed += !may_move || !pages->relocate(leaf, region.rights, {target, 0});
         });
     });
     return stayed;
@@ -62,26 +83,42 @@ Result<long> locate(AddressSpace& space, UserAddr address, std::optional<unsigne
         return region ? Errno::Remote : Errno::Fault;
     const auto node = [&] { return Frame::at(pages->table.find(address).slot->load().address()).node; };
     if (const Entry entry = pages->table.find(address).slot->load();
-        entry.is_untouched() || entry.is_far_or_lost())
-        return Errno::NoEntry;
+        entry.is_untouched() || !entry.has_own_frame())
+        return entry.is_zero() ? Errno::Fault : Errno::NoEntry;
     if (target && *target != node()) {
-        TRY(pages->prepare(Range::around(address, page_size)));
+        pages->table.demote(Range::at(address, 1));
+        if (!region->has(NAGI_REGION_HUGETLB))
+            TRY(pages->cut(Range::around(address, page_size)));
         TRY(pages->relocate(pages->table.find(address), region->rights, {*target, 0}));
     }
     return node();
 }
 
+// The page of zeros counts as the first node's.
 Result<long> node_of_page(Thread& self, UserAddr address)
 {
     TRY(UserPtr<const char>(address).read());
-    return locate(self.space(), address, std::nullopt);
+    const auto node = locate(self.space(), address, std::nullopt);
+    return node.error() == Errno::Fault ? std::countr_zero(frames::nodes()) : node;
+}
+
+Result<void> set_policy(AddressSpace& space, const Piece& piece, const Policy& policy)
+{
+    Attributes changed = piece;
+    changed.policy = policy;
+    const auto pages = space.pages.lock();
+    TRY(pages->prepare(piece.range));
+    pages->regions.change(piece.range, changed);
+    return {};
 }
 
 } // namespace
 
 Result<long> sys_set_mempolicy(Thread& self, uint32_t mode, UserPtr<const uint64_t> mask, uint64_t bits)
 {
-    const Policy policy = TRY(Policy::parse(mode, TRY(read_nodes(mask, bits))));
+    const Policy policy = TRY(read_policy(self, mode, mask, bits));
+    self.node_known_to_linux = -1;
+    self.request_work();
 
     // What was backed ahead of use must follow the policy that holds at its first touch.
     if (std::exchange(self.policy, policy) != policy && !std::has_single_bit(frames::nodes()))
@@ -99,14 +136,15 @@ Result<long> sys_get_mempolicy(Thread& self, UserPtr<int> mode, UserPtr<uint64_t
     Policy policy = flags == MPOL_F_MEMS_ALLOWED ? Policy{MPOL_DEFAULT, 0, frames::nodes()} : self.policy;
     if (flags & MPOL_F_ADDR) {
         const auto piece = self.space().pages.lock()->regions.first_piece(Range::at(address, 1));
-        if (!piece || piece->is_mirror())
-            return piece ? forward(self) : Errno::Fault;
+        if (!piece)
+            return Errno::Fault;
+        if (piece->is_mirror() && (piece->policy.mode != MPOL_LOCAL || (flags & MPOL_F_NODE)))
+            return forward(self);
         policy = piece->policy;
-    } else if (flags != MPOL_F_MEMS_ALLOWED &&
-               (raw(address) != 0 || (flags && policy.mode != MPOL_INTERLEAVE))) {
+    } else if (flags != MPOL_F_MEMS_ALLOWED && (raw(address) != 0 || (flags && !policy.interleaves()))) {
         return Errno::Invalid;
     }
-    const long answer = !(flags & MPOL_F_NODE) ? policy.mode | policy.flags
+    const long answer = !(flags & MPOL_F_NODE) ? policy.mode | policy.to_abi().flags
                         : flags & MPOL_F_ADDR  ? TRY(node_of_page(self, address))
                                                : std::countr_zero(policy.nodes);
     TRY(mode.write_if_given(answer));
@@ -119,7 +157,7 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
                        UserPtr<const uint64_t> mask, uint64_t bits, uint32_t flags)
 {
     AddressSpace& space = self.space();
-    const Policy policy = TRY(Policy::parse(mode, TRY(read_nodes(mask, bits))));
+    const Policy policy = TRY(read_policy(self, mode, mask, bits));
     if (flags & ~(MPOL_MF_STRICT | MPOL_MF_MOVE | MPOL_MF_MOVE_ALL))
         return Errno::Invalid;
     if (flags & MPOL_MF_MOVE_ALL) // An empty range, so that Linux only checks the privilege.
@@ -131,40 +169,60 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
         return Errno::Fault;
 
     long misplaced = 0;
+    const auto destination = [&](Pages::Leaf leaf, unsigned node) {
+        return policy.nodes & node_bit(node)
+                   ? node
+                   : place(policy.is_default() ? self.policy : policy, leaf.range.start, leaf.size()).node;
+    };
     TRY(layout::for_each_mapped_piece(space, range, [&](const Piece& piece) -> Result<void> {
+        // To Linux, "local" would be where the shadow runs. The shadow's own policy says where the thread
+        // does.
         if (piece.is_mirror())
-            return offload::perform(
-                       self, __NR_mbind,
-                       {raw(piece.range.start), piece.range.size(), mode, raw(mask.address()), bits, flags})
-                .error();
-        Attributes changed = piece;
-        changed.policy = policy;
-        {
-            const auto pages = space.pages.lock();
-            TRY(pages->prepare(piece.range));
-            pages->regions.change(piece.range, changed);
-        }
-        if (!std::has_single_bit(frames::nodes())) {
-            misplaced +=
-                move_range(space, piece.range, flags & ~MPOL_MF_STRICT, [&](Pages::Leaf leaf, unsigned node) {
-                    const bool is_allowed = policy.nodes == 0 || (policy.nodes & node_bit(node));
-                    return is_allowed ? std::nullopt
-                                      : std::optional(place(policy, leaf.range.start, leaf.size()).node);
-                });
-        }
+            TRY(offload::perform(self, __NR_mbind,
+                                 {raw(piece.range.start), piece.range.size(),
+                                  policy.nodes == 0 ? uint32_t{MPOL_DEFAULT} : mode, raw(mask.address()),
+                                  bits, flags}));
+        TRY(set_policy(space, piece, policy));
+        if (!piece.is_mirror() && !std::has_single_bit(frames::nodes()))
+            misplaced += TRY(move_range(self, space, piece.range, flags & ~MPOL_MF_STRICT, destination));
         return {};
     }));
-    return misplaced > 0 && (flags & MPOL_MF_STRICT) ? Result<long>(Errno::Io) : 0;
+    return misplaced > 0 && (flags & MPOL_MF_STRICT) && !policy.is_default() ? Result<long>(Errno::Io) : 0;
+}
+
+Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t length, uint64_t node,
+                                         uint64_t flags)
+{
+    const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
+    TRY(offload::perform(self, __NR_set_mempolicy_home_node, {0, 0, node, flags}));
+    const auto held = TRY(self.space().layout.lock(self));
+    Result<long> outcome = range.empty() ? Result<long>(0) : Errno::NoEntry;
+    TRY(layout::for_each_mapped_piece(self.space(), range, [&](const Piece& piece) -> Result<void> {
+        if (piece.policy.is_default())
+            return {};
+        if (piece.policy.mode != MPOL_BIND && piece.policy.mode != MPOL_PREFERRED_MANY)
+            return Errno::NotSupported;
+        if (piece.is_mirror())
+            TRY(offload::perform(self, __NR_set_mempolicy_home_node,
+                                 {raw(piece.range.start), piece.range.size(), node}));
+        outcome = 0;
+        TRY(set_policy(self.space(), piece, piece.policy.with_home(node % NAGI_MAX_NODES)));
+        self.space().pages.lock()->drop_untouched(piece.range);
+        return {};
+    }));
+    return outcome;
 }
 
 Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const UserAddr> pages,
                             UserPtr<const int> nodes, UserPtr<int> status, uint32_t flags)
 {
-    if (!is_own(self, pid))
-        return forward(self);
+    const auto process = static_cast<uint64_t>(pid);
     if (flags & ~MPOL_MF_MOVE)
         TRY(offload::perform(self, __NR_move_pages, {0, 0, 0, 0, 0, flags}));
-    const auto held = TRY(self.space().layout.lock(self));
+    auto found = space_of(self, pid);
+    if (!found)
+        return forward(self);
+    const AddressSpace::Held space = found.take();
     for (uint64_t index = 0; index < count; index++) {
         std::optional<unsigned> target;
         if (nodes) {
@@ -172,10 +230,15 @@ Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const
             if (*target >= NAGI_MAX_NODES || !(frames::nodes() & node_bit(*target)))
                 return Errno::NoDevice;
         }
-        const auto node = locate(self.space(), TRY((pages + index).read()), target);
+        const UserAddr address = TRY((pages + index).read());
+        auto node = locate(*space, address, target);
+        if (node.error() == Errno::Busy) {
+            TRY(window::let_go(self, *space, Range::at(address, 1)));
+            node = locate(*space, address, target);
+        }
         if (node.error() == Errno::Remote)
             TRY(offload::perform(self, __NR_move_pages,
-                                 {0, 1, raw((pages + index).address()),
+                                 {process, 1, raw((pages + index).address()),
                                   nodes ? raw((nodes + index).address()) : 0, raw((status + index).address()),
                                   flags}));
         else
@@ -188,18 +251,23 @@ Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const
 Result<long> sys_migrate_pages(Thread& self, int pid, uint64_t bits, UserPtr<const uint64_t> from,
                                UserPtr<const uint64_t> to)
 {
-    if (!is_own(self, pid))
+    auto found = space_of(self, pid);
+    if (!found)
         return forward(self);
+    const AddressSpace::Held space = found.take();
     const NodeSet sources = TRY(read_nodes(from, bits));
     const Policy targets = TRY(Policy::parse(MPOL_INTERLEAVE, TRY(read_nodes(to, bits))));
-    const auto held = TRY(self.space().layout.lock(self));
-    return move_range(
-        self.space(), all_addresses, true, [&](Pages::Leaf, unsigned node) -> std::optional<unsigned> {
-            // The Nth of the old nodes goes to the Nth of the new.
-            const size_t rank = std::popcount(sources & (node_bit(node) - 1));
-            const unsigned target = targets.place(UserAddr{rank * page_size}, PageSize::Small, node).node;
-            return (sources & node_bit(node)) && target != node ? std::optional(target) : std::nullopt;
-        });
+    const long stayed = TRY(move_range(self, *space, all_addresses, true, [&](Pages::Leaf, unsigned node) {
+        // The Nth of the old nodes goes to the Nth of the new.
+        const size_t rank = std::popcount(sources & (node_bit(node) - 1));
+        return sources & node_bit(node)
+                   ? targets.place(UserAddr{rank * page_size}, PageSize::Small, node).node
+                   : node;
+    }));
+
+    // Linux moves its own part. It would count what is in the window among the pages that stayed.
+    std::ignore = offload::perform(self, __NR_migrate_pages, self.registers().arguments());
+    return stayed;
 }
 
 } // namespace nagi

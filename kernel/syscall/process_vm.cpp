@@ -1,6 +1,7 @@
 // Copies between two LWK address spaces, as MPI ranks do for large messages. Anything unusual, an error
 // included, is left to Linux, which starts again and reaches the same memory through the windows.
-#include "kernel/mm/address_space.h"
+#include "kernel/mm/zeros.h"
+#include "kernel/process/peers.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -32,26 +33,6 @@ private:
     Range current_;
 };
 
-Result<AddressSpace::Held> find_peer(Thread& self, int pid)
-{
-    AddressSpace& space = self.space();
-    const auto known = space.peers.lock()->serial_of(pid);
-    if (auto peer = known ? AddressSpace::with_serial(*known) : nullptr)
-        return peer;
-    if (known == PeerCache::not_here)
-        return Errno::Remote;
-    const uint64_t epoch = PeerCache::epoch();
-    self.mailbox.payload.peer.space_serial = PeerCache::not_here;
-    const bool names_process = TRY(offload::ask(self, NAGI_FIND_PEER, {static_cast<uint64_t>(pid)})) != 0;
-    const uint64_t serial = self.mailbox.payload.peer.space_serial;
-    auto peer = AddressSpace::with_serial(serial);
-    if (!peer || (names_process && !peer->has_guests()))
-        space.peers.lock()->remember(pid, serial, epoch);
-    if (peer)
-        return peer;
-    return Errno::Remote;
-}
-
 // Copies at most one of the peer's pages. The lock keeps its frame from being freed, so we must not fault.
 Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access access)
 {
@@ -64,8 +45,15 @@ Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access a
         TRY(pages->resolve(remote.start, access, {}));
         leaf = pages->table.find(remote.start);
     }
+    Entry entry = leaf.slot->load();
+    if (entry.is_zero()) {
+        entry = zeros::entry(PageSize::Small, {});
+        leaf.range = Range::around(remote.start, page_size);
+    } else if (access == Access::Write && entry.bits() != entry.written().bits()) {
+        leaf.slot->update([](Entry old) { return old.written(); });
+    }
     const size_t size = std::min({local.size(), (remote & leaf.range).size(), large_page_size});
-    void* const theirs = direct(leaf.slot->load().address() + (remote.start - leaf.range.start));
+    void* const theirs = direct(entry.address() + (remote.start - leaf.range.start));
     void* const ours = reinterpret_cast<void*>(raw(local.start));
     const bool copied = access == Access::Read ? arch::try_copy_user(ours, theirs, size)
                                                : arch::try_copy_user(theirs, ours, size);

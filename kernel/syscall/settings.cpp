@@ -13,9 +13,10 @@ Result<long> sys_prctl(Thread& self, int option, uint64_t argument)
     switch (option) {
     case PR_SET_SECCOMP:
     case PR_SET_SYSCALL_USER_DISPATCH:
-    case PR_SET_VMA:
     case deny_write_and_execute:
         return Errno::Invalid;
+    case PR_SET_VMA:
+        return name_regions(self);
     case PR_SET_TSC:
         return argument == PR_TSC_ENABLE ? forward(self) : Errno::Invalid;
     case PR_GET_TID_ADDRESS:
@@ -26,9 +27,10 @@ Result<long> sys_prctl(Thread& self, int option, uint64_t argument)
         return forward_credentials(self);
     case PR_SET_THP_DISABLE: {
         TRY(forward(self));
-        TRY(refresh_limits(self));
+        const auto pages = self.space().pages.lock();
+        pages->small_pages_only = argument != 0;
         if (argument != 0)
-            self.space().pages.lock()->drop_untouched(all_addresses);
+            pages->drop_untouched(all_addresses);
         return 0;
     }
     default:

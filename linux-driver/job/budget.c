@@ -7,6 +7,7 @@
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/processor.h"
 #include "linux-driver/job/quarantine.h"
+#include "linux-driver/job/window.h"
 
 #define REVIEW_INTERVAL (HZ / 10)
 
@@ -163,6 +164,8 @@ static void make_room(struct survey *survey, struct nagi_space *asker)
 		space->budget.untouched = 0;
 	if (room_in(survey) >= 0)
 		return;
+	for_each_member(space, survey->cgroup)
+		nagi_window_let_go(space, -1, 0, NAGI_GATE_OFFSET);
 	for_each_member(space, survey->cgroup)
 		nagi_space_call(space, -1, &last_resort);
 	*survey = survey_of(survey->cgroup, asker);

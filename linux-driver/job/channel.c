@@ -65,7 +65,7 @@ static void post(struct nagi_link *link, const struct nagi_order *order)
 	call->command = order->command;
 	call->space = order->space;
 	memcpy(call->args, order->args, sizeof(call->args));
-	memcpy(&call->payload, order->payload, order->payload_size);
+	memcpy(call->page, order->payload, order->payload_size);
 	smp_store_release(&call->asked, call->asked + 1);
 	nagi_interrupt_core(link->record);
 }
@@ -82,7 +82,7 @@ long nagi_call(struct nagi_lwk *lwk, unsigned int core, const struct nagi_order 
 		post(link, order);
 		if (await_answer(lwk, link)) {
 			result = link->record->channel.call.result;
-			memcpy(order->payload, &link->record->channel.call.payload,
+			memcpy(order->payload, link->record->channel.call.page,
 			       order->payload_size);
 		}
 	}

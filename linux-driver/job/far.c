@@ -10,7 +10,6 @@
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/processor.h"
-#include "linux-driver/job/quarantine.h"
 #include "linux-driver/job/window.h"
 
 #define BLOCK_PAGES PHYS_PFN(NAGI_CHUNK_ALIGN)
@@ -145,30 +144,8 @@ static bool grow(struct nagi_space *space, struct nagi_frames *loans)
 	return loans->count && !nagi_space_call(space, -1, &order);
 }
 
-/* Empties the window, so that the pages which Linux has not pinned can be evicted. */
-static bool unsee(struct nagi_space *space, struct nagi_seen_frames *seen)
-{
-	struct nagi_order order = { .command = NAGI_UNSEE,
-				    .payload = seen,
-				    .payload_size = sizeof(*seen) };
-	struct nagi_frames *batch = &seen->batch;
-	bool any = false;
-
-	memset(seen, 0, sizeof(*seen));
-	down_write(&space->window_lock);
-	unmap_mapping_range(&space->mapping, 0, NAGI_GATE_OFFSET, true);
-	while (space->page_table && !nagi_space_call(space, -1, &order) && batch->count) {
-		for (u64 index = batch->count; index-- > 0;) {
-			if (nagi_frame_is_held(batch->frames[index]))
-				batch->frames[index] = batch->frames[--batch->count];
-		}
-		any |= batch->count != 0;
-	}
-	up_write(&space->window_lock);
-	return any;
-}
-
-static bool unsee_job(struct nagi_job *job, struct nagi_seen_frames *seen)
+/* So that the pages which Linux has not pinned can be evicted. */
+static bool let_go(struct nagi_job *job)
 {
 	struct nagi_space *space;
 	bool any = false;
@@ -176,7 +153,7 @@ static bool unsee_job(struct nagi_job *job, struct nagi_seen_frames *seen)
 	mutex_lock(&job->lwk->lock);
 	list_for_each_entry(space, &job->lwk->spaces, link) {
 		if (space->job == job)
-			any |= unsee(space, seen);
+			any |= nagi_window_let_go(space, -1, 0, NAGI_GATE_OFFSET);
 	}
 	mutex_unlock(&job->lwk->lock);
 	return any;
@@ -184,11 +161,14 @@ static bool unsee_job(struct nagi_job *job, struct nagi_seen_frames *seen)
 
 bool nagi_far_help(struct nagi_space *space, int obstacle)
 {
-	union nagi_payload *payload = nagi_zalloc(sizeof(*payload));
-	const bool helped = payload && (obstacle == ENOSPC ? grow(space, &payload->frames)
-							   : unsee_job(space->job, &payload->seen));
+	struct nagi_frames *loans;
+	bool helped;
 
-	kvfree(payload);
+	if (obstacle != ENOSPC)
+		return let_go(space->job);
+	loans = nagi_zalloc(sizeof(*loans));
+	helped = loans && grow(space, loans);
+	kvfree(loans);
 	return helped;
 }
 

@@ -178,6 +178,30 @@ static struct nagi_space *space_of_task(struct nagi_lwk *lwk, pid_t id)
 	return space ?: ERR_PTR(-ESRCH);
 }
 
+/* Gives a reference. */
+static struct nagi_space *named_space(struct visit *visit)
+{
+	if (visit->head.args[0])
+		return space_of_task(visit->space->lwk, visit->head.args[0]);
+	kref_get(&visit->space->references);
+	return visit->space;
+}
+
+static int forget_use(struct visit *visit)
+{
+	struct nagi_order order = { NAGI_FORGET_USE, 0, { visit->head.args[1] } };
+	const int core = READ_ONCE(visit->space->recent_core);
+	struct nagi_space *space = named_space(visit);
+	int err;
+
+	if (IS_ERR(space))
+		return PTR_ERR(space);
+	nagi_window_let_go(space, core, 0, NAGI_GATE_OFFSET);
+	err = nagi_space_call(space, core, &order);
+	nagi_space_put(space);
+	return err;
+}
+
 static int inquire(struct visit *visit)
 {
 	union nagi_payload *answer = &visit->shadow->payload;
@@ -186,16 +210,13 @@ static int inquire(struct visit *visit)
 				    { visit->head.args[1], visit->head.args[2] },
 				    answer,
 				    sizeof(*answer) };
-	struct nagi_space *space = visit->space;
+	struct nagi_space *space;
 	int err;
 
 	/* Other requests keep something in the payload. */
 	if (visit->shadow->request.operation != NAGI_FORWARD)
 		return -EINVAL;
-	if (visit->head.args[0])
-		space = space_of_task(space->lwk, visit->head.args[0]);
-	else
-		kref_get(&space->references);
+	space = named_space(visit);
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	if (order.args[0] == NAGI_INQUIRE_PROCESS)
@@ -266,13 +287,16 @@ static int act(struct visit *visit)
 		return prepare_exec(visit);
 	case NAGI_GATE_INQUIRE:
 		return inquire(visit);
+	case NAGI_GATE_FORGET_USE:
+		return forget_use(visit);
 	case NAGI_GATE_SETTLE:
 		nagi_settle(visit->space);
 		return 0;
 	case NAGI_GATE_NAME_PEER:
 		return name_peer(visit);
 	case NAGI_GATE_PREPARE_DUMP:
-		return nagi_window_show_in_dump(visit->window, args[0], args[1], args[2]);
+		return nagi_window_show_in_dump(visit->window, args[0], args[1], args[2],
+						visit->head.value);
 	case NAGI_GATE_COPY:
 	case NAGI_GATE_COPY_STRING:
 		return copy(&visit->head, visit->head.operation == NAGI_GATE_COPY_STRING);

@@ -222,6 +222,8 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 	else
 		result = start(job, &request);
 	started = !result;
+	if (request.heritage.policy.mode || hweight64(request.core_nodes) > 1)
+		job->flags |= NAGI_JOB_PLACES_PAGES;
 	if (copy_to_user(argument, &request, sizeof(request)))
 		result = -EFAULT;
 	if (!result)

@@ -69,6 +69,10 @@ size_t nagi_answer_size(u32 operation)
 		return sizeof(struct nagi_image);
 	case NAGI_GET_LIMITS:
 		return sizeof(struct nagi_limits);
+	case NAGI_GET_WEIGHTS:
+		return sizeof_field(union nagi_payload, weights);
+	case NAGI_FIND_MAPPING:
+		return sizeof(struct nagi_segment);
 	case NAGI_RESOLVE:
 		return sizeof(struct nagi_mirror_pages);
 	case NAGI_WITHDRAW:
@@ -259,6 +263,16 @@ static void settle_child(struct nagi_shadow *shadow, long result)
 	nagi_shadow_drop_child(shadow);
 }
 
+static void let_go(struct nagi_shadow *shadow, u64 start, u64 end, u64 serial)
+{
+	struct nagi_space *space = nagi_space_with_serial(shadow->space->lwk, serial);
+
+	if (space) {
+		nagi_window_let_go(space, READ_ONCE(shadow->space->recent_core), start, end);
+		nagi_space_put(space);
+	}
+}
+
 /* Returns false if the request is for the proxy. */
 static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *result)
 {
@@ -278,6 +292,12 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 		return true;
 	case NAGI_MEND_WINDOW:
 		*result = nagi_window_mend(window, args[0], args[1]);
+		return true;
+	case NAGI_LET_GO:
+		let_go(shadow, args[0], args[1], args[2]);
+		return true;
+	case NAGI_FIND_MAPPING:
+		*result = nagi_mirror_find(args[0], args[1], &shadow->payload.segment);
 		return true;
 	case NAGI_SHORTAGE:
 		*result = nagi_relieve_shortage(space, args[0]);

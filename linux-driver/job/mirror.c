@@ -2,6 +2,7 @@
 #include "linux-driver/job/mirror.h"
 
 #include <linux/hmm.h>
+#include <linux/mman.h>
 #include <linux/sizes.h>
 
 #include "linux-driver/compat.h"
@@ -259,4 +260,34 @@ void nagi_mirror_invalidate(struct nagi_space *space, unsigned long start, unsig
 		space->revocations++;
 	}
 	mutex_unlock(&space->mirror_lock);
+}
+
+/* The proxy's own mappings are private, or the gate. */
+static bool is_for_program(const struct vm_area_struct *vma)
+{
+	return vma->vm_file ? (vma->vm_flags & VM_MAYSHARE) &&
+				      vma->vm_file->f_op != &nagi_space_operations
+			    : vma->vm_ops != NULL;
+}
+
+int nagi_mirror_find(unsigned long start, unsigned long end, struct nagi_segment *found)
+{
+	VMA_ITERATOR(iterator, current->mm, start);
+	struct vm_area_struct *vma;
+
+	BUILD_BUG_ON(VM_READ != PROT_READ || VM_WRITE != PROT_WRITE || VM_EXEC != PROT_EXEC);
+	if (mmap_read_lock_killable(current->mm))
+		return -EINTR;
+	for_each_vma_range(iterator, vma, end) {
+		if (is_for_program(vma)) {
+			*found = (struct nagi_segment){
+				vma->vm_start, vma->vm_end, vma->vm_flags & VM_ACCESS_FLAGS,
+				NAGI_REGION_MIRROR |
+					(vma->vm_flags & VM_MAYSHARE ? NAGI_REGION_SHARED : 0)
+			};
+			break;
+		}
+	}
+	mmap_read_unlock(current->mm);
+	return vma != NULL;
 }

@@ -14,4 +14,7 @@ int nagi_mirror_resolve(struct nagi_space *space, unsigned long address, bool wr
 void nagi_mirror_invalidate(struct nagi_space *space, unsigned long start, unsigned long end,
 			    unsigned long sequence);
 
+/* Returns 1 if it finds a mapping that Linux has made for the program, such as the vDSO. */
+int nagi_mirror_find(unsigned long start, unsigned long end, struct nagi_segment *found);
+
 #endif

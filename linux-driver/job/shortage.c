@@ -6,11 +6,15 @@
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/quarantine.h"
+#include "linux-driver/job/window.h"
 
 /* What the LWK takes for a thread, at least. */
 #define THREAD_SIZE_ON_LWK (5 * SZ_4K)
 
 #define NEARLY_NOTHING SZ_4M
+
+/* A search that finds less is not worth repeating. */
+#define WORTHWHILE_GAIN SZ_1M
 
 struct shortage {
 	struct nagi_lwk *lwk;
@@ -169,8 +173,28 @@ enum remedy {
 	NONE,
 	WAIT,
 	TELL_OF_WAIT,
+	RETRY,
 	KILL
 };
+
+/* On the asker's core, so that a job which has nothing to give is not disturbed. */
+static bool shed(const struct shortage *shortage)
+{
+	const int core = nagi_quietest_core(shortage->asker);
+	struct nagi_space *space;
+	u64 gain = 0;
+
+	list_for_each_entry(space, &shortage->lwk->spaces, link)
+		nagi_window_let_go(space, core, 0, NAGI_GATE_OFFSET);
+	list_for_each_entry(space, &shortage->lwk->spaces, link) {
+		u64 freed = 0;
+		struct nagi_order order = { NAGI_SHED, 0, { true }, &freed, sizeof(freed) };
+
+		if (!nagi_space_call(space, core, &order))
+			gain += freed;
+	}
+	return gain >= WORTHWHILE_GAIN;
+}
 
 static enum remedy decide(struct shortage *shortage, struct nagi_space **victim, char *reason)
 {
@@ -193,6 +217,8 @@ static enum remedy decide(struct shortage *shortage, struct nagi_space **victim,
 			DIV_ROUND_UP(stuck, SZ_1M));
 		return xchg(&asker->job->knows_that_it_waits, true) ? WAIT : TELL_OF_WAIT;
 	}
+	if (shed(shortage))
+		return RETRY;
 	if (shortage->on_its_nodes && (excess <= 0 || uid_eq((*victim)->job->uid, asker->job->uid)))
 		*victim = asker;
 	if (!*victim)
@@ -222,6 +248,7 @@ bool nagi_relieve_shortage(struct nagi_space *space, bool on_its_nodes)
 	mutex_unlock(&lwk->lock);
 	if (remedy == TELL_OF_WAIT)
 		nagi_tell_of_wait(reason);
-	schedule_timeout_killable(HZ / 50);
+	if (remedy != RETRY)
+		schedule_timeout_killable(HZ / 50);
 	return remedy != NONE && !fatal_signal_pending(current);
 }

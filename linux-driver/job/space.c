@@ -171,13 +171,13 @@ void nagi_space_pair(struct nagi_space *space, const struct nagi_mailbox *first_
 	WRITE_ONCE(space->page_table, space->record->page_table);
 }
 
-struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm)
+static struct nagi_space *find(struct nagi_lwk *lwk, const void *mm, u64 serial)
 {
 	struct nagi_space *space, *found = NULL;
 
 	mutex_lock(&lwk->lock);
 	list_for_each_entry(space, &lwk->spaces, link) {
-		if (mm && READ_ONCE(space->mm) == mm) {
+		if (mm ? READ_ONCE(space->mm) == mm : serial && space->serial == serial) {
 			kref_get(&space->references);
 			found = space;
 			break;
@@ -185,6 +185,16 @@ struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm)
 	}
 	mutex_unlock(&lwk->lock);
 	return found;
+}
+
+struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm)
+{
+	return find(lwk, mm, 0);
+}
+
+struct nagi_space *nagi_space_with_serial(struct nagi_lwk *lwk, u64 serial)
+{
+	return find(lwk, NULL, serial);
 }
 
 static int release(struct inode *inode, struct file *file)

@@ -91,6 +91,7 @@ long nagi_space_call(struct nagi_space *space, int core, struct nagi_order *orde
 
 /* Returns the space of a Linux address space with a reference, or NULL. @mm is only compared. */
 struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm);
+struct nagi_space *nagi_space_with_serial(struct nagi_lwk *lwk, u64 serial);
 
 /* ticket.c */
 int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage,

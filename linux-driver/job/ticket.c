@@ -93,7 +93,7 @@ static int lay_out(struct file *file, struct nagi_bind_request *request)
 	return nagi_window_show(file, NAGI_WINDOW_START, space->window_end, PROT_READ | PROT_WRITE);
 }
 
-static int create_twin(struct nagi_space *space, u32 *slot)
+static int create_twin(struct nagi_space *space, struct nagi_bind_request *request)
 {
 	union {
 		struct nagi_birth birth;
@@ -118,7 +118,8 @@ static int create_twin(struct nagi_space *space, u32 *slot)
 		struct nagi_mailbox *mailbox = phys_to_virt(payload.newborn.mailbox);
 
 		nagi_space_pair(space, mailbox);
-		*slot = mailbox->slot;
+		request->slot = mailbox->slot;
+		request->node = space->lwk->links[mailbox->core].record->node;
 		shadow = nagi_shadow_create(space, mailbox);
 		err = PTR_ERR_OR_ZERO(shadow);
 		if (!err)
@@ -141,7 +142,7 @@ static int bind_locked(struct file *file, struct nagi_bind_request *request)
 		return err;
 	lift_address_limit();
 	request->flags = space->job->flags;
-	err = lay_out(file, request) ?: create_twin(space, &request->slot);
+	err = lay_out(file, request) ?: create_twin(space, request);
 	if (!err)
 		nagi_budget_join(space);
 	return err;

@@ -6,7 +6,8 @@
 #include "linux-driver/compat.h"
 #include "linux-driver/job/quarantine.h"
 
-static const struct vm_operations_struct window_operations = { .fault = nagi_window_fault };
+static const struct vm_operations_struct window_operations = { .fault = nagi_window_fault,
+							       .access = nagi_window_access };
 static const struct vm_operations_struct dump_operations = { .fault = nagi_window_fault,
 							     .name = nagi_name_for_dump };
 
@@ -89,8 +90,14 @@ int nagi_window_show(struct file *file, unsigned long start, unsigned long end,
 }
 
 int nagi_window_show_in_dump(struct file *file, unsigned long start, unsigned long end,
-			     unsigned long rights)
+			     unsigned long rights, u32 flags)
 {
+	const int kind =
+		flags & NAGI_REGION_HUGETLB ? MMF_DUMP_HUGETLB_PRIVATE : MMF_DUMP_ANON_PRIVATE;
+
+	/* Linux takes the window for a file, and would apply the wrong bit of coredump_filter. */
+	if (!test_bit(kind, (unsigned long *)&current->mm->flags))
+		return 0;
 	return map_window(file, start, end, rights | PROT_READ, true);
 }
 
@@ -177,6 +184,26 @@ void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigne
 {
 	unmap_pages(space, start, end);
 	nagi_quarantine_sort(space->job, frames);
+}
+
+noinline bool nagi_window_let_go(struct nagi_space *space, int core, u64 start, u64 end)
+{
+	struct nagi_seen_frames seen = { start, start };
+	struct nagi_order order = { NAGI_UNSEE, 0, { end }, &seen, sizeof(seen) };
+	struct nagi_frames *batch = &seen.batch;
+	bool any = false;
+
+	down_write(&space->window_lock);
+	unmap_mapping_range(&space->mapping, start, end - start, true);
+	while (space->page_table && !nagi_space_call(space, core, &order) && batch->count) {
+		for (u64 index = batch->count; index-- > 0;) {
+			if (nagi_frame_is_held(batch->frames[index]))
+				batch->frames[index] = batch->frames[--batch->count];
+		}
+		any |= batch->count != 0;
+	}
+	up_write(&space->window_lock);
+	return any;
 }
 
 void nagi_window_empty(struct nagi_space *space)

@@ -15,7 +15,7 @@ unsigned long nagi_map_gate(struct file *file);
 int nagi_window_show(struct file *file, unsigned long start, unsigned long end,
 		     unsigned long rights);
 int nagi_window_show_in_dump(struct file *file, unsigned long start, unsigned long end,
-			     unsigned long rights);
+			     unsigned long rights, u32 flags);
 
 /* Returns 1 if there was a hole to cover. */
 int nagi_window_mend(struct file *file, unsigned long start, unsigned long end);
@@ -27,6 +27,9 @@ int nagi_window_open_in_child(struct file *file);
 void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigned long end,
 			  struct nagi_frames *frames);
 
+/* The pages that Linux has not pinned are no longer seen. Returns whether there were any. */
+bool nagi_window_let_go(struct nagi_space *space, int core, u64 start, u64 end);
+
 /* Unmaps every page, also one that a fault under way has found. */
 void nagi_window_empty(struct nagi_space *space);
 
@@ -35,6 +38,10 @@ void nagi_window_close(struct nagi_space *space);
 
 /* window_fault.c */
 vm_fault_t nagi_window_fault(struct vm_fault *fault);
+
+/* For what Linux cannot get by a fault: a command line, or a page that a debugger forces. */
+int nagi_window_access(struct vm_area_struct *vma, unsigned long address, void *buffer, int size,
+		       int write);
 
 /* dump.c. As the name of a mapping, which Linux asks for when all threads have stopped for a core
  * dump. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Maps the LWK's real pages, so that direct I/O and pinning work on them. */
+#include <linux/uaccess.h>
+
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/processor.h"
 #include "linux-driver/job/shortage.h"
@@ -57,9 +59,11 @@ static int insert(struct nagi_space *space, struct vm_fault *fault, enum nagi_si
 
 static int back_page(struct nagi_space *space, unsigned long address, bool write)
 {
+	const bool in_order = READ_ONCE(space->next_fault) == address;
 	struct nagi_order order = { NAGI_BACK_PAGE,
 				    0,
-				    { address, write ? NAGI_BACK_FOR_WRITE : 0 } };
+				    { address, (write ? NAGI_BACK_FOR_WRITE : 0) |
+						       (in_order ? NAGI_BACK_IN_ORDER : 0) } };
 	unsigned int refusals = 0;
 	int err;
 
@@ -105,4 +109,57 @@ vm_fault_t nagi_window_fault(struct vm_fault *fault)
 			return VM_FAULT_NOPAGE; /* Try again, but let the process end meanwhile. */
 	}
 	return err ? vmf_error(err) : VM_FAULT_NOPAGE;
+}
+
+/* It disturbs no core, for anyone may read a command line. */
+static bool read_in_place(struct nagi_space *space, unsigned long address, void *buffer, int size)
+{
+	unsigned long pfn, following;
+	bool found;
+	int token;
+
+	down_read(&space->window_lock);
+	found = nagi_enter(space->lwk, &token) && space->page_table &&
+		nagi_see_page(space->page_table, address, &pfn, &following) == NAGI_PAGE_FOUND &&
+		!copy_mc_to_kernel(buffer, pfn_to_kaddr(pfn) + offset_in_page(address), size);
+	nagi_leave(space->lwk, token);
+	up_read(&space->window_lock);
+	return found;
+}
+
+/* Linux does not say whether the caller may force its way in, and some kernels let only a tracer.
+ */
+static bool may_force(void)
+{
+	return !(IS_ENABLED(CONFIG_PROC_MEM_FORCE_PTRACE) ||
+		 IS_ENABLED(CONFIG_PROC_MEM_NO_FORCE)) ||
+	       !list_empty(&current->ptraced);
+}
+
+int nagi_window_access(struct vm_area_struct *vma, unsigned long address, void *buffer, int size,
+		       int write)
+{
+	struct nagi_space *space = vma->vm_file->private_data;
+	const int part = min_t(int, size, PAGE_SIZE - offset_in_page(address));
+	struct nagi_order order = {
+		write ? NAGI_POKE : NAGI_PEEK, 0, { address, part }, buffer, part
+	};
+
+	if (vma->vm_mm != READ_ONCE(space->mm) || address >= space->window_end)
+		return -EFAULT;
+	if (!write && read_in_place(space, address, buffer, part))
+		return part;
+	if (!nagi_budget_allows_fault(space))
+		nagi_budget_ask(space, 0);
+	if (!nagi_budget_allows_fault(space))
+		return -ENOMEM;
+	if (!write && !back_page(space, address, false) &&
+	    read_in_place(space, address, buffer, part))
+		return part;
+	if (!may_force())
+		return -EFAULT;
+	/* The order's bytes go both ways, and the buffer may hold anything of Linux's. */
+	if (!write)
+		memset(buffer, 0, part);
+	return nagi_space_call(space, -1, &order) ?: part;
 }

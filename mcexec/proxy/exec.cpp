@@ -90,8 +90,12 @@ long execute_on_lwk(Shadow& shadow, const Program& program, const nagi_request& 
         return result;
     const Descriptor ticket(shadow.head().value), proxy(shadow.head().result);
     const Process::Settings& settings = shadow.process().settings;
-    const Handover handover{static_cast<uint64_t>(ticket.get()), signal_mask, default_stack_premap,
-                            settings.address_limit, settings.data_limit};
+    const Handover handover{static_cast<uint64_t>(ticket.get()),
+                            signal_mask,
+                            default_stack_premap,
+                            settings.address_limit,
+                            settings.data_limit,
+                            settings.watches_descriptors};
     return execute_proxy(proxy.get(), program, handover, request.args[2], environment.strings(), count);
 }
 

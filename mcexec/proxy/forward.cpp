@@ -102,7 +102,7 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
     case SYS_timer_settime:
         return arm_timer(shadow, call);
     default:
-        return parallel_io_wanted ? forward_in_parts(shadow, call) : shadow.forward(call);
+        return job_flags & NAGI_JOB_PARALLEL_IO ? forward_in_parts(shadow, call) : shadow.forward(call);
     }
 }
 

@@ -17,6 +17,8 @@ struct Handover {
     uint64_t stack_premap;
     rlimit address_limit, data_limit;
 
+    uint64_t watches_descriptors = 0;
+
     // With PVAS: a file that holds a struct pvas_group, and the process that watches the copies.
     uint64_t group = 0;
     uint64_t supervisor = 0;

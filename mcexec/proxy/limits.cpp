@@ -31,8 +31,7 @@ nagi_limits limits_for_lwk(const Process& process)
     const rlimit data = program_limit(process, RLIMIT_DATA);
     return {program_limit(process, RLIMIT_AS).rlim_cur, data.rlim_cur != 0 ? data.rlim_cur : data.rlim_max,
             program_limit(process, RLIMIT_STACK).rlim_cur,
-            is_capable(CAP_IPC_LOCK) ? RLIM_INFINITY : program_limit(process, RLIMIT_MEMLOCK).rlim_cur,
-            linux_call(SYS_prctl, PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1};
+            is_capable(CAP_IPC_LOCK) ? RLIM_INFINITY : program_limit(process, RLIMIT_MEMLOCK).rlim_cur};
 }
 
 bool is_kept_by_proxy(int pid, int resource)

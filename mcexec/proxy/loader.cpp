@@ -1,4 +1,5 @@
 // Maps a program's files into the proxy, and tells the LWK the layout. No ELF is parsed in ring 0.
+#include <linux/prctl.h>
 #include <sys/mman.h>
 
 #include <cstring>
@@ -52,6 +53,7 @@ public:
     void load()
     {
         image_.limits = limits_for_lwk(shadow_.process());
+        image_.small_pages_only = linux_call(SYS_prctl, PR_GET_THP_DISABLE) == 1;
         image_.mapping_top = places.window_end - dice_.roll(16 * gibibyte);
         stack_gap_ = dice_.roll(launch_.handover.supervisor != 0 ? gibibyte : tebibyte / 16);
         program_base_ = std::min(usual_program_base, align_down(UserAddr{places.window_end / 4 * 3})) +

@@ -5,7 +5,7 @@
 
 #include "arch/x86_64/proxy/entry.h"
 #include "mcexec/proxy/launch.h"
-#include "mcexec/proxy/parallel_io.h"
+#include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
 #include "nagi_build_id.h"
 
@@ -68,7 +68,8 @@ uint32_t bind_to_lwk(const Handover& handover)
     switch (const long result = linux_call(SYS_ioctl, ticket.get(), NAGI_BIND, &request)) {
     case 0:
         places = {request.gate, request.arena, request.window_end};
-        parallel_io_wanted = (request.flags & NAGI_JOB_PARALLEL_IO) != 0;
+        job_flags = request.flags;
+        serve_set_policy(MPOL_PREFERRED, uint64_t{1} << request.node);
         return request.slot;
     case -EPROTO:
     case -ENOTTY:
@@ -116,13 +117,10 @@ extern "C" [[noreturn]] void start_proxy(char** stack)
     found.handover.restore_layout_settings();
     main_process.settings.address_limit = found.handover.address_limit;
     main_process.settings.data_limit = found.handover.data_limit;
+    main_process.settings.watches_descriptors = found.handover.watches_descriptors != 0;
 
     const uint32_t slot = bind_to_lwk(found.handover);
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
-
-    // Under the default policy, NUMA balancing would keep unmapping the pages that the LWK mirrors.
-    if (int policy = MPOL_DEFAULT; linux_call(SYS_get_mempolicy, &policy) == 0 && policy == MPOL_DEFAULT)
-        linux_call(SYS_set_mempolicy, MPOL_LOCAL);
 
     Shadow* const shadow = Shadow::create(slot, main_process);
     if (!shadow)

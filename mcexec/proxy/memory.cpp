@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "kernel/lib/text.h"
 #include "mcexec/proxy/requests.h"
+#include "mcexec/proxy/view/lines.h"
 
 namespace nagi {
 namespace {
@@ -16,11 +18,12 @@ namespace {
 constexpr size_t most_copied_ahead = 1 << 20;
 
 // Linux ignores MAP_DENYWRITE, but loaders still mark their segments with it. Relocation soon writes most
-// pages of a small data segment, and each would cost a trip to Linux and a revocation.
+// pages of a small data segment, and each would cost a trip to Linux and a revocation. Where the first write
+// must decide a page's node, that is the price.
 bool is_small_data_segment(size_t size, uint64_t rights, uint64_t flags)
 {
     return (flags & (MAP_TYPE | MAP_DENYWRITE | MAP_ANONYMOUS)) == (MAP_PRIVATE | MAP_DENYWRITE) &&
-           (rights & PROT_WRITE) && size <= most_copied_ahead;
+           (rights & PROT_WRITE) && size <= most_copied_ahead && !(job_flags & NAGI_JOB_PLACES_PAGES);
 }
 
 constexpr long small_page_shift = 12, large_page_shift = 21;
@@ -77,6 +80,36 @@ long serve_segment_size(int id)
     shmid_ds segment{};
     const long result = linux_call(SYS_shmctl, id, IPC_STAT, &segment);
     return result < 0 ? result : static_cast<long>(segment.shm_segsz);
+}
+
+// Linux may have no memory on those nodes. Under its default policy, NUMA balancing would keep unmapping the
+// pages that the LWK mirrors.
+long serve_set_policy(int mode, uint64_t nodes)
+{
+    const long result = linux_call(SYS_set_mempolicy, mode, &nodes, NAGI_MAX_NODES + 1);
+    return result < 0 ? linux_call(SYS_set_mempolicy, MPOL_LOCAL) : 0;
+}
+
+long serve_weights(std::span<__u8> weights)
+{
+    constexpr int weighted_interleave = 6;
+    if (const long known = linux_call(SYS_mbind, 0, 0, weighted_interleave); known < 0)
+        return known;
+    for (size_t node = 0; node < weights.size(); node++) {
+        Text<64> path;
+        path << "/sys/kernel/mm/mempolicy/weighted_interleave/node" << node;
+        const Descriptor file(linux_call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
+        weights[node] = file ? view::find_number(file.get(), "") : 1;
+    }
+    return 0;
+}
+
+long serve_pid_of(int pidfd)
+{
+    Text<48> path;
+    const Descriptor file(
+        linux_call(SYS_open, (path << "/proc/thread-self/fdinfo/" << pidfd).c_str(), O_RDONLY | O_CLOEXEC));
+    return file ? static_cast<long>(view::find_number(file.get(), "Pid:")) : file.get();
 }
 
 // Linux opens this file on the same terms as it allows process_vm_writev.

@@ -5,8 +5,6 @@
 
 namespace nagi {
 
-inline constinit bool parallel_io_wanted = false;
-
 // Takes any call, and forwards those that the driver does not split.
 long forward_in_parts(Shadow& shadow, const nagi_request& call);
 

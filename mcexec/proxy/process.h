@@ -28,6 +28,8 @@ struct Process {
 
         // Linux would hold the window and the shadows' stacks against these.
         rlimit address_limit, data_limit;
+
+        bool watches_descriptors; // See view/watched.h.
     };
 
     // No signal handler takes it.

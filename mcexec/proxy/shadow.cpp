@@ -154,6 +154,12 @@ long Shadow::serve(const nagi_request& request)
         return serve_trace(request, payload().trace);
     case NAGI_SEGMENT_SIZE:
         return serve_segment_size(args[0]);
+    case NAGI_SET_POLICY:
+        return serve_set_policy(args[0], args[1]);
+    case NAGI_GET_WEIGHTS:
+        return serve_weights(payload().weights);
+    case NAGI_PID_OF:
+        return serve_pid_of(args[0]);
     case NAGI_FIND_PEER:
         return serve_find_peer(*this, args[0]);
     default:

@@ -16,6 +16,8 @@ struct Places {
 };
 inline constinit Places places{};
 
+inline constinit uint64_t job_flags = 0; // enum nagi_job_flag
+
 // It lies at the top of an aligned block of the arena, above the thread's stack.
 class Shadow {
 public:

@@ -174,6 +174,7 @@ long dump_core(Shadow& shadow, const nagi_request& request)
 {
     if (request.args[1] != 0) {
         std::copy_n(request.args, std::size(shadow.head().args), shadow.head().args);
+        shadow.head().value = request.args[3];
         return shadow.enter_driver(NAGI_GATE_PREPARE_DUMP);
     }
     const Shadow::Caught caught = shadow.held_signal();

@@ -9,8 +9,8 @@ umask 022 # The tests run as nobody.
 package=linux-source-6.12
 directories=(
     cachestat clone3 core exec fchmodat2 filelock filesystems filesystems/epoll filesystems/eventfd
-    futex/functional ipc kcmp membarrier memfd mincore mm nolibc pidfd prctl proc sigaltstack size
-    splice timers vDSO x86
+    futex/functional ipc kcmp membarrier memfd mincore mm nolibc pidfd prctl proc rseq seccomp
+    sigaltstack size splice timers vDSO x86
 )
 
 out=$cache/kselftest

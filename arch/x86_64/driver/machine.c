@@ -62,6 +62,7 @@ void nagi_describe_machine(struct nagi_boot *boot)
 	boot->apic_base = x2apic_mode ? 0 : __rdmsr(MSR_IA32_APICBASE) & PAGE_MASK;
 	boot->pat = __rdmsr(MSR_IA32_CR_PAT);
 	boot->tagged_tlb = boot_cpu_has(X86_FEATURE_PCID);
+	boot->linux_nodes = num_node_state(N_MEMORY);
 	boot->counts_frequency = boot_cpu_has(X86_FEATURE_APERFMPERF);
 	boot->traps_split_locks = boot_cpu_has(X86_FEATURE_SPLIT_LOCK_DETECT);
 	boot->error_traits = nagi_error_traits();

@@ -58,7 +58,8 @@ enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned lo
 /* A table that is marked is not freed before the window_lock is. */
 static u64 count_untouched(u64 table, int level, unsigned int entries)
 {
-	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_SHARED;
+	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR |
+			   NAGI_PTE_SHARED;
 	u64 *slots = phys_to_virt(table);
 	u64 bytes = 0;
 

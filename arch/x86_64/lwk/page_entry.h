@@ -30,12 +30,20 @@ public:
     static Entry page(PhysAddr address, PageSize size, Rights rights)
     {
         const uint64_t large = size == PageSize::Large ? NAGI_PTE_LARGE : 0;
-        return Entry(raw(address) | large | NAGI_PTE_USER | NAGI_PTE_DIRTY).with_rights(rights);
+        return Entry(raw(address) | large | NAGI_PTE_USER).with_rights(rights);
     }
 
     static Entry mirror(PhysAddr address, Rights rights, uint64_t cache_mode)
     {
         return Entry(page(address, PageSize::Small, rights).bits_ | NAGI_PTE_MIRROR | cache_mode);
+    }
+
+    // `zeros` is a page of them. The next page is a table that repeats it, and stands for a large page.
+    static Entry zero(PhysAddr zeros, PageSize size, Rights rights)
+    {
+        const PhysAddr address = size == PageSize::Large ? zeros + page_size : zeros;
+        return Entry(raw(address) | NAGI_PTE_USER | NAGI_PTE_ACCESSED | NAGI_PTE_SHARED | NAGI_PTE_ZERO)
+            .with_rights(rights);
     }
 
     static Entry far(FarAddr address, PageSize size)
@@ -49,14 +57,21 @@ public:
     PhysAddr address() const { return PhysAddr{bits_ & NAGI_PTE_ADDRESS}; }
     FarAddr far_address() const { return FarAddr{(bits_ ^ inverted) & NAGI_PTE_ADDRESS}; }
     bool empty() const { return bits_ == 0; }
-    bool is_table() const { return (bits_ & (NAGI_PTE_PRESENT | NAGI_PTE_LARGE)) == NAGI_PTE_PRESENT; }
+    bool is_table() const
+    {
+        return (bits_ & (NAGI_PTE_PRESENT | NAGI_PTE_LARGE | NAGI_PTE_SHARED)) == NAGI_PTE_PRESENT;
+    }
+    bool is_zero() const { return has(NAGI_PTE_ZERO); }
     bool is_seen() const { return has(NAGI_PTE_SEEN); }
     bool is_mirror() const { return has(NAGI_PTE_MIRROR); }
     bool is_shared() const { return has(NAGI_PTE_SHARED); }
     bool is_far() const { return has(NAGI_PTE_FAR); }
     bool is_lost() const { return has(NAGI_PTE_LOST); }
     bool is_far_or_lost() const { return has(NAGI_PTE_FAR | NAGI_PTE_LOST); }
-    bool has_own_frame() const { return !empty() && !has(NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST); }
+    bool has_own_frame() const
+    {
+        return !empty() && !has(NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST | NAGI_PTE_ZERO);
+    }
 
     // The hardware sets the accessed bit before it caches an entry.
     bool may_be_cached() const { return has(NAGI_PTE_ACCESSED); }
@@ -64,7 +79,16 @@ public:
     // Backed ahead of use, and still all zeros.
     bool is_untouched() const
     {
-        return !has(NAGI_PTE_ACCESSED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST);
+        return !has(NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_FAR |
+                    NAGI_PTE_LOST);
+    }
+
+    // Likely to be zeros or a copy. It is no proof, for Linux's writes and other processes' set no bit.
+    bool seems_unwritten() const { return !has(NAGI_PTE_DIRTY | NAGI_PTE_SAVED); }
+    bool is_referenced() const { return has(NAGI_PTE_ACCESSED | NAGI_PTE_SEEN); }
+    bool is_as_saved() const
+    {
+        return (bits_ & (NAGI_PTE_SAVED | NAGI_PTE_DIRTY | NAGI_PTE_SEEN)) == NAGI_PTE_SAVED;
     }
 
     bool allows(Access access) const
@@ -82,10 +106,17 @@ public:
     }
 
     Entry touched() const { return Entry(bits_ | NAGI_PTE_ACCESSED); }
-    Entry aged() const { return Entry(bits_ & ~NAGI_PTE_ACCESSED); }
-    Entry unseen() const { return Entry(bits_ & ~NAGI_PTE_SEEN).touched(); }
+    Entry written() const { return Entry(bits_ | NAGI_PTE_ACCESSED | NAGI_PTE_DIRTY); }
+    Entry aged() const { return Entry((bits_ & ~NAGI_PTE_ACCESSED) | NAGI_PTE_AGED); }
+    Entry saved() const { return Entry((bits_ & ~NAGI_PTE_DIRTY) | NAGI_PTE_SAVED); }
+    Entry unsaved() const { return Entry(bits_ & ~NAGI_PTE_SAVED); }
+    Entry unseen() const { return Entry(bits_ & ~NAGI_PTE_SEEN).unsaved().touched(); }
     Entry shared() const { return Entry((bits_ | NAGI_PTE_SHARED) & ~NAGI_PTE_WRITABLE); }
-    Entry part(size_t page) const { return Entry((bits_ & ~NAGI_PTE_LARGE) + page * page_size); }
+    Entry part(size_t page) const
+    {
+        return Entry(is_zero() ? bits_ - page_size : (bits_ & ~NAGI_PTE_LARGE) + page * page_size);
+    }
+    Entry owned(Rights rights) const { return Entry(bits_ & ~NAGI_PTE_SHARED).with_rights(rights).touched(); }
     Entry large_part(size_t page) const { return Entry(bits_ + page * large_page_size); }
 
 private:

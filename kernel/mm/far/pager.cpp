@@ -1,5 +1,6 @@
 #include "kernel/mm/far/pager.h"
 
+#include "kernel/mm/window.h"
 #include "kernel/offload/offload.h"
 
 namespace nagi::pager {
@@ -122,17 +123,12 @@ Result<void> resolve(Thread& self, UserAddr address, Access access)
     return shown.error() == Errno::Again ? Errno::None : shown.error();
 }
 
-Result<void> prepare_fork(Thread& self) { return ask_for_help(self, Errno::Busy).error(); }
-
 void mark_cold(AddressSpace& space, Range range) { space.pages.lock()->evict_next(range); }
 
 Result<void> push_out(Thread& self, Range range)
 {
-    bool any_seen = false;
-    self.space().pages.share()->table.for_each(
-        range, [&](Pages::Leaf leaf) { any_seen |= leaf.slot->load().is_seen(); });
-    if (any_seen)
-        TRY(ask_for_help(self, Errno::Busy));
+    if (window::seen_bytes(self.space(), range) != 0)
+        TRY(window::let_go(self, self.space(), range));
     return for_each_block(self, range, [&](Range block) {
         return with_help(self, [&] { return self.space().pages.lock()->page_out(block); });
     });

@@ -14,9 +14,6 @@ Result<void> make_room(Thread& self);
 // As AddressSpace::resolve(), which it wraps.
 Result<void> resolve(Thread& self, UserAddr address, Access access);
 
-// So that the child can share the pages that Linux has seen, for there is no room to copy them.
-Result<void> prepare_fork(Thread& self);
-
 // MADV_COLD, MADV_PAGEOUT and MADV_WILLNEED.
 void mark_cold(AddressSpace& space, Range range);
 Result<void> push_out(Thread& self, Range range);

@@ -1,6 +1,5 @@
 // Moves pages between the partition and far memory.
 #include "kernel/mm/pages.h"
-#include "kernel/mm/window.h"
 
 namespace nagi {
 namespace {
@@ -52,7 +51,7 @@ Result<void> Pages::page_out(Range range)
             core.counters().bytes_paged_out += leaf.range.size();
         }
         leaf.slot->store(left);
-        usage.remove(frame);
+        usage.remove(frame, leaf.size());
         removed.take(near, leaf.range);
         return {};
     };
@@ -73,9 +72,9 @@ Result<void> Pages::fetch(Leaf leaf, const Region& region, const Policy& threads
     const Placement placement = place(policy_for(region, threads_policy), leaf.range.start, leaf.size());
     const Frame& frame = *TRY(frames::take(leaf.size(), placement)).release();
     arch::copy_pages(frame.data(), reach(*far, entry.far_address(), window), leaf.range.size());
-    leaf.slot->store(Entry::page(frame.address(), leaf.size(), region.rights).touched());
+    leaf.slot->store(Entry::page(frame.address(), leaf.size(), region.rights).written());
     drop_far(entry, leaf.size());
-    usage.add(frame);
+    usage.add(frame, leaf.size());
     Core::current().counters().bytes_paged_in += leaf.range.size();
     return {};
 }
@@ -111,27 +110,6 @@ Result<void> Pages::show_to_core(UserAddr address, Access access)
     if (tlb.core_tables.exist())
         TRY(tlb.core_tables.copy(address, table.find_block(address).slot->load()));
     return {};
-}
-
-// The driver has emptied the window, and lets Linux see no page until it has had the last range.
-void Pages::unsee(nagi_seen_frames& seen)
-{
-    const auto name_of = [](Leaf leaf) { return window::name_of(Frame::at(leaf.slot->load().address())); };
-    nagi_frames& batch = seen.batch;
-    const std::span let_go(batch.frames, batch.count);
-    table.for_each({UserAddr{seen.start}, UserAddr{seen.end}}, [&](Leaf leaf) {
-        if (leaf.slot->load().is_seen() && std::ranges::find(let_go, name_of(leaf)) != let_go.end())
-            leaf.slot->update([](Entry entry) { return entry.unseen(); });
-    });
-
-    seen.start = seen.end;
-    for (batch.count = 0; batch.count < NAGI_FRAME_BATCH && UserAddr{seen.end} < bounds.end;) {
-        const Leaf leaf = table.find(UserAddr{seen.end});
-        if (leaf.slot->load().is_seen())
-            batch.frames[batch.count++] = name_of(leaf);
-        seen.end = raw(leaf.range.end);
-        show_long_work();
-    }
 }
 
 } // namespace nagi

@@ -10,14 +10,8 @@ namespace {
 
 constexpr size_t name_column = 73;
 constexpr size_t amount_column = 24;
-constexpr uint64_t large_page_size = uint64_t{2} << 20;
 
 bool has(const nagi_segment& mapping, uint32_t flag) { return (mapping.flags & flag) != 0; }
-
-uint64_t page_size_of(const nagi_segment& region)
-{
-    return has(region, NAGI_REGION_HUGETLB) ? large_page_size : page_size;
-}
 
 void write_heading(const nagi_segment& range, string_view name, Output& out)
 {
@@ -33,12 +27,8 @@ void write_heading(Mappings& mappings, const nagi_segment& mapping, Output& out)
 {
     if (is_mirror(mapping))
         mappings.mirror().lines().copy(out);
-    else if (has(mapping, NAGI_REGION_STACK))
-        write_heading(mapping, "[stack]", out);
-    else if (has(mapping, NAGI_REGION_HEAP))
-        write_heading(mapping, "[heap]", out);
     else
-        write_heading(mapping, "", out);
+        write_heading(mapping, mappings.name_of(mapping).view(), out);
 }
 
 void write_amount(string_view name, uint64_t amount, string_view unit, Output& out)
@@ -77,7 +67,8 @@ void write_region_flags(const nagi_segment& region, Output& out)
                                                   {has(region, NAGI_REGION_WIPE_ON_FORK), "wf "},
                                                   {has(region, NAGI_REGION_DONT_DUMP), "dd "},
                                                   {has(region, NAGI_REGION_LARGE_PAGES), "hg "},
-                                                  {has(region, NAGI_REGION_SMALL_PAGES), "nh "}};
+                                                  {has(region, NAGI_REGION_SMALL_PAGES), "nh "},
+                                                  {has(region, NAGI_REGION_SEALED), "sl "}};
     out << "VmFlags: ";
     for (const auto& [is_set, letters] : flags) {
         if (is_set)
@@ -98,7 +89,7 @@ void write_region_fields(const Lwk& lwk, const nagi_segment& region, string_view
         else if (is_among(name, {"KernelPageSize", "MMUPageSize"}))
             write_amount(name, page_size_of(region) / kibibyte, " kB", out);
         else if (name == "THPeligible")
-            write_amount(name, !has(region, NAGI_REGION_SMALL_PAGES), "", out);
+            write_amount(name, !has(region, NAGI_REGION_INELIGIBLE), "", out);
         else if (name == "ProtectionKey")
             write_amount(name, 0, "", out);
         else
@@ -118,7 +109,7 @@ void write_entry_flags(string_view flags, const nagi_segment& mapping, Output& o
         out << "lo ";
     if (has(mapping, NAGI_REGION_LOCK_ON_FAULT))
         out << "lf ";
-    out << '\n';
+    out << (has(mapping, NAGI_REGION_SEALED) ? "sl \n" : "\n");
 }
 
 void write_entry_fields(MirrorEntries& entries, const nagi_segment& mapping, Output& out)
@@ -174,14 +165,16 @@ void write_placement(const Lwk& lwk, const nagi_segment& region, Output& out)
     out << '\n';
 }
 
-// "local" is the proxy's policy. It places pages as the default does, and only turns NUMA balancing off.
-void copy_placement(Lines& lines, Output& out)
+// Unless the mapping has a policy of its own, Linux shows the shadow's, which only stands for the thread's.
+void copy_placement(const Lwk& lwk, const nagi_segment& mapping, Lines& lines, Output& out)
 {
     string_view rest = lines.line();
     out << take_word(rest) << ' ';
-    if (take(rest, "local"))
-        out << "default";
-    lines.copy_from(rest, out);
+    if (const string_view first = take_word(rest);
+        first == "weighted" || (first == "prefer" && rest.starts_with("(many)")))
+        take_word(rest);
+    write_policy(lwk.resident(mapping.start).value_or(nagi_resident_facts{}).policy, out);
+    lines.copy_from(rest, rest.empty() ? out : out << ' ');
 }
 
 // The address of the next line of numa_maps.
@@ -255,7 +248,7 @@ void write_numa_maps(const Subject& subject, int original, Output& out)
         if (!is_mirror(*mapping))
             write_placement(subject.lwk, *mapping, out);
         else if (line_start == mapping->start)
-            copy_placement(lines, out);
+            copy_placement(subject.lwk, *mapping, lines, out);
     }
 }
 

@@ -8,9 +8,9 @@ namespace {
 Writer* writer_for_task(string_view name)
 {
     static constexpr std::pair<string_view, Writer*> writers[] = {
-        {"maps", write_maps},     {"smaps", write_smaps},  {"smaps_rollup", write_smaps_rollup},
-        {"status", write_status}, {"stat", write_stat},    {"numa_maps", write_numa_maps},
-        {"statm", write_statm},   {"limits", write_limits}};
+        {"maps", write_maps},     {"smaps", write_smaps},   {"smaps_rollup", write_smaps_rollup},
+        {"status", write_status}, {"stat", write_stat},     {"numa_maps", write_numa_maps},
+        {"statm", write_statm},   {"limits", write_limits}, {"oom_score", write_oom_score}};
     for (const auto& [known, writer] : writers) {
         if (name == known)
             return writer;
@@ -25,6 +25,20 @@ bool is_own_pid(uint64_t pid)
     return self.read_link("/proc/self") > 0 && number_in(self.view()) == pid;
 }
 
+// `rest` follows /proc/, and must name a file of a process or thread.
+bool take_task(string_view rest, Subject& subject)
+{
+    const std::optional<uint64_t> pid = take_number(rest);
+    subject.is_thread = take(rest, "/task/");
+    const std::optional<uint64_t> tid = subject.is_thread ? take_number(rest) : pid;
+    if (!pid || !tid || !take(rest, "/") || after_last(rest, '/') != rest)
+        return false;
+    subject.tid = static_cast<int>(*tid);
+    if (!is_own_pid(*pid))
+        subject.lwk = Lwk(subject.lwk.shadow(), static_cast<int>(*pid));
+    return true;
+}
+
 // `rest` follows /proc/.
 Writer* match_proc(string_view rest, Subject& subject)
 {
@@ -33,16 +47,8 @@ Writer* match_proc(string_view rest, Subject& subject)
     if (rest == "stat")
         return write_cpu_times;
 
-    const std::optional<uint64_t> pid = take_number(rest);
-    subject.is_thread = take(rest, "/task/");
-    const std::optional<uint64_t> tid = subject.is_thread ? take_number(rest) : pid;
-    Writer* writer = take(rest, "/") ? writer_for_task(rest) : nullptr;
-    if (!pid || !tid || !writer)
-        return nullptr;
-    subject.tid = static_cast<int>(*tid);
-    if (!is_own_pid(*pid))
-        subject.lwk = Lwk(subject.lwk.shadow(), static_cast<int>(*pid));
-    return writer;
+    Writer* const writer = writer_for_task(after_last(rest, '/'));
+    return writer && take_task(rest, subject) ? writer : nullptr;
 }
 
 // `rest` follows /sys/devices/system/node/.
@@ -109,6 +115,14 @@ Descriptor Subject::open_beside(string_view name) const
 {
     Path path(directory);
     return (path << name).open(O_RDONLY | O_CLOEXEC);
+}
+
+std::optional<Lwk> find_owner(Shadow& shadow, string_view path)
+{
+    Subject subject{.lwk = Lwk(shadow), .directory = {}, .process = {}};
+    return take(path, "/proc/") && take_task(path, subject) && subject.lwk.process()
+               ? std::optional(subject.lwk)
+               : std::nullopt;
 }
 
 std::optional<File> find_file(Shadow& shadow, string_view path)

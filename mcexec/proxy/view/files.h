@@ -32,11 +32,14 @@ struct File {
 // `path` is absolute, has no links, and must outlive the result. Gives nothing if Linux's text is true.
 std::optional<File> find_file(Shadow& shadow, string_view path);
 
+// The process whose folder in /proc holds the file, if that is on the LWK.
+std::optional<Lwk> find_owner(Shadow& shadow, string_view path);
+
 // address_space.cpp
 Writer write_maps, write_smaps, write_smaps_rollup, write_numa_maps;
 
 // task.cpp
-Writer write_status, write_stat, write_statm, write_limits;
+Writer write_status, write_stat, write_statm, write_limits, write_oom_score;
 
 // machine.cpp
 Writer write_meminfo, write_cpu_times, write_job_cores, write_memory_nodes;

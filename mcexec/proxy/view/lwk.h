@@ -31,9 +31,18 @@ public:
     auto process() const { return ask(NAGI_INQUIRE_PROCESS, 0, &nagi_payload::process); }
     auto regions_above(uint64_t at) const { return ask(NAGI_INQUIRE_REGIONS, at, &nagi_payload::regions); }
     auto resident(uint64_t start) const { return ask(NAGI_INQUIRE_RESIDENT, start, &nagi_payload::resident); }
+    auto name(uint64_t start) const { return ask(NAGI_INQUIRE_NAME, start, &nagi_payload::name); }
+    auto pages_from(uint64_t start) const { return ask(NAGI_INQUIRE_PAGES, start, &nagi_payload::pages); }
     auto thread(int tid) const { return ask(NAGI_INQUIRE_THREAD, tid, &nagi_payload::thread); }
     auto machine() const { return ask(NAGI_INQUIRE_MACHINE, 0, &nagi_payload::machine); }
     auto core(unsigned cpu) const { return ask(NAGI_INQUIRE_CORE, cpu, &nagi_payload::core); }
+
+    void forget(nagi_use what) const
+    {
+        shadow_->head().args[0] = pid_;
+        shadow_->head().args[1] = what;
+        shadow_->enter_driver(NAGI_GATE_FORGET_USE);
+    }
 
     // Bit N is set if the LWK has memory on node N.
     __u64 memory_nodes() const

@@ -36,7 +36,8 @@ bool is_window(const Entry& entry)
 // What Linux maps above the window of its own accord, and the program uses.
 bool is_from_kernel(const Entry& entry)
 {
-    return is_among(entry.name, {"[vdso]", "[vvar]", "[vvar_vclock]", "/[aio] (deleted)"});
+    return is_among(entry.name,
+                    {"[vdso]", "[vvar]", "[vvar_vclock]", "/[aio] (deleted)", "anon_inode:[io_uring]"});
 }
 
 } // namespace
@@ -102,6 +103,16 @@ void Mappings::complete_stack(nagi_segment& stack)
         stack.end = above->end;
     else
         stack.flags &= ~NAGI_REGION_STACK;
+}
+
+Mappings::Name Mappings::name_of(const nagi_segment& region) const
+{
+    Name name;
+    if (region.flags & (NAGI_REGION_STACK | NAGI_REGION_HEAP))
+        name << (region.flags & NAGI_REGION_STACK ? "[stack]" : "[heap]");
+    else if (const auto given = region.flags & NAGI_REGION_NAMED ? lwk_.name(region.start) : std::nullopt)
+        name << "[anon:" << given->text << ']';
+    return name;
 }
 
 std::optional<nagi_segment> Mappings::next()

@@ -38,6 +38,10 @@ public:
     // For one that has NAGI_REGION_MIRROR, mirror() is at Linux's entry.
     std::optional<nagi_segment> next();
 
+    // For one that has not.
+    using Name = Text<NAGI_NAME_SIZE + 8>;
+    Name name_of(const nagi_segment& region) const;
+
     MirrorEntries& mirror() { return mirror_; }
 
 private:
@@ -53,6 +57,12 @@ private:
     bool regions_ended_ = false;
     uint64_t shown_up_to_ = 0;
 };
+
+inline uint64_t page_size_of(const nagi_segment& region)
+{
+    constexpr uint64_t large_page_size = uint64_t{2} << 20;
+    return region.flags & NAGI_REGION_HUGETLB ? large_page_size : page_size;
+}
 
 inline bool is_mirror(const nagi_segment& mapping) { return (mapping.flags & NAGI_REGION_MIRROR) != 0; }
 

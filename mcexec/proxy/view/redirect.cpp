@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "mcexec/proxy/view/snapshot.h"
+#include "mcexec/proxy/view/watched.h"
 
 namespace nagi::view {
 namespace {
@@ -19,6 +20,15 @@ bool may_mislead(int descriptor)
     if (linux_call(SYS_statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MODE, &facts) < 0)
         return false;
     return (facts.stx_dev_major == 0 && facts.stx_blocks == 0) || (facts.stx_mode & S_ISVTX) != 0;
+}
+
+// Without this, each new file of tmpfs would cost a look at its path.
+bool may_lie_in_proc(int descriptor)
+{
+    constexpr uint32_t block_size_of_proc = 1024;
+    struct statx facts = {};
+    return linux_call(SYS_statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &facts) == 0 &&
+           facts.stx_dev_major == 0 && facts.stx_blksize == block_size_of_proc;
 }
 
 // The program keeps the number that Linux chose, which was the lowest free.
@@ -82,6 +92,7 @@ long Redirector::look_up(PathArgument path)
 
 long Redirector::substitute(Descriptor opened, const Path& logical, int flags)
 {
+    watch_if_needed(shadow_, logical.view());
     if (const std::optional<File> file = find_file(shadow_, logical.view())) {
         const Descriptor snapshot = take_snapshot(*file, logical.view(), opened.get());
         return replace(std::move(opened), snapshot, flags);
@@ -119,10 +130,14 @@ long Redirector::examine(Descriptor opened, PathArgument path, int flags)
 
 std::optional<long> Redirector::open(unsigned path_index, uint64_t flags)
 {
-    if (!only_reads(flags))
-        return std::nullopt;
     const PathArgument path{path_index, (flags & O_NOFOLLOW) == 0};
     const long result = shadow_.forward(call_);
+    if (!only_reads(flags)) {
+        if (Path name; result >= 0 && may_lie_in_proc(static_cast<int>(result)) &&
+                       name.locate(static_cast<int>(result)) >= 0)
+            watch_if_needed(shadow_, name.view());
+        return result;
+    }
     if (result == -ENOENT)
         return open_hidden(path, static_cast<int>(flags));
     if (result < 0 || !may_mislead(static_cast<int>(result)))

@@ -201,6 +201,21 @@ void write_statm(const Subject& subject, int original, Output& out)
         << (subject.process.data + subject.process.stack) / page_size << " 0\n";
 }
 
+// Thousandths of the memory, plus the adjustment, scaled as by Linux.
+void write_oom_score(const Subject& subject, int, Output& out)
+{
+    constexpr int64_t exempt = -1000;
+    const Descriptor file = subject.open_beside("oom_score_adj");
+    Lines lines(file.get());
+    string_view text = lines.next() ? lines.line() : "";
+    const int64_t sign = take(text, "-") ? -1 : 1, adjustment = sign * static_cast<int64_t>(number_in(text));
+    uint64_t total = 1;
+    for (const uint32_t pages : subject.lwk.machine().value_or(nagi_machine_facts{}).total_pages)
+        total += pages * page_size;
+    const uint64_t size = measure(subject).resident() + subject.process.page_tables + subject.process.far;
+    out << (adjustment == exempt ? 0 : (adjustment - exempt + size * 1000 / total) * 2 / 3) << '\n';
+}
+
 void write_limits(const Subject& subject, int original, Output& out)
 {
     constexpr size_t soft_column = 26;

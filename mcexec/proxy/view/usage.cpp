@@ -41,7 +41,8 @@ Usage Usage::of_region(const Lwk& lwk, const nagi_segment& region)
 {
     const nagi_resident_facts resident = lwk.resident(region.start).value_or(nagi_resident_facts{});
     Usage usage{};
-    usage.rss = usage.referenced = usage.anonymous = resident.total / kibibyte;
+    usage.rss = usage.anonymous = resident.total / kibibyte;
+    usage.referenced = resident.referenced / kibibyte;
     usage.anon_huge_pages = resident.large / kibibyte;
     usage.swap = usage.swap_pss = resident.far / kibibyte;
     usage.shared_dirty = resident.shared / kibibyte;

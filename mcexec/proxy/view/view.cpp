@@ -5,6 +5,7 @@
 #include "ihk/topology_record.h"
 #include "mcexec/proxy/view/redirect.h"
 #include "mcexec/proxy/view/snapshot.h"
+#include "mcexec/proxy/view/watched.h"
 
 namespace nagi::view {
 namespace {
@@ -68,12 +69,23 @@ std::optional<long> serve(Shadow& shadow, const nagi_request& call)
         if (args[1] == 0 && static_cast<int>(args[2]) == SEEK_SET)
             refresh_snapshot(shadow, static_cast<int>(args[0]));
         return std::nullopt;
-    case SYS_pread64:
     case SYS_preadv:
     case SYS_preadv2:
         if (args[3] == 0)
             refresh_snapshot(shadow, static_cast<int>(args[0]));
         return std::nullopt;
+    case SYS_pread64:
+        if (args[3] == 0)
+            refresh_snapshot(shadow, static_cast<int>(args[0]));
+        [[fallthrough]];
+    case SYS_read:
+    case SYS_write:
+    case SYS_pwrite64:
+        if (shadow.process().settings.watches_descriptors) [[unlikely]]
+            return serve_watched(shadow, call);
+        return std::nullopt;
+    case SYS_ioctl:
+        return control_view(shadow, call);
 
     case SYS_sysinfo:
         return serve_sysinfo(shadow, args[0]);

@@ -10,6 +10,8 @@ using Nodes = unsigned long;
 constexpr int mask_bits = 65; // The calls read one bit fewer than they are told.
 constexpr size_t size = 4 * MiB;
 
+char static_data[16 * page] = {1};
+
 Nodes only(int node) { return 1UL << node; }
 
 Nodes allowed_nodes()
@@ -245,4 +247,95 @@ CASE(the_default_policy_can_be_set_across_a_hole)
     OK(mbind(memory, 4 * page, MPOL_DEFAULT, nullptr, 0, 0));
     FAILS(mbind(memory + page, page, MPOL_DEFAULT, nullptr, 0, 0), EFAULT);
     FAILS(mbind(memory, 4 * page, MPOL_LOCAL, nullptr, 0, 0), EFAULT);
+}
+
+CASE(shared_and_static_memory_land_where_they_are_first_written)
+{
+    allowed_nodes();
+    const int file = OK(memfd_create("window", 0));
+    for (int turn = 1; turn < 9; turn++) {
+        pin(cpu_at(turn));
+        EQ(nodes_after_touch(map(page, read_write, MAP_SHARED | MAP_ANONYMOUS), page), only(own_node()));
+        EQ(nodes_after_touch(static_data + turn * page + page, 1), only(own_node()));
+        EQ(pwrite(file, "x", 1, turn * page), 1);
+        EQ(nodes_after_touch(map(page, read_write, MAP_SHARED, file, turn * page), page), only(own_node()));
+    }
+    OK(set_policy(MPOL_BIND, only(last_node())));
+    EQ(nodes_after_touch(map(size, read_write, MAP_SHARED | MAP_ANONYMOUS)), only(last_node()));
+}
+
+CASE(pages_that_a_call_has_filled_move_too)
+{
+    pin(cpu_at(0));
+    char* memory = map_aligned(size);
+    const int file = make_file("data", size, 1);
+    EQ(pread(file, memory, size, 0), size);
+    OK(bind(memory, size, MPOL_BIND, only(last_node()), MPOL_MF_MOVE | MPOL_MF_STRICT));
+    EQ(nodes_under(memory, size), only(last_node()));
+    EQ(pwrite(file, memory, size, 0), size);
+    OK(bind(memory, size, MPOL_LOCAL, 0, MPOL_MF_MOVE));
+    EQ(nodes_under(memory, size), only(own_node()));
+
+    EQ(pwrite(file, memory, size, 0), size);
+    int target = last_node(), status = -1;
+    OK(move_pages(0, 1, reinterpret_cast<void**>(&memory), &target, &status, MPOL_MF_MOVE));
+    EQ(status, target);
+    HOLDS(memory, size, 1);
+}
+
+CASE(the_pages_of_another_process_move)
+{
+    pin(cpu_at(0));
+    char* memory = map_aligned(size);
+    const Pipe ready, moved;
+    const pid_t child = spawn([&] {
+        fill(memory, size, 1);
+        ready.send();
+        moved.receive();
+        EQ(nodes_under(memory, size), only(last_node()));
+        HOLDS(memory, size, 1);
+    });
+    ready.receive();
+    int status = -1;
+    OK(move_pages(child, 1, reinterpret_cast<void**>(&memory), nullptr, &status, 0));
+    EQ(status, own_node());
+    const Nodes from = only(own_node()), to = only(last_node());
+    OK(migrate_pages(child, mask_bits, &from, &to));
+    moved.send();
+    EXITS(child, 0);
+}
+
+CASE(interleaving_follows_the_weights)
+{
+    constexpr int weighted = 6;
+    const Nodes both = only(first_node()) | only(last_node());
+    if (!linux_is_at_least(6, 9))
+        return FAILS(set_policy(weighted, both), EINVAL);
+    need_root();
+    const char* weight = text("/sys/kernel/mm/mempolicy/weighted_interleave/node%d", last_node());
+    write_file(weight, "3");
+    OK(set_policy(weighted, both));
+    check_policy(nullptr, weighted, both);
+    char* memory = map(64 * page);
+    touch(memory, 64 * page);
+    write_file(weight, "1");
+    int on_last = 0;
+    for (size_t at = 0; at < 64 * page; at += page)
+        on_last += node_of(memory + at) == last_node();
+    EQ(on_last, 48);
+}
+
+CASE(a_home_node_is_preferred_among_the_bound)
+{
+    const auto set_home = [](char* memory) {
+        return syscall(SYS_set_mempolicy_home_node, memory, size, last_node(), 0);
+    };
+    char* memory = map_aligned(size);
+    FAILS(set_home(memory), ENOENT);
+    OK(bind(memory, size, MPOL_INTERLEAVE, allowed_nodes()));
+    FAILS(set_home(memory), EOPNOTSUPP);
+    OK(bind(memory, size, MPOL_BIND, allowed_nodes()));
+    OK(set_home(memory));
+    check_policy(memory, MPOL_BIND, allowed_nodes());
+    EQ(nodes_after_touch(memory), only(last_node()));
 }

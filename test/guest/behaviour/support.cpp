@@ -7,6 +7,7 @@
 #include <cstdarg>
 #include <grp.h>
 #include <sys/sendfile.h>
+#include <sys/utsname.h>
 
 Counter caught[NSIG];
 siginfo_t last_signal;
@@ -116,6 +117,13 @@ void exec_role_on_linux(const char* role, const char* argument)
     OK(chmod(".", 0755));
     execl(copy, copy, "--role", "on_linux", role, argument, nullptr);
     fail(HERE("execl"), "cannot run %s", copy);
+}
+
+bool linux_is_at_least(int major, int minor)
+{
+    utsname system;
+    OK(uname(&system));
+    return strverscmp(system.release, text("%d.%d", major, minor)) >= 0;
 }
 
 void need_root()

@@ -34,6 +34,7 @@ using Counter = std::atomic<int>;
 char* text(const char* format, ...) __attribute__((format(printf, 1, 2)));
 long setting(const char* variable, long fallback);
 bool on_lwk();
+bool linux_is_at_least(int major, int minor);
 
 // Time, in nanoseconds
 long now(clockid_t clock = CLOCK_MONOTONIC);

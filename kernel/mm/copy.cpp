@@ -1,0 +1,144 @@
+// Gives pages new frames: to end their sharing, to move them, or to join them.
+#include "kernel/mm/pages.h"
+
+namespace nagi {
+namespace {
+
+// A process that has written so many small pages of a block is likely to write the rest. They are counted
+// only at every so many pages.
+constexpr size_t enough_to_join = 64, count_every = 16;
+
+} // namespace
+
+Result<void> Pages::copy_on_write(UserAddr address, const Region& region, const Policy& threads_policy)
+{
+    TRY(unshare(Range::around(address, page_size), region, threads_policy));
+    const Range block = Range::around(address, large_page_size);
+    if (raw(address) / page_size % count_every != 0 || table.find(address).size() == PageSize::Large ||
+        !deserves_large_page(block, region))
+        return {};
+    size_t own = 0, all = 0;
+    table.for_each(block, [&](Leaf leaf) {
+        all += leaf.slot->load().has_own_frame();
+        own += !leaf.slot->load().is_shared();
+    });
+    if (own >= enough_to_join && all == pages_per_large_page)
+        std::ignore = collapse(block, region, threads_policy);
+    return {};
+}
+
+Result<void> Pages::unshare(Range range, const Region& region, const Policy& threads_policy)
+{
+    const Policy& policy = policy_for(region, threads_policy);
+    while (!range.empty()) {
+        const Leaf leaf = table.find(range.start);
+        const Entry entry = leaf.slot->load();
+        if (!entry.is_shared())
+            range.start = leaf.range.end;
+        else if (entry.is_zero())
+            TRY(replace_zeros(leaf, range.start, region, policy));
+        else if (shares::take_over(Frame::at(entry.address()), leaf.size()))
+            leaf.slot->update([&](Entry old) { return old.owned(region.rights); });
+        else if (range.contains(leaf.range) || region.has(NAGI_REGION_HUGETLB))
+            TRY(relocate(leaf, region.rights, place(policy, leaf.range.start, leaf.size())));
+        else
+            TRY(split(leaf));
+    }
+    return {};
+}
+
+Result<void> Pages::relocate(Leaf leaf, Rights rights, Placement placement)
+{
+    // No core may go on using the old frame once another can use the new one.
+    const Entry old = leaf.slot->exchange({});
+    tlb.flush(leaf.range);
+    const Frame& source = Frame::at(old.address());
+    if (const auto copied = old.is_seen() ? Errno::Busy : map_copy(leaf.range, source, rights, placement);
+        !copied) {
+        leaf.slot->store(old);
+        return copied;
+    }
+    Removed removed;
+    usage.remove(source, leaf.size());
+    removed.take(old, leaf.range);
+    settle(removed);
+    return {};
+}
+
+Result<void> Pages::collapse(Range block, const Region& region, const Policy& threads_policy)
+{
+    EntrySlot& slot = *table.find_block(block.start).slot;
+    if (!slot.load().is_table())
+        return {};
+    frames::Owned whole = TRY(frames::take(
+        PageSize::Large, place(policy_for(region, threads_policy), block.start, PageSize::Large)));
+
+    // Unless the driver has marked the table by now, it cannot reach the entries in it.
+    const Entry old = slot.exchange({});
+    const std::span parts(direct<EntrySlot>(old.address()), pages_per_large_page);
+    const auto must_stay = [](const EntrySlot& part) {
+        return part.load().is_seen() || part.load().is_far_or_lost();
+    };
+    if (old.is_seen() || std::ranges::any_of(parts, must_stay)) {
+        slot.store(old);
+        return Errno::Busy;
+    }
+    tlb.flush(block, Tlb::Freeing::Tables);
+    Removed removed;
+    for (size_t page = 0; page < parts.size(); page++) {
+        const Entry entry = parts[page].load();
+        std::byte* const target = whole->data() + page * page_size;
+        if (entry.has_own_frame()) {
+            arch::copy_pages(target, direct(entry.address()), page_size);
+            usage.remove(Frame::at(entry.address()), PageSize::Small);
+            removed.take(entry, Range::at(block.start + page * page_size, page_size));
+        } else {
+            arch::zero_pages(target, page_size);
+        }
+    }
+    table.retire(old, block, removed);
+    slot.store(Entry::page(whole->address(), PageSize::Large, region.rights).written());
+    usage.add(*whole.release(), PageSize::Large);
+    settle(removed);
+    return {};
+}
+
+// The page's slot is empty.
+Result<void> Pages::map_copy(Range page, const Frame& source, Rights rights, Placement placement)
+{
+    const PageSize size = size_of(page);
+    EntrySlot& slot = *TRY(table.prepare(page.start, size));
+    auto taken = frames::take(size, placement);
+    if (!taken)
+        return size == PageSize::Large ? copy_in_pieces(page, source, rights, placement) : taken.error();
+    const Frame& copy = *taken.take().release();
+    arch::copy_pages(copy.data(), source.data(), page.size());
+    slot.store(Entry::page(copy.address(), size, rights).touched());
+    usage.add(copy, size);
+    return {};
+}
+
+// All or nothing. The large page's slot is empty.
+Result<void> Pages::copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement)
+{
+    FrameList pieces;
+    const auto gather = [&]() -> Result<EntrySlot*> {
+        for (size_t page = 0; page < pages_per_large_page; page++)
+            pieces.push(*TRY(frames::take(PageSize::Small, placement)).release());
+        return table.prepare(large.start, PageSize::Small);
+    };
+    auto slots = gather();
+    if (!slots) {
+        frames::give_all(pieces);
+        return slots.error();
+    }
+    for (size_t page = 0; page < pages_per_large_page; page++) {
+        const Frame& piece = pieces.pop();
+        arch::copy_pages(piece.data(), source.data() + page * page_size, page_size);
+        slots.take()[page].store(Entry::page(piece.address(), PageSize::Small, rights).touched());
+        usage.add(piece, PageSize::Small);
+    }
+    return {};
+}
+
+} // namespace nagi
