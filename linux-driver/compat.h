@@ -16,6 +16,9 @@
 #if NAGI_HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 #endif
+#if NAGI_HAVE_FILELOCK_HEADER
+#include <linux/filelock.h>
+#endif
 #if NAGI_HAVE_FOLIO_BATCH_HEADER
 #include <linux/folio_batch.h>
 #else
@@ -106,6 +109,27 @@ static inline struct user_namespace *nagi_exec_namespace(struct task_struct *tas
 	*dumpable = get_dumpable(task->mm) == SUID_DUMP_USER;
 	return task->mm->user_ns;
 #endif
+}
+
+/* Whether a POSIX lock was taken through this very file. */
+static inline bool nagi_has_posix_lock(struct file *file)
+{
+	struct file_lock_context *context = smp_load_acquire(&file_inode(file)->i_flctx);
+	struct file_lock *lock;
+	bool found = false;
+
+	if (!context)
+		return false;
+	spin_lock(&context->flc_lock);
+#if NAGI_HAVE_FILE_LOCK_CORE
+	list_for_each_entry(lock, &context->flc_posix, c.flc_list)
+		found |= lock->c.flc_file == file;
+#else
+	list_for_each_entry(lock, &context->flc_posix, fl_list)
+		found |= lock->fl_file == file;
+#endif
+	spin_unlock(&context->flc_lock);
+	return found;
 }
 
 /* Looks up a page that has no struct page, such as a device's. */

@@ -59,18 +59,12 @@ Descriptor open_proxy()
     return proxy;
 }
 
-rlimit limit_on(__rlimit_resource resource)
-{
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    return limit;
-}
-
 void apply_settings(const Options& options)
 {
     if (const char* const preload = std::getenv("MCKERNEL_LD_PRELOAD"))
         setenv("LD_PRELOAD", preload, 1);
-    const rlimit old = limit_on(RLIMIT_STACK);
+    rlimit old{};
+    getrlimit(RLIMIT_STACK, &old);
     rlimit stack{options.stack_limit.value_or(old.rlim_cur), options.hard_stack_limit.value_or(old.rlim_max)};
     if (setrlimit(RLIMIT_STACK, &stack) != 0)
         throw Failure(fmt::format("cannot set the stack's limit to {} bytes: the hard limit is {}",
@@ -97,13 +91,17 @@ void apply_settings(const Options& options)
 
     // Not through glibc, which would keep two signals for itself.
     const uint64_t all = ~uint64_t{0};
-    Handover handover{static_cast<uint64_t>(job.ticket.get()), 0, options.stack_premap, limit_on(RLIMIT_AS),
-                      limit_on(RLIMIT_DATA)};
+    Handover handover{static_cast<uint64_t>(job.ticket.get()), 0, options.stack_premap};
     linux_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &handover.signal_mask, sizeof all);
     if (options.pvas_copies != 0)
         fork_and_supervise(options.pvas_copies, job, handover);
-    throw cannot_run(program.name(), -execute_proxy(proxy, program, handover, options.command.data(),
-                                                    environment.data(), count));
+    const long error =
+        execute_proxy(proxy, program, handover, options.command.data(), environment.data(), count);
+    if (error == -EREMOTE)
+        throw Failure(fmt::format("{}: a security module allows it only on Linux, not through nagi-proxy",
+                                  program.name()),
+                      cannot_execute);
+    throw cannot_run(program.name(), -error);
 }
 
 [[noreturn]] void run(const Options& options)

@@ -19,8 +19,11 @@
 #define NAGI_PTE_LOST (1ULL << 53) /* Not present. The memory that was here has gone bad. */
 #define NAGI_PTE_ZERO                                                                                        \
     (1ULL << 54) /* With NAGI_PTE_SHARED: the page of zeros, or the table that repeats it. */
-#define NAGI_PTE_AGED (1ULL << 55)  /* It was accessed before that bit was cleared. */
-#define NAGI_PTE_SAVED (1ULL << 56) /* The dirty bit tells whether it has been written since clear_refs. */
+#define NAGI_PTE_AGED (1ULL << 55)    /* It was accessed before that bit was cleared. */
+#define NAGI_PTE_SAVED (1ULL << 56)   /* The dirty bit tells whether it has been written since clear_refs. */
+#define NAGI_PTE_GUARDED (1ULL << 57) /* A write must wait for a watcher. */
+#define NAGI_PTE_KEY_SHIFT 59
+#define NAGI_PTE_KEY (15ULL << NAGI_PTE_KEY_SHIFT)
 #define NAGI_PTE_NO_EXECUTE (1ULL << 63)
 
 #define NAGI_PAGE_LEVELS 4

@@ -11,8 +11,9 @@ enum nagi_command {
     NAGI_CREATE_SPACE = 1, /* payload.birth -> payload.newborn */
     NAGI_KILL_SPACE,       /* Its threads are told to end. */
     NAGI_REAP_SPACE,       /* Frees payload.frames, and gives the next. -EAGAIN until it is gone. */
-    NAGI_BACK_PAGE,   /* (address, enum nagi_backing): make the page present and unshared, for the window. */
-    NAGI_REVOKE,      /* (start, end): drop the mirrored pages. */
+    NAGI_BACK_PAGE, /* (address, enum nagi_backing): make the page present and unshared, for the window. With
+                       NAGI_NEEDS_WATCHER -> payload.user_fault */
+    NAGI_REVOKE,    /* (start, end): drop the mirrored pages. */
     NAGI_FREE_FRAMES, /* payload.frames, which Linux has let go of. */
     NAGI_INQUIRE,     /* (enum nagi_inquiry, argument) -> payload */
     NAGI_LEND_FAR,   /* payload.frames: 2 MiB of far memory each, in one frame or in a table of small ones. */
@@ -26,6 +27,13 @@ enum nagi_command {
     NAGI_PEEK,       /* (address, size) -> page: read within one page, whatever its rights. */
     NAGI_POKE,       /* The same, to write. */
     NAGI_FORGET_USE, /* (enum nagi_use) */
+    NAGI_MOVE_THREAD, /* (slot) and payload.cpus, its new affinity. */
+    NAGI_BEQUEATH,    /* (slot, whether the driver will hold the filter) -> payload.legacy */
+    NAGI_DROP_FILTER, /* (handle) */
+    NAGI_WATCH, /* (start, end) and payload.watch. EREMOTE: the memory is Linux's, as for the next two. */
+    NAGI_FILL,  /* (address, enum nagi_filling) and page: for a watched page that is missing. */
+    NAGI_GUARD, /* (start, end) and payload.watch: whether writes must wait for the watcher. */
+    NAGI_FORGET_WATCHER, /* (its number) */
 
     /* These go to all cores at once, which stand still until the last has done its part. */
     NAGI_RETIRE_PAGE,     /* (physical address): it has gone bad. A panic if it has the LWK's own data. */
@@ -41,6 +49,8 @@ enum nagi_backing {
     NAGI_BACK_FROM_RESERVE = 1 << 1, /* Even if no page can be evicted. */
     NAGI_BACK_IN_ORDER = 1 << 2,     /* Linux is likely to go on to the next pages. */
 };
+
+enum nagi_filling { NAGI_FILL_WITH_ZEROS = 1 << 0, NAGI_FILL_GUARDED = 1 << 1 };
 
 struct nagi_call {
     __u32 asked; /* The driver raises it after it has filled in the call. */

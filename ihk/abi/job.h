@@ -51,6 +51,15 @@ struct nagi_bind_request {
 /* On a ticket: ends the threads of processes that have left the address space while others stay in it. */
 #define NAGI_SWEEP _IO(NAGI_JOB_IOCTL_TYPE, 5)
 
+/*
+ * On a ticket: the caller's next exec makes all of Linux's checks, and then fails. ECANCELED: it would have
+ * run. EREMOTE: the same, but with other rights, which only a real exec can give.
+ */
+#define NAGI_TRY_EXEC _IO(NAGI_JOB_IOCTL_TYPE, 6)
+
+/* Marks a signal's handler as one that the program does not have. With a full mask it has no effect. */
+#define NAGI_STAND_IN SA_NODEFER
+
 /* What the job has used so far. */
 struct nagi_job_usage {
     __u32 ended;
@@ -78,6 +87,10 @@ enum nagi_gate_operation {
     NAGI_GATE_INQUIRE,      /* (pid or 0, enum nagi_inquiry, argument) -> payload */
     NAGI_GATE_FORGET_USE,   /* (pid or 0, enum nagi_use) */
     NAGI_GATE_SETTLE,       /* Adds the process's LWK time and memory to Linux's books. */
+    NAGI_GATE_FORGET_IO,    /* Takes the reads and writes for this request off Linux's books. */
+    NAGI_GATE_CLOSE, /* value: a descriptor, to be closed without releasing the process's locks on its file.
+                      */
+    NAGI_GATE_WATCH, /* (a userfaultfd, its flags) -> the descriptor of one that watches LWK memory too. */
     NAGI_GATE_NAME_PEER,    /* value: a descriptor of /proc/PID/mem, which proves the right to it. */
     NAGI_GATE_PREPARE_DUMP, /* (start, end, PROT_ bits), value: region flags. Shows it in a core dump. */
     NAGI_GATE_COPY,         /* (to, from, size), either of which may be bad. */
@@ -93,7 +106,7 @@ struct nagi_exchange_head {
     __u32 operation;
     __u32 slot;
     __u32 signal_caught; /* The shadow's handler holds a signal for the thread. */
-    __u32 unused;
+    __u32 is_leaving;    /* The thread has ended. Linux clears this when the shadow has too. */
     __s64 result;
     __u64 value;
     __u64 args[3];

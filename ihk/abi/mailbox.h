@@ -10,6 +10,19 @@ enum nagi_attention {
     NAGI_SIGNAL_HELD = 1 << 1,   /* The shadow has caught a signal. */
 };
 
+/* How a thread shares a core. */
+struct nagi_priority {
+    __u32 stride; /* Its share is inversely so. With zero it keeps the core from others of its rank. */
+    __u8 rank;    /* A higher one always comes first. */
+    __u8 is_meek; /* It does not take the core from another as it wakes. */
+};
+
+enum nagi_restriction {
+    NAGI_NO_CYCLE_COUNTER = 1 << 0,
+    NAGI_NO_STORE_BYPASS = 1 << 1,
+    NAGI_NO_SHARED_PREDICTION = 1 << 2,
+};
+
 /*
  * A thread has one request out at a time: it raises `asked`, and the driver sets `answered` to match.
  * A side that tires of polling sets its `asleep` flag, passes a full barrier and looks once more.
@@ -31,15 +44,21 @@ struct nagi_mailbox {
     __s32 tid;
     __s32 born_as; /* What clone told its parent, which may use that before the thread has a shadow. */
     __s64 result;
+    struct nagi_priority priority;
+    __u32 restrictions; /* enum nagi_restriction */
 
     /* Facts about the thread, written by the LWK. */
     __u32 slot NAGI_OWN_LINE;
     __u32 core;          /* Its index. */
     __u32 clock_version; /* Odd while the next two change. */
+    __u32 key_rights;    /* For protection keys, as of its request. */
     __u64 run_cycles;
     __u64 running_since; /* Cycle counter, or 0. */
     __u64 faults;
+    __u64 sleeps, preemptions; /* Not counting its waits for Linux. */
     __u64 robust_list;
+    __u64 tid_to_clear;   /* By Linux, if the address space will outlive its process. */
+    __u64 waits_for_date; /* It must wake if the clock is set. */
     __u64 thread_pointer;
     __u64 registers; /* Physical address of the program's registers, valid while a request is out. */
 
@@ -83,6 +102,12 @@ struct nagi_space_record {
     __u32 is_watched; /* A fault must look at the allowance, or at far memory. */
     __s64 allowance;  /* With more charged than this, it must ask. */
     __s64 plenty;     /* How much may be spent freely to save faults. */
+
+    __u64 watch_changes; /* The LWK raises it whenever a fault that waits for a watcher may go on. */
+
+    /* Linux's, which the driver keeps up to date. */
+    struct nagi_limits limits NAGI_OWN_LINE;
+    __s64 monotonic_offset, boottime_offset; /* Of its time namespace. */
 };
 
 #define NAGI_UNLIMITED (1LL << 62)

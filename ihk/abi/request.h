@@ -13,9 +13,8 @@ enum nagi_operation {
     NAGI_RAISE_FAULT,  /* (whether to pass over the handler) and payload.signal.info */
     NAGI_LOAD,         /* -> payload.image. Asked until the result is NAGI_LOAD_START. */
     NAGI_CLONE,        /* payload.clone -> the child's tid */
-    NAGI_EXECUTE,      /* Arguments as for execveat, and payload.heritage. */
+    NAGI_EXECUTE,      /* Arguments as for execveat. */
     NAGI_EXIT,         /* (status): the thread's last request. */
-    NAGI_GET_LIMITS,   /* -> payload.limits */
     NAGI_MAP,          /* Arguments as for mmap, and enum nagi_map_option as `number`. */
     NAGI_TRACE,        /* The call just made, and payload.trace. */
     NAGI_DUMP_CORE,    /* (start, end, PROT_ bits, flags) shows a range in the dump. () ends the process. */
@@ -24,7 +23,8 @@ enum nagi_operation {
                       */
     NAGI_PID_OF,     /* (pidfd) -> pid */
     NAGI_SET_POLICY, /* (MPOL_ mode, nodes): for the memory that Linux takes for the thread. */
-    NAGI_GET_WEIGHTS, /* -> payload.weights */
+    NAGI_GET_WEIGHTS,    /* -> payload.weights */
+    NAGI_INSTALL_FILTER, /* (flags, instructions, count): gives Linux its copy of a seccomp filter. */
 
     /* Served inside the driver. */
     NAGI_RESOLVE = 64, /* (address, write) -> payload.mirror */
@@ -37,6 +37,11 @@ enum nagi_operation {
     NAGI_ASK_ALLOWANCE,   /* (bytes wanted, if they fit): raise it, or kill a process and wait a little. */
     NAGI_LET_GO,       /* (start, end, a space's serial): the pages that are not pinned are no longer seen. */
     NAGI_FIND_MAPPING, /* (start, end) -> 1 and payload.segment: the first that Linux made for the program. */
+    NAGI_SET_AFFINITY, /* (tid) and payload.cpus. ESRCH: the thread is not on this LWK. */
+    NAGI_GET_AFFINITY, /* (tid) -> payload.cpus */
+    NAGI_AWAIT_PAGE,   /* payload.user_fault -> 0 to try again, or EIO. */
+    NAGI_POST_EVENT, /* (a bit for each watcher, UFFD_EVENT_, start, end, new start) -> 1 if any wants it. */
+    NAGI_AWAIT_READERS, /* Of those events. */
 };
 
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */
@@ -95,6 +100,10 @@ enum nagi_region_flag {
     NAGI_REGION_LARGE_PAGES = 1 << 16,
     NAGI_REGION_SEALED = 1 << 17,
     NAGI_REGION_SAVED = 1 << 18, /* It was there at the last NAGI_USE_WRITES. */
+    NAGI_REGION_WATCH_MISSING = 1 << 19,
+    NAGI_REGION_WATCH_WRITES = 1 << 20,
+    NAGI_REGION_WATCH_FOLLOWS = 1 << 21, /* When it is moved. */
+    NAGI_REGION_WATCHED = NAGI_REGION_WATCH_MISSING | NAGI_REGION_WATCH_WRITES | NAGI_REGION_WATCH_FOLLOWS,
 
     /* Only in the answer to an inquiry. */
     NAGI_REGION_INELIGIBLE = 1 << 29, /* For large pages. */
@@ -103,6 +112,26 @@ enum nagi_region_flag {
 
 /* What /proc/PID/clear_refs can clear. */
 enum nagi_use { NAGI_USE_REFERENCES, NAGI_USE_WRITES };
+
+/* Wherever PROT_ bits stand for a region's rights, its protection key lies above them. */
+#define NAGI_KEY_SHIFT 27
+
+/* A watcher is a userfaultfd. It has a number in its address space, which is never zero. */
+#define NAGI_SPACE_WATCHERS 64
+#define NAGI_NEEDS_WATCHER ENOLINK /* The errno of an access that must wait for one. */
+
+struct nagi_user_fault {
+    __u64 address;
+    __u64 changes; /* The space's watch_changes, when the page was not ready. */
+    __u32 watcher;
+    __u32 flags;      /* UFFD_PAGEFAULT_FLAG_ bits. */
+    __u32 is_in_call; /* Otherwise an instruction of the program's has faulted. */
+};
+
+struct nagi_watch {
+    __u32 watcher;
+    __u32 flags; /* Of NAGI_REGION_WATCHED. None ends the watch. */
+};
 
 struct nagi_segment {
     __u64 start;
@@ -131,12 +160,12 @@ struct nagi_copy {
  * NAGI_LOAD_START the first in this one.
  */
 struct nagi_image {
-    struct nagi_limits limits;
     __u64 mapping_top; /* New mappings go below it. */
     __u64 count;
     struct nagi_segment segments[NAGI_IMAGE_SEGMENTS];
     struct nagi_copy copy;
-    __u64 small_pages_only; /* After PR_SET_THP_DISABLE. */
+    __u32 small_pages_only; /* After PR_SET_THP_DISABLE. */
+    __u32 denies_new_code;  /* After PR_SET_MDWE. */
 };
 
 struct nagi_policy {
@@ -162,8 +191,13 @@ struct nagi_heritage {
     __u64 flags; /* enum nagi_job_flag */
 };
 
-struct nagi_birth {
+struct nagi_legacy {
     struct nagi_heritage heritage;
+    __u64 filter; /* A handle of its seccomp filters, or 0. It never comes from a user. */
+};
+
+struct nagi_birth {
+    struct nagi_legacy legacy;
     struct nagi_cpu_mask cores; /* The job's. */
     __u64 window_end;
     __u32 job; /* The index of the job's first core, whose record holds the job's memory counters. */
@@ -242,6 +276,7 @@ enum nagi_inquiry {
 struct nagi_process_facts {
     __u64 mapped, peak_mapped, locked, resident, peak_resident;
     __u64 data, stack, page_tables, far;
+    __u64 stand_ins;  /* The signals that only its proxy catches. The driver fills this in. */
     __u64 window_end; /* Above it lie the proxy's own mappings, and the vDSO. */
     struct nagi_cpu_mask job_cores;
 };
@@ -272,6 +307,7 @@ enum nagi_page_fact {
     NAGI_PAGE_FAR = 1 << 2,
     NAGI_PAGE_EXCLUSIVE = 1 << 3,
     NAGI_PAGE_CHANGED = 1 << 4, /* It may have, since NAGI_USE_WRITES. */
+    NAGI_PAGE_GUARDED = 1 << 5,
 };
 
 struct nagi_page_facts {
@@ -282,7 +318,6 @@ struct nagi_thread_facts {
     struct nagi_cpu_mask affinity;
     __u32 cpu;
     __u32 running; /* Or ready to. */
-    __u64 voluntary_switches, involuntary_switches;
 };
 
 struct nagi_machine_facts {
@@ -297,9 +332,11 @@ struct nagi_core_facts {
 
 union nagi_payload {
     struct nagi_signal signal;
-    struct nagi_limits limits;
     struct nagi_image image;
-    struct nagi_heritage heritage;
+    struct nagi_legacy legacy;
+    struct nagi_cpu_mask cpus;
+    struct nagi_user_fault user_fault;
+    struct nagi_watch watch;
     struct nagi_birth birth;
     struct nagi_newborn newborn;
     struct nagi_clone clone;

@@ -13,6 +13,7 @@ enum class Errno : int {
     NoProcess = ESRCH,
     Interrupted = EINTR,
     Io = EIO,
+    NoSuchThing = ENXIO,
     TooBig = E2BIG,
     Again = EAGAIN,
     NoMemory = ENOMEM,
@@ -28,6 +29,8 @@ enum class Errno : int {
     TimedOut = ETIMEDOUT,
     Remote = EREMOTE, // The memory is Linux's.
     BadMemory = EHWPOISON,
+    KeyDenied = EKEYREJECTED,
+    Watched = ENOLINK, // The access must wait for a userfaultfd.
 
     // No program sees these two.
     Restart = 512, // Run the signal handler, then make the call again.

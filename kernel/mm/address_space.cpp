@@ -55,9 +55,11 @@ AddressSpace::Held AddressSpace::with_serial(uint64_t serial)
     return found;
 }
 
-bool AddressSpace::add_thread(Thread& thread)
+bool AddressSpace::add_thread(Thread& thread, const Thread* parent)
 {
     const auto threads = threads_.lock();
+    if (parent) // Under the lock, so that it misses no filter that is meant for all threads.
+        thread.screen.inherit(parent->screen);
     threads->list.push_back(thread);
     return !threads->dying;
 }
@@ -141,6 +143,13 @@ Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access a
     self.mailbox.faults++;
     if (!is_watched() && pages.share()->back_if_empty(address, access, self.policy)) [[likely]]
         return {};
+    return handle_rare_fault(self, address, access);
+}
+
+[[gnu::noinline]] Result<void> AddressSpace::handle_rare_fault(Thread& self, UserAddr address, Access access)
+{
+    if (const auto key = key_at(address); key && !arch::key_allows(*key, access))
+        return Errno::KeyDenied;
     const auto outcome =
         is_watched() ? resolve_with_care(self, address, access) : resolve(self, address, access);
     if (outcome.error() != Errno::NoMemory)
@@ -150,6 +159,15 @@ Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access a
     if (!reclaim_untouched_pages())
         TRY(offload::ask(self, NAGI_SHORTAGE, {frames::free_bytes(frames::nodes()) > 4 * large_page_size}));
     return {};
+}
+
+std::optional<unsigned> AddressSpace::key_at(UserAddr address)
+{
+    const auto locked = pages.share();
+    const Region* const region = locked->regions.tree().containing(address);
+    if (region)
+        return region->rights.key();
+    return address >= locked->bounds.end && address < arch::user_limit ? std::optional(0U) : std::nullopt;
 }
 
 size_t AddressSpace::shed(bool may_interrupt)

@@ -49,7 +49,7 @@ public:
     }
 
     // Returns false if the space is dying. The thread is listed either way.
-    bool add_thread(Thread& thread);
+    bool add_thread(Thread& thread, const Thread* parent);
     void remove_thread(Thread& thread) { threads_.lock()->list.remove(thread); }
     bool has_one_holder() const { return holders_ == 1; }
     template <class Visit> void for_each_thread(Visit visit)
@@ -59,11 +59,13 @@ public:
             visit(thread);
     }
 
-    // Beside the errors of Pages::resolve(), Io stands for a bus error.
+    // Beside the errors of Pages::resolve(), Io stands for a bus error, and there is KeyDenied.
     Result<void> handle_fault(Thread& self, UserAddr address, Access access);
 
     // The same, but it gives NoMemory at once, and knows nothing of paging.
     Result<void> resolve(Thread& self, UserAddr address, Access access);
+
+    std::optional<unsigned> key_at(UserAddr address);
 
     // Frees what it never touched. If it may interrupt its cores, also what it has only read. Gives the
     // bytes.
@@ -109,6 +111,10 @@ public:
         Copy first_copy;
         uint32_t future_locks = 0;  // Region flags, from mlockall.
         bool large_vectors = false; // The program may use registers that make signal frames much larger.
+        bool reading_implies_code = false;                             // READ_IMPLIES_EXEC
+        bool denies_new_code = false, child_may_have_new_code = false; // PR_SET_MDWE
+        uint8_t key_for_code = 0;                                      // That can only be executed.
+        uint16_t keys = 1;                                             // A bit for each that the program has.
     } plan;
 
     // With PVAS, the space holds several copies of the program. The layout lock guards these too.
@@ -131,6 +137,7 @@ private:
     };
     static Locked<Registry>& registry();
     void leave_registry();
+    Result<void> handle_rare_fault(Thread& self, UserAddr address, Access access);
     Result<void> resolve_with_care(Thread& self, UserAddr address, Access access);
 
     struct Threads {

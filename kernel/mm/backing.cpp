@@ -2,6 +2,7 @@
 
 #include "kernel/mm/allowance.h"
 #include "kernel/mm/far/pager.h"
+#include "kernel/mm/watch.h"
 
 namespace nagi {
 namespace {
@@ -57,6 +58,17 @@ Result<void> make_firm(Thread& self, Range range, Access access)
     return self.space().has_far_memory() ? pager::make_room(self) : Result<void>();
 }
 
+// Returns the same address if the page is not there yet.
+Result<UserAddr> touch_watched_page(Thread& self, UserAddr address)
+{
+    const auto piece = self.space().pages.share()->regions.first_piece(Range::at(address, 1));
+    const Access access = piece && piece->rights.writable() ? Access::Write : Access::Read;
+    if (!watch::handle_fault_in_call(self, address, access))
+        return Errno::Fault;
+    return self.space().pages.share()->table.find(address).slot->load().allows(access) ? address + page_size
+                                                                                       : address;
+}
+
 // At most one large page, so that Linux and a kill need not wait for all. Returns where it stopped.
 Result<UserAddr> back_step(Thread& self, Range range, Pages::Need need)
 {
@@ -68,8 +80,9 @@ Result<UserAddr> back_step(Thread& self, Range range, Pages::Need need)
         const Region* const region = pages->regions.tree().containing(range.start);
         if (!region)
             return Errno::Fault;
-        if (region->is_mirror() || region->rights.none())
-            return region->range.end;
+        if (region->has(NAGI_REGION_MIRROR | NAGI_REGION_WATCHED) || region->rights.none()) [[unlikely]]
+            return region->is_mirror() || region->rights.none() ? Result<UserAddr>(region->range.end)
+                                                                : Errno::Watched;
         range = range & region->range & Range::around(range.start, large_page_size);
         access = region->rights.writable() ? Access::Write : Access::Read;
         TRY(pages->fill_holes(range, *region, self.policy, need));
@@ -83,7 +96,8 @@ Result<UserAddr> back_step(Thread& self, Range range, Pages::Need need)
 
 void back_ahead(Thread& self, Range range, const Attributes& attributes)
 {
-    if (attributes.rights.none() || attributes.has(NAGI_REGION_MIRROR | NAGI_REGION_LOCK_ON_FAULT))
+    if (attributes.rights.none() ||
+        attributes.has(NAGI_REGION_MIRROR | NAGI_REGION_LOCK_ON_FAULT | NAGI_REGION_WATCHED))
         return;
     if (attributes.has(NAGI_REGION_LOCKED)) {
         std::ignore = populate(self, range);
@@ -108,6 +122,8 @@ Result<void> populate(Thread& self, Range range, Pages::Need need)
             done = back_step(self, range, need);
         if (done)
             range.start = done.take();
+        else if (done.error() == Errno::Watched && need == Pages::Need::Firm)
+            range.start = TRY(touch_watched_page(self, range.start));
         else if (need != Pages::Need::Firm || done.error() != Errno::NoMemory || !reclaim_untouched_pages())
             return done.error();
         TRY(self.pause_for_breath());
@@ -118,7 +134,8 @@ Result<void> populate(Thread& self, Range range, Pages::Need need)
 Result<void> touch_for_reading(Thread& self, Range range)
 {
     while (!range.empty()) {
-        TRY(self.space().handle_fault(self, range.start, Access::Read));
+        if (!watch::handle_fault_in_call(self, range.start, Access::Read))
+            return Errno::Fault;
         {
             const auto pages = self.space().pages.share();
             if (const Pages::Leaf leaf = pages->table.find(range.start); !leaf.slot->load().empty())

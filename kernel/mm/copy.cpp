@@ -53,11 +53,16 @@ Result<void> Pages::relocate(Leaf leaf, Rights rights, Placement placement)
     const Entry old = leaf.slot->exchange({});
     tlb.flush(leaf.range);
     const Frame& source = Frame::at(old.address());
+    if (old.is_guarded())
+        rights = rights.without_write();
     if (const auto copied = old.is_seen() ? Errno::Busy : map_copy(leaf.range, source, rights, placement);
         !copied) {
         leaf.slot->store(old);
         return copied;
     }
+    if (old.is_guarded())
+        table.for_each(leaf.range,
+                       [](Leaf copy) { copy.slot->update([](Entry entry) { return entry.guarded(); }); });
     Removed removed;
     usage.remove(source, leaf.size());
     removed.take(old, leaf.range);

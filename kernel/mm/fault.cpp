@@ -23,7 +23,8 @@ inline Result<void> map_zeros(EntrySlot& slot, Placement placement, PageSize siz
 Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const
 {
     const Region* const region = regions.tree().containing(address);
-    if (!region || region->is_mirror() || !region->rights.allow(access))
+    if (!region || region->has(NAGI_REGION_MIRROR | NAGI_REGION_WATCH_MISSING) ||
+        !region->rights.allow(access))
         return Errno::Again;
     const Leaf leaf = table.find(address);
     if (!leaf.slot->load().empty())
@@ -45,6 +46,8 @@ Result<const Region*> Pages::find_region(UserAddr address, Access access)
         return Errno::Denied;
     if (region->is_mirror())
         return Errno::Remote;
+    if (region->watcher != 0 && user_fault(address, access))
+        return Errno::Watched;
     return region;
 }
 
@@ -86,6 +89,8 @@ Result<std::byte*> Pages::force(UserAddr address, Access access)
     const Region* const region = regions.tree().containing(address);
     if (!region || region->is_mirror())
         return Errno::Fault;
+    if (user_fault(address, access))
+        return Errno::Watched;
     if (const Leaf leaf = table.find(address); leaf.slot->load().is_far_or_lost())
         TRY(bring_back(leaf, address, {}));
     if (access == Access::Write) {
@@ -118,7 +123,7 @@ Result<Region*> Pages::grow_stack(UserAddr address)
                            : below->rights.none() || below->is_stack() ? below->range.end
                                                                        : below->range.end + stack_guard_gap;
     const auto may_start_at = [&](UserAddr start) {
-        return start >= floor && stack->range.end - start <= limits.stack &&
+        return start >= floor && stack->range.end - start <= limits().stack &&
                may_grow(stack->range.start - start, *stack);
     };
 
@@ -179,8 +184,8 @@ Result<void> Pages::map_large(UserAddr start, Rights rights, const Policy& polic
     if (region.has(NAGI_REGION_HUGETLB | NAGI_REGION_LOCKED))
         return back(hole, address, region, policy, Need::Firm);
     const Range large = Range::around(address, large_page_size);
-    const bool is_whole =
-        hole.range.contains(large) && region.range.contains(large) && !needs_small_pages(region);
+    const bool is_whole = hole.range.contains(large) && region.range.contains(large) &&
+                          !needs_small_pages(region) && region.rights.key() == 0;
     const PageSize size = is_whole ? PageSize::Large : PageSize::Small;
     TRY(table.prepare(address, size))->replace({}, zeros::entry(size, region.rights));
     return {};
@@ -188,11 +193,17 @@ Result<void> Pages::map_large(UserAddr start, Rights rights, const Policy& polic
 
 Result<void> Pages::replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy)
 {
+    if (leaf.size() == PageSize::Large && region.watcher != 0) // The rest must not go missing.
+        return split(leaf);
     const Entry zero = leaf.slot->exchange({});
     tlb.flush(leaf.range);
-    const auto backed = back(leaf, address, region, policy, Need::ForReading);
+    Region lesser = region;
+    lesser.rights = zero.is_guarded() ? region.rights.without_write() : region.rights;
+    const auto backed = back(leaf, address, lesser, policy, Need::ForReading);
     if (!backed)
         leaf.slot->replace({}, zero);
+    else if (zero.is_guarded())
+        leaf.slot->update([](Entry entry) { return entry.guarded(); });
     return backed;
 }
 

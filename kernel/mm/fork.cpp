@@ -14,25 +14,24 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
     regions.for_each(all_addresses, [&](const Region& region, Range range) {
         if (!is_inherited(region))
             return;
-        const Rights frozen{region.rights.writable() ? (region.rights.bits & ~PROT_WRITE) | PROT_READ
-                                                     : region.rights.bits};
         table.for_each(range, [&](Leaf leaf) {
             if (leaf.slot->load().has_own_frame() && !(alone && leaf.slot->load().is_untouched()))
                 leaf.slot->update([&](Entry entry) {
-                    return entry.is_seen() ? entry.with_rights(frozen) : entry.shared();
+                    return entry.is_seen() ? entry.with_rights(region.rights.without_write())
+                                           : entry.shared();
                 });
         });
     });
     tlb.flush(all_addresses);
 
     has_been_in_fork_ = child.has_been_in_fork_ = true;
-    child.limits = limits;
     child.small_pages_only = small_pages_only;
     Result<void> outcome = names.copy_to(child.names);
     regions.for_each(all_addresses, [&](const Region& region, Range range) {
         if (outcome && !region.has(NAGI_REGION_DONT_FORK) && (outcome = child.regions.reserve())) {
             Attributes attributes = region;
             attributes.flags &= ~(NAGI_REGION_LOCKED | NAGI_REGION_LOCK_ON_FAULT);
+            attributes.end_watch();
             child.regions.add(range, attributes);
         }
         if (!is_inherited(region))
@@ -54,7 +53,7 @@ Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
 {
     const Entry entry = leaf.slot->load();
     if (!entry.has_own_frame()) {
-        TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
+        TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry.unguarded());
         if (entry.is_far()) {
             far->lock()->share(entry.far_address(), leaf.size());
             child.far_bytes += leaf.range.size();
@@ -71,7 +70,7 @@ Result<void> Pages::give_to_child(Pages& child, Leaf leaf, const Region& region)
         child.usage.change_discount(-leaf.range.size()); // It is the child's own.
         return {};
     }
-    TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry);
+    TRY(child.table.prepare(leaf.range.start, leaf.size()))->store(entry.unguarded());
     shares::add(frame, leaf.size());
     child.usage.add(frame, leaf.size());
     return {};

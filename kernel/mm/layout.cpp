@@ -2,6 +2,7 @@
 
 #include <asm/unistd.h>
 
+#include "kernel/mm/watch.h"
 #include "kernel/mm/window.h"
 
 namespace nagi::layout {
@@ -42,6 +43,7 @@ Result<void> put_window(Thread& self, Range range, const Attributes* fresh)
 Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool linux_has_agreed = false)
 {
     Removed removed;
+    uint64_t watchers = 0;
     const bool linux_is_done = linux_has_agreed || (fresh && fresh->is_mirror());
     bool window_differs = fresh && !fresh->under_plain_window(), must_ask_first = false;
     {
@@ -53,8 +55,11 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
                 old_flags |= old.flags;
                 window_differs |= !old.under_plain_window();
             });
-            if (old_flags & NAGI_REGION_SEALED) [[unlikely]]
-                return Errno::NotPermitted;
+            if (old_flags & (NAGI_REGION_SEALED | NAGI_REGION_WATCHED)) [[unlikely]] {
+                if (old_flags & NAGI_REGION_SEALED)
+                    return Errno::NotPermitted;
+                watchers = pages->watchers_of(range);
+            }
             must_ask_first = (old_flags & NAGI_REGION_MIRROR) && !linux_is_done;
             if (!must_ask_first)
                 pages->unmap(range, removed);
@@ -67,6 +72,8 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
         return replace(self, range, fresh, true);
     }
     TRY(window::withdraw(self, removed));
+    if (watchers != 0) [[unlikely]]
+        watch::post(self, watchers, watch::Event::Unmapped, range);
     return window_differs && !linux_is_done ? put_window(self, range, fresh) : Result<void>();
 }
 
@@ -112,7 +119,7 @@ Result<void> check_limits(AddressSpace& space, Range range, const Attributes& at
 {
     const auto pages = space.pages.share();
     if (attributes.has(NAGI_REGION_LOCKED) &&
-        pages->regions.totals().locked + range.size() > pages->limits.locked)
+        pages->regions.totals().locked + range.size() > pages->limits().locked)
         return Errno::Again;
     const bool fits = pages->may_grow(range.size(), attributes) ||
                       pages->may_grow(range.size() - pages->regions.bytes_in(range), attributes);
@@ -154,14 +161,17 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights)
     {
         const auto pages = self.space().pages.lock();
         if (changed.is_data() && !piece.is_data() &&
-            pages->regions.totals().data + piece.range.size() > pages->limits.data)
+            pages->regions.totals().data + piece.range.size() > pages->limits().data)
             return Errno::NoMemory;
         TRY(pages->prepare(piece.range));
     }
-    if (piece.is_mirror()) // Linux shows the driver only what can be read, as on this CPU all else can.
+    if (piece.is_mirror() && rights.key() == piece.rights.key())
+        TRY(offload::perform(self, __NR_mprotect,
+                             {raw(piece.range.start), piece.range.size(), rights.for_mirror()}));
+    else if (piece.is_mirror())
         TRY(offload::perform(
-            self, __NR_mprotect,
-            {raw(piece.range.start), piece.range.size(), rights.none() ? 0 : rights.bits | PROT_READ}));
+            self, __NR_pkey_mprotect,
+            {raw(piece.range.start), piece.range.size(), rights.for_mirror(), rights.key()}));
     else if (changed.window_rights() != piece.window_rights())
         TRY(window::show(self, piece.range, changed.window_rights()));
 
@@ -255,7 +265,7 @@ void stop_keeping_in_place(Thread& self)
     });
 }
 
-Result<long> perform_unlocked(Thread& self, const Piece& piece, unsigned number,
+Result<long> perform_unlocked(Thread& self, const Piece& piece, OwnCall number,
                               const offload::Arguments& arguments)
 {
     if (piece.has(NAGI_REGION_LOCKED))

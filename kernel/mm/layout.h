@@ -46,7 +46,7 @@ Result<long> map_in_proxy(Thread& self, Range range, nagi_operation operation, u
 bool should_keep_in_place(AddressSpace& space, size_t size);
 void keep_in_place(Thread& self, Range range);
 void stop_keeping_in_place(Thread& self); // When those locks have used up the limit of the program's own.
-Result<long> perform_unlocked(Thread& self, const Piece& piece, unsigned number,
+Result<long> perform_unlocked(Thread& self, const Piece& piece, OwnCall number,
                               const offload::Arguments& arguments);
 
 // Acts on each piece, with no spin lock held. A hole gives NoMemory: at once, or after the other pieces.

@@ -21,7 +21,8 @@ Result<void> Pages::install(const nagi_mirror_pages& mirrored)
             continue;
         const uint32_t by_linux =
             (found & NAGI_MIRROR_WRITABLE ? PROT_WRITE : 0) | (mirrored.executable ? PROT_EXEC : 0);
-        const Rights rights{PROT_READ | (region ? by_linux & region->rights.bits : by_linux)};
+        const Rights rights{PROT_READ |
+                            (region ? (by_linux | ~Rights::all) & region->rights.bits : by_linux)};
 
         // An entry that is there has the same frame, or it would have been revoked. It may only gain rights.
         EntrySlot& slot = *TRY(table.prepare(address, PageSize::Small));

@@ -15,11 +15,12 @@ uint8_t describe(const Pages& pages, UserAddr address)
     const uint8_t if_new = region->has(NAGI_REGION_SAVED) ? 0 : NAGI_PAGE_CHANGED;
     if (entry.is_untouched() || entry.is_lost())
         return if_new;
+    const uint8_t present = NAGI_PAGE_PRESENT | (entry.is_guarded() ? NAGI_PAGE_GUARDED : 0);
     if (entry.is_zero())
-        return NAGI_PAGE_PRESENT | if_new;
+        return present | if_new;
     if (entry.is_far())
         return NAGI_PAGE_FAR | NAGI_PAGE_CHANGED;
-    return NAGI_PAGE_PRESENT | (entry.is_as_saved() ? if_new : uint8_t{NAGI_PAGE_CHANGED}) |
+    return present | (entry.is_as_saved() ? if_new : uint8_t{NAGI_PAGE_CHANGED}) |
            (Frame::at(entry.address()).owners == 1 ? NAGI_PAGE_EXCLUSIVE : 0);
 }
 

@@ -6,8 +6,8 @@ namespace nagi {
 bool Pages::may_grow(size_t bytes, const Attributes& attributes) const
 {
     const RegionMap::Totals& totals = regions.totals();
-    return totals.mapped + bytes <= limits.address_space &&
-           (!attributes.is_data() || totals.data + bytes <= limits.data);
+    return totals.mapped + bytes <= limits().address_space &&
+           (!attributes.is_data() || totals.data + bytes <= limits().data);
 }
 
 Result<void> Pages::prepare(Range range)
@@ -131,12 +131,16 @@ void Pages::protect(Range range, const Attributes& attributes, Removed& removed)
     table.for_each(range, [&](Leaf leaf) {
         if (leaf.slot->load().is_far_or_lost())
             return;
-        const Entry old =
-            leaf.slot->update([&](Entry entry) { return entry.with_rights(attributes.rights); });
+        // A table has no key, so a large page of zeros cannot stay.
+        const bool goes =
+            leaf.slot->load().is_zero() && leaf.size() == PageSize::Large && attributes.rights.key() != 0;
+        const Entry old = leaf.slot->update(
+            [&](Entry entry) { return goes ? Entry() : entry.with_rights(attributes.rights); });
         const auto loses = [&](Access access) {
             return old.allows(access) && !attributes.rights.allow(access);
         };
-        if (old.may_be_cached() && (loses(Access::Read) || loses(Access::Write) || loses(Access::Execute)))
+        if (old.may_be_cached() && (loses(Access::Read) || loses(Access::Write) || loses(Access::Execute) ||
+                                    old.key() != attributes.rights.key()))
             removed.mark_stale(leaf.range);
         if (old.is_seen() && attributes.rights.none())
             removed.mark_shown(leaf.range);

@@ -22,16 +22,17 @@ public:
     Usage usage;
     Tlb tlb;
     Range bounds; // The window's. Above it is the proxy, which the program sees as mirrored memory.
-    nagi_limits limits{};
     bool small_pages_only = false; // After PR_SET_THP_DISABLE.
     RegionNames names;
     FrameList withheld; // Seen by Linux, which can no longer be asked to let go. Freed with the space.
+
+    const nagi_limits& limits() const { return usage.record().limits; }
 
     Locked<FarTier>* far = nullptr;
     size_t far_bytes = 0;
 
     // Faults (fault.cpp). Fault: nothing is mapped. Denied: the rights forbid it. Remote: it is mirrored.
-    // BadMemory: the page is lost.
+    // BadMemory: the page is lost. Watched: see watch.h.
     Result<void> resolve(UserAddr address, Access access, const Policy& threads_policy);
 
     // The same for an access by Linux, which gets a page that is the process's own. So do the others in
@@ -85,6 +86,15 @@ public:
     // From now on an access to the page fails, unless it was never touched.
     void lose(UserAddr address);
 
+    // userfaultfd (watched_pages.cpp). A guarded page can be read, but a write must wait for its watcher.
+    std::optional<nagi_user_fault> user_fault(UserAddr address, Access access) const;
+    uint64_t watchers_of(Range range) const; // A bit for each.
+    Result<void> watch(Range range, nagi_watch wish);
+    void forget_watcher(unsigned watcher);
+    Result<void> guard(Range range, bool is_wanted);
+    void lift_guards(Range range);
+    Result<void> fill(UserAddr address, uint64_t how, const void* contents); // enum nagi_filling
+
     // The mirror (mirror.cpp).
     Result<void> install(const nagi_mirror_pages& mirrored);
     void revoke(Range range);
@@ -106,7 +116,8 @@ public:
 
     bool needs_small_pages(const Region& region) const
     {
-        return region.has(NAGI_REGION_SMALL_PAGES) || (small_pages_only && !region.has(NAGI_REGION_HUGETLB));
+        return region.has(NAGI_REGION_SMALL_PAGES | NAGI_REGION_WATCHED) ||
+               (small_pages_only && !region.has(NAGI_REGION_HUGETLB));
     }
 
     // For fork (fork.cpp). `alone` says that no other thread can touch a page meanwhile.
@@ -140,7 +151,8 @@ private:
     template <class Visit> void for_each_pageable(Range range, Visit visit) const
     {
         regions.for_each(range, [&](const Region& region, Range part) {
-            if (region.has(NAGI_REGION_MIRROR | NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB))
+            if (region.has(NAGI_REGION_MIRROR | NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB |
+                           NAGI_REGION_WATCHED))
                 return;
             table.for_each(part, [&](Leaf leaf) {
                 if (leaf.slot->load().has_own_frame())

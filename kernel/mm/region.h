@@ -13,11 +13,18 @@ struct Attributes {
     Policy policy{};
     UserAddr attached_at{}; // For System V memory, where shmat put it.
     uint16_t name = 0;      // See RegionNames.
+    uint16_t watcher = 0;   // With NAGI_REGION_WATCHED.
 
     bool has(uint32_t any_of) const { return (flags & any_of) != 0; }
     bool is_mirror() const { return has(NAGI_REGION_MIRROR); }
     bool is_stack() const { return has(NAGI_REGION_GROWS_DOWN); }
     bool is_data() const { return rights.writable() && !has(NAGI_REGION_SHARED) && !is_stack(); }
+
+    void end_watch()
+    {
+        flags &= ~NAGI_REGION_WATCHED;
+        watcher = 0;
+    }
 
     // What Linux rounds this mapping's addresses and lengths to.
     size_t unit() const
@@ -37,7 +44,7 @@ struct Attributes {
     // proxy stops Linux from writing to a page that it can see.
     Rights window_rights() const
     {
-        return rights.none() || rights.writable() ? read_write : Rights{PROT_READ};
+        return {rights.none() ? read_write.bits : (rights.bits & ~PROT_EXEC) | PROT_READ};
     }
 
     // Whether the proxy has the ordinary window here, as it has wherever nothing is mapped.

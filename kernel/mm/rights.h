@@ -4,14 +4,26 @@
 
 #include <cstdint>
 
+#include "ihk/abi/request.h"
+
 namespace nagi {
 
 enum class Access : uint8_t { Read, Write, Execute };
 
 struct Rights {
-    uint32_t bits = PROT_NONE;
+    static constexpr uint32_t all = PROT_READ | PROT_WRITE | PROT_EXEC;
 
-    bool none() const { return bits == PROT_NONE; }
+    uint32_t bits = PROT_NONE; // With the protection key.
+
+    uint32_t without_key() const { return bits & all; }
+    unsigned key() const { return bits >> NAGI_KEY_SHIFT; }
+    Rights with_key(unsigned key) const { return {without_key() | key << NAGI_KEY_SHIFT}; }
+    Rights without_write() const { return {writable() ? (bits & ~PROT_WRITE) | PROT_READ : bits}; }
+
+    // Linux shows the driver only what can be read, as on this CPU all else can.
+    uint32_t for_mirror() const { return none() ? 0 : without_key() | PROT_READ; }
+
+    bool none() const { return without_key() == PROT_NONE; }
     bool writable() const { return (bits & PROT_WRITE) != 0; }
     bool executable() const { return (bits & PROT_EXEC) != 0; }
     bool allow(Access access) const

@@ -20,7 +20,7 @@ const Region* next_read_only(const Pages& pages, UserAddr from)
 
 } // namespace
 
-Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how)
+Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi_user_fault& if_watched)
 {
     if (space.has_far_memory()) {
         Core::current().far.recent.add(address);
@@ -32,7 +32,13 @@ Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how)
     const Access access = how & NAGI_BACK_FOR_WRITE ? Access::Write : Access::Read;
     const Policy policy = space.policy_of_running_thread();
     const Range reach = Range::around(address, how & NAGI_BACK_IN_ORDER ? large_page_size : page_size);
-    const auto attempt = [&] { return space.pages.lock()->make_own(address, reach, access, policy); };
+    const auto attempt = [&] {
+        const auto pages = space.pages.lock();
+        const auto made = pages->make_own(address, reach, access, policy);
+        if (made.error() == Errno::Watched)
+            if_watched = pages->user_fault(address, access).value_or(nagi_user_fault{});
+        return made;
+    };
     const auto outcome = attempt();
     return outcome.error() == Errno::NoMemory && reclaim_untouched_pages() ? attempt() : outcome;
 }

@@ -13,9 +13,17 @@
 namespace nagi {
 namespace {
 
+template <class Act> Result<void> with_thread(unsigned slot, Act act)
+{
+    Result<void> outcome = Errno::NoProcess;
+    slots::with_thread(slot, [&](Thread& thread) { outcome = act(thread); });
+    return outcome;
+}
+
 Result<void> execute(nagi_call& call)
 {
     const auto space = [&]() -> AddressSpace& { return AddressSpace::with_handle(call.space); };
+    const Range range{UserAddr{call.args[0]}, UserAddr{call.args[1]}};
     switch (call.command) {
     case NAGI_CREATE_SPACE:
         call.payload.newborn.mailbox = raw(physical(&TRY(create_process(call.payload.birth))->mailbox));
@@ -26,9 +34,9 @@ Result<void> execute(nagi_call& call)
     case NAGI_REAP_SPACE:
         return space().reap(call.payload.frames);
     case NAGI_BACK_PAGE:
-        return window::back_page(space(), UserAddr{call.args[0]}, call.args[1]);
+        return window::back_page(space(), UserAddr{call.args[0]}, call.args[1], call.payload.user_fault);
     case NAGI_REVOKE:
-        space().pages.lock()->revoke({UserAddr{call.args[0]}, UserAddr{call.args[1]}});
+        space().pages.lock()->revoke(range);
         return {};
     case NAGI_FREE_FRAMES:
         window::free_batch(call.payload.frames);
@@ -65,6 +73,26 @@ Result<void> execute(nagi_call& call)
                              call.command == NAGI_POKE ? Access::Write : Access::Read);
     case NAGI_FORGET_USE:
         forget_use(space(), call.args[0]);
+        return {};
+    case NAGI_MOVE_THREAD:
+        return with_thread(call.args[0],
+                           [&](Thread& thread) { return thread.allow_cpus(CpuSet(call.payload.cpus)); });
+    case NAGI_BEQUEATH:
+        return with_thread(call.args[0], [&](Thread& thread) {
+            call.payload.legacy = legacy_of(thread, call.args[1]);
+            return Result<void>();
+        });
+    case NAGI_DROP_FILTER:
+        Filter::release(Filter::with_handle(call.args[0]));
+        return {};
+    case NAGI_WATCH:
+        return space().pages.lock()->watch(range, call.payload.watch);
+    case NAGI_FILL:
+        return space().pages.lock()->fill(range.start, call.args[1], call.page);
+    case NAGI_GUARD:
+        return space().pages.lock()->guard(range, call.payload.watch.flags != 0);
+    case NAGI_FORGET_WATCHER:
+        space().pages.lock()->forget_watcher(call.args[0]);
         return {};
     case NAGI_CHANGE_HANDS:
         change_hands(call.args[0]);

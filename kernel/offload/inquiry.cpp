@@ -79,8 +79,7 @@ Result<void> describe_thread(AddressSpace& space, int tid, nagi_thread_facts& fa
     space.for_each_thread([&](const Thread& thread) {
         if (thread.tid() != tid)
             return;
-        facts = {thread.affinity.mask(), thread.core.load()->cpu(), !thread.is_asleep(), thread.sleeps,
-                 thread.preemptions};
+        facts = {thread.affinity.mask(), thread.core.load()->cpu(), !thread.is_asleep()};
         outcome = Errno::None;
     });
     return outcome;

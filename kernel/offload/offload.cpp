@@ -60,6 +60,7 @@ Result<long> ask(Thread& self, nagi_operation operation, const Arguments& argume
     nagi_mailbox& mailbox = self.mailbox;
     mailbox.request.operation = operation;
     mailbox.request.number = number;
+    mailbox.key_rights = arch::key_rights();
     std::copy(arguments.begin(), arguments.end(), mailbox.request.args);
     store_release(mailbox.asked, mailbox.asked + 1);
     full_barrier(); // Pairs with the one after the driver sets shadow_asleep.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel/sched/thread.h"
+#include "kernel/syscall/own_calls.h"
 
 namespace nagi::offload {
 
@@ -14,7 +15,7 @@ Result<long> ask(Thread& self, nagi_operation operation, const Arguments& argume
 Result<long> await_answer(Thread& self);
 
 // A system call of the LWK's own.
-inline Result<long> perform(Thread& self, unsigned number, const Arguments& arguments = {})
+inline Result<long> perform(Thread& self, OwnCall number, const Arguments& arguments = {})
 {
     return ask(self, NAGI_PERFORM, arguments, number);
 }

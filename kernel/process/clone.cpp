@@ -5,7 +5,7 @@
 #include "kernel/mm/far/pager.h"
 #include "kernel/mm/user.h"
 #include "kernel/mm/window.h"
-#include "kernel/process/limits.h"
+#include "kernel/offload/offload.h"
 #include "kernel/process/start.h"
 #include "kernel/sched/slots.h"
 
@@ -39,8 +39,6 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.context.thread_pointer() = arguments.tls;
     if (arguments.flags & CLONE_CHILD_SETTID)
         child.tid_to_set = UserAddr{arguments.child_tid};
-    if (arguments.flags & CLONE_CHILD_CLEARTID)
-        child.tid_to_clear = UserAddr{arguments.child_tid};
     if ((arguments.flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
         child.alternate_stack = parent.alternate_stack;
     if (!(arguments.flags & CLONE_VM))
@@ -48,6 +46,9 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
     child.is_guest = (arguments.flags & CLONE_VM) && (parent.is_guest || !(arguments.flags & CLONE_THREAD));
     if (child.is_guest)
         child.space().count_guests(+1);
+    if (arguments.flags & CLONE_CHILD_CLEARTID)
+        child.set_tid_to_clear(UserAddr{arguments.child_tid});
+    child.mailbox.priority = parent.priority();
     child.policy = parent.policy;
     child.node_known_to_linux = parent.node_known_to_linux;
     child.failed_polls = parent.failed_polls;
@@ -68,7 +69,7 @@ Result<long> spawn(Thread& self, AddressSpace& space, const clone_args& argument
     static_assert(sizeof request.arguments == sizeof arguments);
     std::memcpy(request.arguments, &arguments, sizeof arguments);
     inherit(child, self, arguments);
-    TRY(child.publish(self.allowed_cpus(), core_for_child(self)));
+    TRY(child.publish(self.allowed_cpus(), core_for_child(self), &self));
 
     const auto tid = offload::ask(self, NAGI_CLONE);
     taken = request.child.mailbox == 0;
@@ -92,6 +93,8 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
     child.parent_serial = parent.record().serial;
     child.plan = parent.plan;
     child.plan.future_locks = 0;
+    child.plan.denies_new_code &= !parent.plan.child_may_have_new_code;
+    child.plan.child_may_have_new_code = false;
     child.plan.first_copy = {parent.copy_of(self).heap_start, parent.copy_of(self).heap_end};
     const auto copy = [&] {
         const auto from = parent.pages.lock();
@@ -122,10 +125,7 @@ Result<long> clone(Thread& self, const clone_args& arguments, bool is_clone3)
     if (!(arguments.flags & CLONE_VM))
         return fork(self, arguments, is_clone3);
     bool taken = false;
-    const long tid = TRY(spawn(self, self.space(), arguments, is_clone3, taken));
-    if (arguments.flags & CLONE_VFORK)
-        TRY(refresh_limits(self)); // The child may have set its own.
-    return tid;
+    return spawn(self, self.space(), arguments, is_clone3, taken);
 }
 
 } // namespace nagi

@@ -81,7 +81,7 @@ void release_futexes(Thread& self)
 {
     if (const UserAddr list{self.mailbox.robust_list}; raw(list) != 0)
         std::ignore = release_robust_locks(self, list);
-    self.mailbox.robust_list = 0;
+    self.mailbox.robust_list = self.mailbox.tid_to_clear = 0;
     if (const UserPtr<int> tid(self.tid_to_clear); tid && tid.write(0))
         std::ignore = wake_one(self, tid.address());
 }

@@ -12,10 +12,10 @@ void raise(Thread& self, FaultSignal fault, bool pass_over_handler)
 {
     nagi_signal& signal = self.mailbox.payload.signal;
     signal = {};
-    signal.info[0] = fault.number;
+    signal.info[0] = fault.number | static_cast<uint64_t>(fault.error) << 32;
     signal.info[1] = fault.code;
     signal.info[2] = raw(fault.address);
-    signal.info[3] = fault.lost_bits;
+    std::ranges::copy(fault.details, &signal.info[3]);
     std::ignore = offload::ask(self, NAGI_RAISE_FAULT, {pass_over_handler});
 }
 
@@ -27,7 +27,7 @@ Result<void> dump_core(Thread& self)
             if (!piece.has(NAGI_REGION_MIRROR | NAGI_REGION_DONT_DUMP) && !piece.rights.none())
                 TRY(offload::ask(
                     self, NAGI_DUMP_CORE,
-                    {raw(piece.range.start), raw(piece.range.end), piece.rights.bits, piece.flags}));
+                    {raw(piece.range.start), raw(piece.range.end), piece.rights.without_key(), piece.flags}));
             return {};
         });
     return offload::ask(self, NAGI_DUMP_CORE).error();
@@ -36,15 +36,18 @@ Result<void> dump_core(Thread& self)
 } // namespace
 
 void raise_fault(Thread& self, FaultSignal fault) { raise(self, fault, false); }
+void raise_fatal_fault(Thread& self, FaultSignal fault) { raise(self, fault, true); }
 
 void raise_memory_fault(Thread& self, Errno error, UserAddr address)
 {
     if (error == Errno::Fault || error == Errno::Denied)
         raise_fault(self, {SIGSEGV, error == Errno::Fault ? SEGV_MAPERR : SEGV_ACCERR, address});
+    else if (error == Errno::KeyDenied)
+        raise_fault(self, {SIGSEGV, SEGV_PKUERR, address, {0, self.space().key_at(address).value_or(0)}});
     else if (error == Errno::Io)
         raise_fault(self, {SIGBUS, BUS_ADRERR, address});
     else if (error == Errno::BadMemory)
-        raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, std::countr_zero(page_size)});
+        raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, {std::countr_zero(page_size)}});
 }
 
 Result<void> fetch_signal(Thread& self)

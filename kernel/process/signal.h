@@ -9,10 +9,12 @@ struct FaultSignal {
     int number;
     int code;
     UserAddr address{};
-    unsigned lost_bits = 0; // Of the address, in memory that has gone bad.
+    std::array<uint64_t, 2> details{}; // What follows the address in a siginfo_t.
+    int error = 0;
 };
 
 void raise_fault(Thread& self, FaultSignal fault);
+void raise_fatal_fault(Thread& self, FaultSignal fault);
 
 // `error` is from AddressSpace::handle_fault().
 void raise_memory_fault(Thread& self, Errno error, UserAddr address);

@@ -43,7 +43,7 @@ Result<void> load_segments(Thread& self, const nagi_image& image)
     const UserAddr top{image.mapping_top};
     if (image.count > NAGI_IMAGE_SEGMENTS || !bounds.contains(top))
         return Errno::Invalid;
-    space.pages.lock()->limits = image.limits;
+    space.plan.denies_new_code = image.denies_new_code != 0;
     space.pages.lock()->small_pages_only = image.small_pages_only != 0;
     space.plan.mapping_top = align_down(top);
     for (const nagi_segment& segment : std::span(image.segments, image.count))
@@ -70,6 +70,7 @@ Result<void> load(Thread& self)
 void start_program(Thread& self)
 {
     self.registers() = arch::Registers::at_entry({}, {});
+    arch::set_key_rights(arch::first_key_rights);
     if (!load(self))
         std::ignore = offload::perform(self, __NR_kill, {static_cast<uint64_t>(self.mailbox.pid), SIGKILL});
     else if (self.policy.mode == Policy::weighted_interleave)
@@ -80,8 +81,8 @@ Job job_of(const nagi_birth& birth)
 {
     Job job{birth.job, CpuSet(birth.cores)};
     job.cores.for_each([&](unsigned cpu) { job.core_nodes |= node_bit(Core::with_cpu(cpu)->record().node); });
-    job.flags = birth.heritage.flags;
-    job.heap_step = align_up(std::clamp<size_t>(birth.heritage.heap_step, page_size, largest_step));
+    job.flags = birth.legacy.heritage.flags;
+    job.heap_step = align_up(std::clamp<size_t>(birth.legacy.heritage.heap_step, page_size, largest_step));
     return job;
 }
 
@@ -92,11 +93,11 @@ Result<Thread*> create_process(const nagi_birth& birth)
     if (!memory_is_plentiful())
         reclaim_untouched_pages();
     const Job job = job_of(birth);
-    const nagi_policy& wanted = birth.heritage.policy;
+    const nagi_policy& wanted = birth.legacy.heritage.policy;
     // A policy from Linux may name only nodes where the LWK has no memory.
     auto parsed = Policy::parse(wanted.mode | wanted.flags, wanted.nodes);
     const Policy policy = parsed ? parsed.take() : Policy{};
-    const CpuSet inherited = CpuSet(birth.heritage.affinity) & job.cores;
+    const CpuSet inherited = CpuSet(birth.legacy.heritage.affinity) & job.cores;
     const CpuSet& affinity = inherited.count() > 0 ? inherited : job.cores;
 
     AddressSpace& space = *TRY(AddressSpace::create(job, UserAddr{birth.window_end}));
@@ -107,16 +108,18 @@ Result<Thread*> create_process(const nagi_birth& birth)
     }
     Thread& thread = *created.take();
     thread.policy = policy;
+    thread.screen.add(Filter::with_handle(birth.legacy.filter));
     TRY(thread.publish(affinity, Core::choose(affinity, Core::at_index(job.index))));
     return &thread;
 }
 
-nagi_heritage heritage_of(Thread& thread)
+nagi_legacy legacy_of(Thread& thread, bool holds_filter)
 {
     const Job& job = thread.space().job();
     nagi_policy policy = thread.policy.to_abi();
     policy.flags &= ~MPOL_F_RELATIVE_NODES; // Its nodes are absolute by now.
-    return {thread.allowed_cpus().mask(), policy, job.heap_step, job.flags};
+    Filter* const filter = holds_filter ? thread.screen.filter() : nullptr;
+    return {{thread.allowed_cpus().mask(), policy, job.heap_step, job.flags}, filter ? filter->hold() : 0};
 }
 
 // If it has a thread, that must be given the core to end on.

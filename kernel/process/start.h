@@ -8,7 +8,8 @@ namespace nagi {
 // Makes an empty address space, and a thread that will ask its shadow what to put there.
 Result<Thread*> create_process(const nagi_birth& birth);
 
-nagi_heritage heritage_of(Thread& thread);
+// What it would keep through an exec.
+nagi_legacy legacy_of(Thread& thread, bool holds_filter);
 
 // Ends an address space that the driver has not been told of.
 void abandon(AddressSpace& space);

@@ -3,11 +3,13 @@
 
 #include "kernel/mm/tlb.h"
 #include "kernel/offload/control.h"
+#include "kernel/sched/clock.h"
 #include "lwk/upkeep.h"
 
 namespace nagi {
 namespace {
 
+constexpr Nanoseconds turn_length = 3 * millisecond;
 constexpr unsigned spins_between_looks = 1 << 14;
 
 std::array<Core*, NAGI_MAX_CPUS> by_index, by_cpu;
@@ -37,6 +39,7 @@ void show_long_work()
 
 void Core::create_all()
 {
+    turn_cycles_ = clock::to_cycles(turn_length);
     unsigned highest_cpu = 0;
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         auto& record = *direct<nagi_core_record>(PhysAddr{boot_record->cores[index]});

@@ -66,6 +66,7 @@ public:
 
     FrameCache frame_cache;
     std::array<uint8_t, NAGI_MAX_NODES> node_weights{}; // For interleaving, as its job last heard of them.
+    std::atomic<size_t> filter_bytes = 0;               // Of the job whose first core it is.
     FarState far;
     uint64_t spins = 0, long_work_seen = 0;
     std::atomic<uint64_t> long_work_steps = 0;
@@ -85,12 +86,15 @@ private:
     void halt();
     void begin_turn(Thread& thread);
     void end_turn(Thread& thread) const;
+    bool must_give_way(Thread& self);
     void give_way(Thread& self);
     void switch_to(Thread* next, Leaving how);
     void add_sleeper(Thread& thread, uint64_t deadline);
     void remove_sleeper(Thread& thread);
     void wake_sleepers();
     void arm_timer();
+
+    static inline int64_t turn_cycles_;
 
     unsigned index_ = 0;
     uint64_t idle_stack_pointer_ = 0;

@@ -6,8 +6,6 @@
 namespace nagi {
 namespace {
 
-constexpr Nanoseconds turn_length = 3 * millisecond;
-
 // While it is zero, a core with nothing to do need not look at the others.
 std::atomic<unsigned> crowded_cores;
 
@@ -47,7 +45,7 @@ void Core::enqueue(Thread& ready)
     {
         const auto queue = queue_.lock();
         change_load(+1);
-        if (queue->push(ready, clock::to_cycles(turn_length)))
+        if (queue->push(ready, turn_cycles_))
             preempt_.store(true, std::memory_order_relaxed);
     }
     if (Core& waker = current(); this == &waker) {
@@ -127,12 +125,25 @@ void Core::block(Thread& self, uint64_t deadline)
 
 void Core::share_with_others(Thread& self)
 {
-    if (!self.affinity.contains(cpu()) || (is_crowded() && (preempt_ || arch::cycles() >= turn_end_))) {
+    if (!self.affinity.contains(cpu()) || (is_crowded() && must_give_way(self))) {
         end_turn(self);
-        self.preemptions++;
+        self.mailbox.preemptions++;
         give_way(self);
     }
     current().arm_timer();
+}
+
+bool Core::must_give_way(Thread& self)
+{
+    const uint64_t now = arch::cycles();
+    const bool turn_is_over = now >= turn_end_;
+    if (!preempt_.exchange(false) && !turn_is_over)
+        return false;
+    if (!queue_.lock()->lets_go_on(self, turn_is_over))
+        return true;
+    if (turn_is_over)
+        turn_end_ = now + turn_cycles_;
+    return false;
 }
 
 void Core::yield(Thread& self)

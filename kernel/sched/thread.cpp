@@ -2,10 +2,12 @@
 
 #include "kernel/mm/address_space.h"
 #include "kernel/mm/linux_policy.h"
+#include "kernel/mm/watch.h"
 #include "kernel/offload/offload.h"
 #include "kernel/process/signal.h"
 #include "kernel/sched/core.h"
 #include "kernel/sched/slots.h"
+#include "lwk/restrictions.h"
 
 namespace nagi {
 
@@ -31,7 +33,7 @@ Result<Thread*> Thread::create(AddressSpace& space, Main main)
     return &thread;
 }
 
-Result<void> Thread::publish(const CpuSet& allowed, Core& first_core)
+Result<void> Thread::publish(const CpuSet& allowed, Core& first_core, const Thread* parent)
 {
     affinity = allowed;
     core = &first_core;
@@ -40,7 +42,7 @@ Result<void> Thread::publish(const CpuSet& allowed, Core& first_core)
     mailbox.thread_pointer = context.thread_pointer();
     published_ = true;
     slots::fill(mailbox.slot, this);
-    if (space_.add_thread(*this))
+    if (space_.add_thread(*this, parent))
         return {};
     // Something may have woken it already, so it must end as any other does.
     slots::with_thread(mailbox.slot, [](Thread& thread) { thread.dismiss(); });
@@ -84,8 +86,11 @@ CpuSet Thread::allowed_cpus()
 }
 
 // Adding first keeps the set from being empty for a core that reads it meanwhile.
-void Thread::allow_cpus(const CpuSet& allowed)
+Result<void> Thread::allow_cpus(const CpuSet& wanted)
 {
+    const CpuSet allowed = wanted & space_.job().cores;
+    if (allowed.count() == 0)
+        return Errno::Invalid;
     affinity_lock_.lock();
     allowed.for_each([&](unsigned cpu) { affinity.add(cpu); });
     affinity.for_each([&](unsigned cpu) {
@@ -93,6 +98,22 @@ void Thread::allow_cpus(const CpuSet& allowed)
             affinity.remove(cpu);
     });
     affinity_lock_.unlock();
+    poke();
+    return {};
+}
+
+void Thread::set_tid_to_clear(UserAddr address)
+{
+    tid_to_clear = address;
+    mailbox.tid_to_clear = is_guest ? raw(address) : 0;
+}
+
+// Linux has cleared a guest's word as its shadow left, but knows nothing of the waiters here.
+void Thread::end()
+{
+    if (mailbox.tid_to_clear != 0)
+        space_.futexes.wake(mailbox.tid_to_clear, 1);
+    Core::current().retire(*this);
 }
 
 void Thread::sleep(uint64_t deadline)
@@ -100,7 +121,6 @@ void Thread::sleep(uint64_t deadline)
     State expected = State::Awake;
     if (state_.compare_exchange_strong(expected, State::Asleep)) {
         const OffTheClock asleep(*this);
-        sleeps++;
         Core::current().block(*this, deadline);
     }
     // An exchange, so that we see all that a second waker has published.
@@ -140,7 +160,9 @@ void Thread::return_to_program()
     while (has_work()) {
         work_.exchange(false);
         if (is_dismissed())
-            Core::current().retire(*this);
+            end();
+        if (has_posted_events) [[unlikely]]
+            watch::await_readers(*this);
         if (rseq.was_interrupted.load(std::memory_order_relaxed))
             restart_sequence(*this);
         if (signal || needs_attention())
@@ -148,6 +170,7 @@ void Thread::return_to_program()
         if (space_.paused) [[unlikely]]
             std::ignore = space_.layout.lock(*this);
         keep_policy_known(*this);
+        arch::restrict_program(mailbox.restrictions);
         Core::current().share_with_others(*this);
     }
     // A traced thread never takes the short way out of a system call.

@@ -6,6 +6,7 @@
 #include "kernel/lib/list.h"
 #include "kernel/mm/policy.h"
 #include "kernel/process/rseq.h"
+#include "kernel/process/screen.h"
 #include "kernel/process/signal_stack.h"
 #include "kernel/sched/futex_table.h"
 #include "lwk/apic.h"
@@ -24,15 +25,18 @@ public:
     // The thread is asleep and unknown to others until publish(). `main` runs once it has a shadow.
     using Main = void (*)(Thread&);
     static Result<Thread*> create(AddressSpace& space, Main main);
-    Result<void> publish(const CpuSet& allowed, Core& first_core);
+    Result<void> publish(const CpuSet& allowed, Core& first_core, const Thread* parent = nullptr);
     void destroy();
 
     AddressSpace& space() const { return space_; }
     arch::Registers& registers() { return context.registers(); }
     int tid() const { return load_acquire(mailbox.tid); }
 
+    nagi_priority priority() const { return mailbox.priority; }
+    void set_tid_to_clear(UserAddr address);
+
     CpuSet allowed_cpus();
-    void allow_cpus(const CpuSet& allowed);
+    Result<void> allow_cpus(const CpuSet& wanted); // Invalid: it has none of the job's cores.
 
     // Returns after a wake(), at the deadline in cycles, or for no reason.
     void sleep(uint64_t deadline = arch::never);
@@ -84,6 +88,7 @@ public:
     Policy policy;
     int node_known_to_linux = -1; // Where it ran when its shadow last got its policy.
     SignalStack alternate_stack;
+    Screen screen;
     UserAddr tid_to_set{};
     UserAddr tid_to_clear{};
     bool is_guest = false; // Its process is not the one that its address space was made for.
@@ -96,13 +101,14 @@ public:
     Link<Thread> mutex_link;
 
     uint32_t failed_polls = 0;
+    bool has_posted_events = false; // To a watcher of its memory, and must wait until they are read.
 
     // The scheduler's.
     std::atomic<Core*> core = nullptr;
     std::atomic<bool> on_core = false; // Its stack is in use, so no other core may run it.
     int64_t turn_left = 0;
     uint64_t wake_time = arch::never;
-    uint64_t sleeps = 0, preemptions = 0;
+    uint64_t due = 0; // See RunQueue.
     Link<Thread> queue_link, sleeper_link, space_link;
 
     Thread(AddressSpace& space, Main main) : space_(space), main_(main) {}
@@ -111,6 +117,7 @@ private:
     enum class State : uint8_t { Awake, Notified, Asleep };
 
     static void begin();
+    [[noreturn]] void end();
     bool set_clock(bool running, uint64_t now);
 
     AddressSpace& space_;

@@ -4,6 +4,7 @@
 #include "kernel/mm/allowance.h"
 #include "kernel/mm/far/pager.h"
 #include "kernel/mm/layout.h"
+#include "kernel/mm/watch.h"
 #include "kernel/mm/window.h"
 #include "kernel/process/peers.h"
 #include "kernel/syscall/handlers.h"
@@ -92,7 +93,10 @@ Result<void> advise_own_memory(Thread& self, const Piece& piece, int advice)
     case MADV_DONTNEED:
     case MADV_DONTNEED_LOCKED:
     case MADV_FREE:
-        return layout::discard(self, piece.range);
+        TRY(layout::discard(self, piece.range));
+        if (piece.watcher != 0)
+            watch::post(self, watch::bit_of(piece), watch::Event::Discarded, piece.range);
+        return {};
     case MADV_POPULATE_READ:
     case MADV_POPULATE_WRITE:
         if (!(piece.rights.bits & (advice == MADV_POPULATE_READ ? PROT_READ : PROT_WRITE)))

@@ -100,7 +100,26 @@ Result<long> own_call(Thread& self, UserPtr<nagi_core_counters> counters, size_t
 
 constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_table();
 
-bool dispatch_own_call(Thread& self, arch::Registers& registers) { return typed<own_call>(self, registers); }
+bool dispatch_with_care(Thread& self, arch::Registers& registers)
+{
+    const unsigned number = registers.call_number();
+    if (number < call_handlers.size())
+        arch::this_record()->calls.all[number]++;
+    if (const auto result = screen_call(self))
+        return finish_slowly(self, registers, *result);
+    return (number < call_handlers.size() ? call_handlers[number] : typed<own_call>)(self, registers);
+}
+
+bool is_made_by_linux(unsigned number)
+{
+    constexpr std::array<unsigned, 7> by_the_proxy{__NR_rt_sigaction, __NR_sysinfo, __NR_readlink,
+                                                   __NR_readlinkat,   __NR_getcwd,  __NR_chdir,
+                                                   __NR_fstatfs};
+    const std::array<CallHandler, 4> forwarding{typed<forward>, typed<forward_read>, typed<forward_write>,
+                                                typed<forward_credentials>};
+    return number < call_handlers.size() && std::ranges::count(forwarding, call_handlers[number]) != 0 &&
+           std::ranges::count(by_the_proxy, number) == 0;
+}
 
 void trace_departure(Thread& self)
 {

@@ -9,8 +9,11 @@ namespace nagi {
 using CallHandler = bool (*)(Thread&, arch::Registers&);
 extern const std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers;
 
-// For a number past the table.
-bool dispatch_own_call(Thread& self, arch::Registers& registers);
+// For a number past the table, or a thread whose calls are screened.
+bool dispatch_with_care(Thread& self, arch::Registers& registers);
+
+// Whether the shadow makes the very call that the program did.
+bool is_made_by_linux(unsigned number);
 
 // Shows the current call, if the job is traced, for one that may never return.
 void trace_departure(Thread& self);
@@ -21,8 +24,8 @@ inline bool dispatch_system_call(Thread& self, arch::Registers& registers)
     const unsigned number = registers.call_number();
     store_release(record.in_kernel, 1);
     record.counters.syscalls++;
-    if (number >= call_handlers.size()) [[unlikely]]
-        return dispatch_own_call(self, registers);
+    if (number >= self.screen.open_below()) [[unlikely]]
+        return dispatch_with_care(self, registers);
     record.calls.all[number]++;
     return call_handlers[number](self, registers);
 }

@@ -1,4 +1,4 @@
-#include "kernel/process/limits.h"
+#include "kernel/mm/address_space.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -28,7 +28,6 @@ Result<long> forward_credentials(Thread& self)
 {
     const long result = TRY(forward(self));
     PeerCache::forget_everywhere();
-    TRY(refresh_limits(self));
     return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernel/process/futex_wait.h"
 #include "kernel/process/lookup.h"
+#include "kernel/sched/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -31,14 +32,14 @@ Result<bool> operate(UserAddr word, uint32_t encoded)
     return comparison < outcomes.size() ? Result<bool>(outcomes[comparison]) : Errno::NoSys;
 }
 
-Result<Deadline> read_deadline(uint32_t operation, UserPtr<const timespec> timeout)
+Result<Deadline> read_deadline(const Thread& self, uint32_t operation, UserPtr<const timespec> timeout)
 {
     if (!timeout)
         return Deadline{};
     if ((operation & FUTEX_CMD_MASK) == FUTEX_WAIT)
         return Deadline::after(CLOCK_MONOTONIC, TRY(timeout.read()));
-    return Deadline::at(operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
-                        TRY(timeout.read()));
+    return deadline_at(self, operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                       TRY(timeout.read()));
 }
 
 // Linux knows the owners' shadows, and so does these. In the window it takes only private operations.
@@ -76,7 +77,8 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET: {
         const UserPtr<const timespec> timeout(UserAddr{timeout_or_count});
-        const auto waited = futexes::wait(self, {futex, value}, bits, TRY(read_deadline(operation, timeout)));
+        const auto waited =
+            futexes::wait(self, {futex, value}, bits, TRY(read_deadline(self, operation, timeout)));
         // With a timeout, however long, this call never restarts after a handler.
         return timeout && waited.error() == Errno::Restart ? Errno::Interrupted : waited;
     }

@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 
 #include "kernel/process/futex_wait.h"
+#include "kernel/sched/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -30,22 +31,21 @@ Result<futexes::Expectation> read_entry(Thread& self, UserAddr list, size_t inde
     return futexes::Expectation{TRY(find(self, UserAddr{entry.uaddr}, entry.flags)), value};
 }
 
-Result<Deadline> read_deadline(UserPtr<const timespec> time, clockid_t clock)
+Result<Deadline> read_deadline(const Thread& self, UserPtr<const timespec> time, clockid_t clock)
 {
     if (!time)
         return Deadline{};
     if (clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME)
         return Errno::Invalid;
-    return Deadline::at(clock, TRY(time.read()));
+    return deadline_at(self, clock, TRY(time.read()));
 }
 
 // A program must not find a call for private memory that Linux lacks for shared memory. Linux 6.7 added
 // three at once. It refuses these flags before it looks at anything else.
 Result<void> require_newest_calls(Thread& self)
 {
-    constexpr unsigned wake = 454;
     if (!self.space().linux_has_futex2) {
-        if (const Errno answer = offload::perform(self, wake, {0, 0, 0, ~0U}).error();
+        if (const Errno answer = offload::perform(self, futex_wake_call, {0, 0, 0, ~0U}).error();
             answer != Errno::Invalid)
             return answer;
         self.space().linux_has_futex2 = true;
@@ -60,7 +60,7 @@ Result<long> sys_futex_waitv(Thread& self, UserAddr list, uint32_t count, uint32
 {
     if (flags != 0 || count == 0 || count > futexes::most_at_once || raw(list) == 0)
         return Errno::Invalid;
-    const Deadline deadline = TRY(read_deadline(time, clock));
+    const Deadline deadline = TRY(read_deadline(self, time, clock));
     size_t in_linux = 0;
     for (size_t index = 0; index < count; index++)
         in_linux += TRY(read_entry(self, list, index)).futex.in_linux;
@@ -89,7 +89,7 @@ Result<long> sys_futex_wait(Thread& self, UserAddr word, uint64_t value, uint64_
     const Futex futex = TRY(find(self, word, flags));
     if (futex.in_linux)
         return forward(self);
-    const Deadline deadline = TRY(read_deadline(time, clock));
+    const Deadline deadline = TRY(read_deadline(self, time, clock));
     return bits == 0 ? Errno::Invalid : futexes::wait(self, {futex, expected}, bits, deadline);
 }
 

@@ -24,10 +24,18 @@ Result<long> forward_credentials(Thread& self);
 Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t rights, uint32_t flags,
                       uint64_t file, uint64_t offset);
 Result<long> sys_munmap(Thread& self, UserAddr address, size_t length);
-Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights);
-Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights, int key);
 Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length);
 Result<long> sys_brk(Thread& self, UserAddr end);
+
+// protection.cpp
+Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights);
+Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights, int key);
+Result<long> sys_pkey_alloc(Thread& self, uint64_t flags, uint32_t denials);
+Result<long> sys_pkey_free(Thread& self, int key);
+
+// Applies the process's rules on code and keys. Hold the layout lock.
+Result<Rights> grant_rights(Thread& self, Rights wanted, std::optional<Rights> old = {},
+                            std::optional<unsigned> key = {});
 
 // mremap.cpp
 Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, size_t new_length,
@@ -104,10 +112,14 @@ Result<long> sys_exit(Thread& self, uint64_t status);
 Result<long> sys_exit_group(Thread& self);
 
 // settings.cpp
-Result<long> sys_prctl(Thread& self, int option, uint64_t argument);
-Result<long> sys_setrlimit(Thread& self);
-Result<long> sys_prlimit64(Thread& self, int pid, int resource, uint64_t wanted);
+Result<long> sys_prctl(Thread& self, int option, uint64_t first, uint64_t second);
+Result<long> sys_personality(Thread& self, uint32_t wanted);
 Result<long> sys_perf_event_open(Thread& self, uint64_t attributes, int tid);
+
+// seccomp.cpp
+Result<long> sys_seccomp(Thread& self, uint32_t operation, uint32_t flags, UserAddr argument);
+Result<long> set_user_dispatch(Thread& self);          // PR_SET_SYSCALL_USER_DISPATCH
+std::optional<Result<long>> screen_call(Thread& self); // The result, if the call is not to be made.
 
 // scheduling.cpp
 Result<long> sys_sched_yield(Thread& self);

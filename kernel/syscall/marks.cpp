@@ -32,7 +32,7 @@ Result<void> name_piece(AddressSpace& space, const Piece& piece, const RegionNam
 
 Result<long> sys_mseal(Thread& self, UserAddr address, size_t length, uint64_t flags)
 {
-    TRY(offload::perform(self, self.registers().call_number(), {0, 0, flags}));
+    TRY(offload::perform(self, mseal_call, {0, 0, flags}));
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     TRY(layout::adopt(self, range));
     AddressSpace& space = self.space();

@@ -6,8 +6,6 @@
 namespace nagi {
 namespace {
 
-constexpr uint32_t all_rights = PROT_READ | PROT_WRITE | PROT_EXEC;
-
 struct MapRequest {
     UserAddr address;
     size_t length;
@@ -42,18 +40,18 @@ Result<void> use_pages(MapRequest& request, unsigned shift)
     return request.size() == 0 ? Errno::NoMemory : Errno::None;
 }
 
-Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t length, uint32_t rights,
+Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t length, Rights rights,
                          uint32_t flags)
 {
     constexpr unsigned small_shift = std::countr_zero(page_size),
                        large_shift = std::countr_zero(large_page_size);
-    MapRequest request{address, length, flags, {{rights & all_rights}, region_flags(flags)}};
+    MapRequest request{address, length, flags, {rights, region_flags(flags)}};
     Attributes& attributes = request.attributes;
     const unsigned asked = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
     if ((flags & MAP_HUGETLB) && asked == small_shift)
         return Errno::Invalid;
     TRY(use_pages(request, !(flags & MAP_HUGETLB) ? small_shift : asked != 0 ? asked : large_shift));
-    if ((flags & MAP_LOCKED) && space.pages.unlocked().limits.locked == 0)
+    if ((flags & MAP_LOCKED) && space.pages.unlocked().limits().locked == 0)
         return Errno::NotPermitted;
     attributes.flags |= space.plan.future_locks;
     return request;
@@ -87,7 +85,7 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
         std::countr_zero(request.unit()) |
         (layout::should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
     const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | MAP_32BIT);
-    offload::Arguments arguments{raw(range.start),  range.size(), rights.none() ? 0 : rights.bits | PROT_READ,
+    offload::Arguments arguments{raw(range.start),  range.size(), rights.for_mirror(),
                                  flags | MAP_FIXED, file,         offset};
     auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
     if (mapped.error() == Errno::Again && (flags & MAP_LOCKED)) {
@@ -175,7 +173,10 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
         return Errno::Invalid;
     AddressSpace& space = self.space();
     auto held = TRY(space.layout.lock(self));
-    const MapRequest request = TRY(parse(space, address, length, rights, flags));
+    Rights granted{rights & Rights::all};
+    if ((rights & PROT_EXEC) || space.plan.reading_implies_code) [[unlikely]]
+        granted = TRY(grant_rights(self, granted));
+    const MapRequest request = TRY(parse(space, address, length, granted, flags));
     if (request.attributes.is_mirror())
         return map_mirror(self, request, file, offset);
     const Range range = TRY(choose_range(space, request));
@@ -194,36 +195,6 @@ Result<long> sys_munmap(Thread& self, UserAddr address, size_t length)
     return 0;
 }
 
-Result<long> sys_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights)
-{
-    if (rights & PROT_GROWSUP)
-        return Errno::Invalid;
-    Range range = TRY(layout::page_range(address, length, Errno::NoMemory));
-    if (range.empty())
-        return 0;
-    if (rights & ~uint64_t{all_rights | PROT_SEM | PROT_GROWSDOWN})
-        return Errno::Invalid;
-    AddressSpace& space = self.space();
-    TRY(layout::adopt(self, range));
-    const auto held = TRY(space.layout.lock(self));
-    if (rights & PROT_GROWSDOWN) {
-        const auto pages = space.pages.lock();
-        const Region* const first = pages->regions.tree().first_in(range);
-        if (!first || !first->is_stack())
-            return first ? Errno::Invalid : Errno::NoMemory;
-        range.start = first->range.start;
-    }
-    TRY(layout::for_each_piece(space, range, layout::AtHole::Stop, [&](const Piece& piece) {
-        return layout::protect(self, piece, {static_cast<uint32_t>(rights) & all_rights});
-    }));
-    return 0;
-}
-
-Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, uint64_t rights, int key)
-{
-    return key == -1 ? sys_mprotect(self, address, length, rights) : Errno::Invalid;
-}
-
 // Linux maps the file anew over the range, and the mirror follows.
 Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length)
 {
@@ -232,7 +203,7 @@ Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length)
     if (range.empty() ||
         self.space().pages.share()->regions.bytes_in(range, NAGI_REGION_SHARED) != range.size())
         return Errno::Invalid;
-    return layout::map_in_proxy(self, range, NAGI_PERFORM, __NR_remap_file_pages,
+    return layout::map_in_proxy(self, range, NAGI_PERFORM, OwnCall(__NR_remap_file_pages),
                                 self.registers().arguments());
 }
 

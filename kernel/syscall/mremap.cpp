@@ -1,6 +1,7 @@
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
+#include "kernel/mm/watch.h"
 #include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
 
@@ -39,8 +40,11 @@ Result<void> move_own_pages(Thread& self, Range from, Range target, const Attrib
         TRY(pages->prepare(from));
         if (pages->regions.tree().first_in(target))
             return Errno::NoMemory; // A stack has grown into it.
+        const bool was_watched = pages->watchers_of(from) != 0;
         TRY(pages->move(from, target.start, removed));
         pages->regions.add(target, attributes);
+        if (was_watched && attributes.watcher == 0)
+            pages->lift_guards(target);
     }
     TRY(window::withdraw(self, removed));
     return attributes.under_plain_window() ? Result<void>()
@@ -51,6 +55,8 @@ Result<void> move(Thread& self, const Piece& old, Range target, bool keep_old)
 {
     Attributes attributes = old;
     attributes.flags &= ~(NAGI_REGION_HEAP | NAGI_REGION_STACK);
+    if (!old.has(NAGI_REGION_WATCH_FOLLOWS))
+        attributes.end_watch();
     if (old.has(NAGI_REGION_SYSTEM_V))
         attributes.attached_at += target.start - old.range.start;
     if (old.is_mirror()) {
@@ -61,6 +67,8 @@ Result<void> move(Thread& self, const Piece& old, Range target, bool keep_old)
     } else {
         TRY(move_own_pages(self, old.range, target, attributes));
     }
+    if (attributes.watcher != 0)
+        watch::post(self, watch::bit_of(old), watch::Event::Moved, old.range, target.start);
     if (keep_old)
         return layout::change_flags(self.space(), old, NAGI_REGION_LOCKED | NAGI_REGION_LOCK_ON_FAULT, 0);
     TRY(layout::unmap(self, old.range));
@@ -79,7 +87,7 @@ Result<Piece> source(AddressSpace& space, Range range, size_t growth)
     if (range.empty() && !region->has(NAGI_REGION_SHARED))
         return Errno::Invalid;
     if (growth > 0 && region->has(NAGI_REGION_LOCKED) &&
-        pages->regions.totals().locked + growth > pages->limits.locked)
+        pages->regions.totals().locked + growth > pages->limits().locked)
         return Errno::Again;
     if (growth > 0 && (growth > pages->bounds.size() || !pages->may_grow(growth, *region)))
         return Errno::NoMemory;

@@ -5,7 +5,6 @@
 #include "kernel/process/copies.h"
 #include "kernel/process/futex.h"
 #include "kernel/process/signal.h"
-#include "kernel/process/start.h"
 #include "kernel/syscall/dispatch.h"
 #include "kernel/syscall/handlers.h"
 
@@ -16,7 +15,7 @@ Result<long> sys_gettid(Thread& self) { return self.tid(); }
 
 Result<long> sys_set_tid_address(Thread& self, UserAddr address)
 {
-    self.tid_to_clear = address;
+    self.set_tid_to_clear(address);
     return self.tid();
 }
 
@@ -63,7 +62,6 @@ Result<long> sys_execveat(Thread& self, uint64_t directory, uint64_t path, uint6
                           uint64_t environment, uint64_t flags)
 {
     trace_departure(self);
-    self.mailbox.payload.heritage = heritage_of(self);
     return offload::ask(self, NAGI_EXECUTE, {directory, path, arguments, environment, flags});
 }
 

@@ -60,13 +60,15 @@ Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access a
     return copied ? size : 0;
 }
 
+// Fault: no page was missing, so something else, such as a protection key, is in the way.
 Result<void> fault_in(Thread& self, Range range, Access access)
 {
+    Result<void> outcome = Errno::Fault;
     for (UserAddr at = align_down(range.start); at < range.end; at += page_size) {
         if (!self.space().pages.lock()->table.find(at).slot->load().allows(access))
-            TRY(self.space().handle_fault(self, at, access));
+            TRY(outcome = self.space().handle_fault(self, at, access));
     }
-    return {};
+    return outcome;
 }
 
 Result<long> copy(Thread& self, int pid, Cursor local, Cursor remote, Access access)

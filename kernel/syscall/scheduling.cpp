@@ -1,7 +1,6 @@
 #include <asm/unistd.h>
 #include <linux/membarrier.h>
 
-#include "kernel/process/lookup.h"
 #include "kernel/sched/wait.h"
 #include "kernel/syscall/handlers.h"
 
@@ -10,17 +9,21 @@ namespace {
 
 void barrier_in(AddressSpace& space) { space.tlb().flush({}); }
 
-// Linux checks the permission before it finds that the set is empty.
-Result<void> check_may_move(Thread& self, int tid)
+// Only the driver can follow a thread of another process through an exec, and knows its namespace.
+template <class Visit> bool with_sibling(Thread& self, int tid, Visit visit)
 {
-    bool is_of_another_process = false;
-    with_thread_of_job(self, tid, [&](const Thread& thread) {
-        is_of_another_process = thread.mailbox.pid != self.mailbox.pid;
+    if (tid == 0 || tid == self.tid()) {
+        visit(self);
+        return true;
+    }
+    bool found = false;
+    self.space().for_each_thread([&](Thread& thread) {
+        if (thread.tid() == tid && thread.mailbox.pid == self.mailbox.pid && !thread.is_dismissed()) {
+            visit(thread);
+            found = true;
+        }
     });
-    if (!is_of_another_process)
-        return {};
-    const Errno answer = offload::perform(self, __NR_sched_setaffinity, {static_cast<uint64_t>(tid)}).error();
-    return answer == Errno::Invalid ? Errno::None : answer;
+    return found;
 }
 
 } // namespace
@@ -45,27 +48,31 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
 {
     nagi_cpu_mask wanted{};
     TRY(mask.read_bytes(&wanted, std::min<size_t>(size, sizeof wanted)));
-    const CpuSet allowed = CpuSet(wanted) & self.space().job().cores;
-    TRY(check_may_move(self, tid));
-    const bool is_ours = with_thread_of_job(self, tid, [&](Thread& thread) {
-        if (allowed.count() == 0)
-            return;
-        thread.allow_cpus(allowed);
-        if (&thread == &self)
-            self.request_work();
-        else
-            thread.poke();
-    });
-    if (!is_ours)
-        return forward(self);
-    return allowed.count() > 0 ? Result<long>(0) : Errno::Invalid;
+    Result<long> outcome = 0;
+    if (with_sibling(self, tid, [&](Thread& thread) {
+            if (const auto moved = thread.allow_cpus(CpuSet(wanted)); !moved)
+                outcome = moved.error();
+        }))
+        return outcome;
+
+    // Linux checks the permission before it finds that the set is empty.
+    const auto id = static_cast<uint64_t>(tid);
+    if (const auto verdict = offload::perform(self, __NR_sched_setaffinity, {id});
+        verdict.error() != Errno::Invalid)
+        return verdict;
+    self.mailbox.payload.cpus = wanted;
+    outcome = offload::ask(self, NAGI_SET_AFFINITY, {id});
+    return outcome.error() == Errno::NoProcess ? forward(self) : outcome;
 }
 
 Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr<uint8_t> mask)
 {
     nagi_cpu_mask allowed;
-    if (!with_thread_of_job(self, tid, [&](Thread& thread) { allowed = thread.allowed_cpus().mask(); }))
-        return forward(self);
+    if (!with_sibling(self, tid, [&](Thread& thread) { allowed = thread.allowed_cpus().mask(); })) {
+        if (!offload::ask(self, NAGI_GET_AFFINITY, {static_cast<uint64_t>(tid)}))
+            return forward(self);
+        allowed = self.mailbox.payload.cpus;
+    }
     const size_t needed = CpuSet::words_in_use * sizeof(uint64_t);
     if (size < needed || size % sizeof(uint64_t) != 0)
         return Errno::Invalid;
@@ -124,7 +131,7 @@ Result<long> sys_clock_nanosleep(Thread& self, clockid_t id, uint32_t flags, Use
         return forward(self);
     const bool is_absolute = (flags & TIMER_ABSTIME) != 0;
     const timespec wanted = TRY(time.read());
-    const Deadline deadline = TRY(is_absolute ? Deadline::at(id, wanted) : Deadline::after(id, wanted));
+    const Deadline deadline = TRY(is_absolute ? deadline_at(self, id, wanted) : Deadline::after(id, wanted));
     const Errno outcome = wait_until(self, deadline, [] { return false; }).error();
     if (outcome == Errno::TimedOut)
         return 0;

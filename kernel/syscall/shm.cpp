@@ -14,7 +14,7 @@ Result<size_t> find_unit(Thread& self, int id, size_t size)
 {
     size = align_up(size, huge_page_size);
     const Range room = Range::at(TRY(layout::find_room(self.space(), {size, {}, huge_page_size})), size);
-    TRY(layout::map_in_proxy(self, room, NAGI_PERFORM, __NR_shmat,
+    TRY(layout::map_in_proxy(self, room, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(room.start), SHM_REMAP | SHM_RDONLY}));
     size_t unit = page_size;
     while (unit < huge_page_size &&
@@ -50,7 +50,7 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
     Attributes attributes{rights, kind | space.plan.future_locks, {}, range.start};
     attributes.set_unit(unit);
     TRY(layout::check_limits(space, range, attributes));
-    TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, __NR_shmat,
+    TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(range.start), flags | SHM_REMAP}));
     TRY(layout::map(self, range, attributes));
     layout::keep_in_place(self, range);

@@ -49,6 +49,13 @@ static struct nagi_space_record *enter(struct nagi_space *space, int *token)
 	return nagi_enter(space->lwk, token) && !space->budget.is_frozen ? space->record : NULL;
 }
 
+static bool is_worse(const struct survey *survey, const struct nagi_space *space, s64 size)
+{
+	return !survey->largest ||
+	       nagi_badness(space, size, survey->limit) >
+		       nagi_badness(survey->largest, survey->size_of_largest, survey->limit);
+}
+
 static void add_space(struct survey *survey, struct nagi_space *space, bool is_asker)
 {
 	int token;
@@ -58,7 +65,7 @@ static void add_space(struct survey *survey, struct nagi_space *space, bool is_a
 		space->budget.charged = nagi_charged(record);
 		if (space->budget.is_limited && !is_asker)
 			survey->promised += max(record->allowance - space->budget.charged, 0LL);
-		if (!READ_ONCE(space->is_doomed) && nagi_mapped(record) > survey->size_of_largest) {
+		if (!READ_ONCE(space->is_doomed) && is_worse(survey, space, nagi_mapped(record))) {
 			survey->size_of_largest = nagi_mapped(record);
 			survey->largest = space;
 		}

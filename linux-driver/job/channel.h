@@ -2,9 +2,10 @@
 /*
  * One boot of an LWK, and the channel to each of its cores.
  *
- * Lock order in this folder: a space's life_lock, mmap_lock, the LWK's lock, the budgets'
- * lock, the quarantine's, a space's shadows_lock, window_lock, mirror_lock, a space's call_lock, a
- * link's call_lock. Reclaim takes the last three, so nothing allocates under them.
+ * Lock order in this folder: a space's life_lock, mapper_lock, sizes_lock, mmap_lock, the LWK's
+ * lock, the budgets' lock, the quarantine's, a space's shadows_lock, window_lock, mirror_lock, a
+ * space's call_lock, a link's call_lock. Reclaim takes the last three, so nothing allocates under
+ * them.
  */
 #ifndef NAGI_JOB_CHANNEL_H
 #define NAGI_JOB_CHANNEL_H
@@ -42,6 +43,7 @@ struct nagi_lwk {
 	bool is_retiring;      /* A page of the partition. A failure meanwhile is that page's. */
 	struct xarray shadows; /* By slot. Readers hold the RCU lock. */
 	struct notifier_block clock_listener;
+	unsigned int clock_steps; /* How often a clock has been set. */
 	wait_queue_head_t job_ended;
 
 	struct mutex lock; /* For what follows. */

@@ -13,6 +13,9 @@ static int publish(struct notifier_block *listener, unsigned long was_set, void 
 	struct nagi_clock *clock = &lwk->boot->clock;
 	const struct timekeeper *keeper = timekeeper;
 	const struct tk_read_base *base = &keeper->tkr_mono;
+	const bool has_stepped = clock->realtime_offset != keeper->offs_real ||
+				 clock->boottime_offset != keeper->offs_boot ||
+				 clock->tai_offset != keeper->offs_tai;
 
 	WRITE_ONCE(clock->version, clock->version + 1);
 	smp_wmb();
@@ -31,6 +34,8 @@ static int publish(struct notifier_block *listener, unsigned long was_set, void 
 	clock->boottime_offset = keeper->offs_boot;
 	clock->tai_offset = keeper->offs_tai;
 	smp_store_release(&clock->version, clock->version + 1);
+	if (has_stepped)
+		smp_store_release(&lwk->clock_steps, lwk->clock_steps + 1);
 	return NOTIFY_OK;
 }
 

@@ -16,12 +16,23 @@ void nagi_charge(struct nagi_shadow *shadow);
 void nagi_overlap_begin(struct nagi_shadow *shadow);
 void nagi_overlap_end(struct nagi_shadow *shadow);
 
-/* Charges each shadow of the space, and lets it see whether a CPU-time timer is now armed. */
-void nagi_settle(struct nagi_space *space);
+/* The calling shadow will wait for its thread, until it next charges itself. */
+void nagi_wait_begin(struct nagi_shadow *shadow);
 
-bool nagi_cpu_timer_armed(void);
+/* Tells Linux the peak of memory, or the LWK that clear_refs has reset it. The caller has entered.
+ */
+void nagi_exchange_peak(struct nagi_space *space);
 
-/* Whether the calling shadow must return to user space, where Linux will fire a CPU-time timer. */
+void nagi_note_io(struct nagi_shadow *shadow);
+void nagi_forget_io(const struct nagi_shadow *shadow);
+
+bool nagi_has_cpu_timer(const struct task_struct *task);
+
+/* Wakes the shadows that must fire one. Hold shadows_lock, and have entered. */
+void nagi_wake_for_cpu_timers(struct nagi_space *space);
+
+/* Whether the calling shadow, woken for that, must return to user space, where Linux will fire it.
+ */
 bool nagi_cpu_timer_fires(struct nagi_shadow *shadow);
 
 #endif

@@ -8,10 +8,14 @@
 #include <linux/uaccess.h>
 
 #include "linux-driver/compat.h"
+#include "linux-driver/job/affinity.h"
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/cputime.h"
-#include "linux-driver/job/handover.h"
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/io.h"
+#include "linux-driver/job/review.h"
+#include "linux-driver/job/sizes.h"
+#include "linux-driver/job/watcher.h"
 #include "linux-driver/job/window.h"
 
 #define MOST_COPIED SZ_1M
@@ -27,6 +31,15 @@ struct visit {
 	struct nagi_exchange_head head;
 };
 
+/* The slot may go to a new thread at once, while this task still runs on the stack that belongs to
+ * it. */
+static void leave(struct visit *visit)
+{
+	current->clear_child_tid = (int __user *)&visit->exchange->head.is_leaving;
+	put_user(1, current->clear_child_tid);
+	nagi_shadow_dismiss(visit->shadow, NAGI_SHADOW_BUSY);
+}
+
 static int exchange_request(struct visit *visit)
 {
 	struct nagi_shadow *shadow = visit->shadow;
@@ -36,6 +49,9 @@ static int exchange_request(struct visit *visit)
 
 	if (err)
 		return err;
+	if (shadow->request.operation == NAGI_EXIT)
+		leave(visit);
+	nagi_make_room_for(visit->space, &shadow->request);
 	if (copy_to_user(&visit->exchange->request, &shadow->request, sizeof(shadow->request)) ||
 	    (size && copy_to_user(&visit->exchange->payload, &shadow->payload, size)))
 		return -EFAULT;
@@ -59,7 +75,6 @@ static int attach(struct visit *visit)
 	struct nagi_shadow *shadow = visit->shadow;
 	int token;
 
-	nagi_note_credentials(visit->space->job);
 	smp_store_release(&shadow->task, get_task_struct(current));
 	smp_mb(); /* Either whoever dooms the space finds the task, or we find it doomed. */
 	if (READ_ONCE(visit->space->is_doomed))
@@ -69,6 +84,9 @@ static int attach(struct visit *visit)
 		shadow->mailbox->tid = task_pid_vnr(current);
 	}
 	nagi_leave(visit->space->lwk, token);
+	nagi_inherit(shadow);
+	nagi_ignore_affinity_so_far(shadow);
+	nagi_review_start(visit->space);
 	visit->head.result = 0;
 	return exchange_request(visit);
 }
@@ -79,7 +97,7 @@ static int prepare_fork(struct visit *visit)
 
 	if (!visit->shadow->child_file)
 		return -EINVAL;
-	gate = nagi_map_gate(visit->shadow->child_file);
+	gate = nagi_map_gate(visit->shadow->child_file, visit->space);
 	return IS_ERR_VALUE(gate) ? gate : put_user(gate, &visit->exchange->head.value);
 }
 
@@ -126,7 +144,7 @@ static int prepare_exec(struct visit *visit)
 	proxy = nagi_allocation_fails() ? -ENOMEM : get_unused_fd_flags(O_CLOEXEC);
 	if (proxy < 0)
 		return proxy;
-	ticket = nagi_issue_ticket(job, &visit->shadow->payload.heritage, 0);
+	ticket = nagi_issue_ticket(job, NULL, visit->shadow);
 	if (ticket < 0) {
 		put_unused_fd(proxy);
 		return ticket;
@@ -202,6 +220,23 @@ static int forget_use(struct visit *visit)
 	return err;
 }
 
+static u64 find_stand_ins(pid_t id)
+{
+	const struct sighand_struct *handlers;
+	const struct task_struct *task;
+	u64 signals = 0;
+
+	rcu_read_lock();
+	task = id ? pid_task(find_vpid(id), PIDTYPE_PID) : current;
+	handlers = task ? rcu_dereference(task->sighand) : NULL;
+	for (int index = 0; handlers && index < _NSIG; index++)
+		signals |= READ_ONCE(handlers->action[index].sa.sa_flags) & NAGI_STAND_IN
+				   ? BIT_ULL(index)
+				   : 0;
+	rcu_read_unlock();
+	return signals;
+}
+
 static int inquire(struct visit *visit)
 {
 	union nagi_payload *answer = &visit->shadow->payload;
@@ -223,6 +258,8 @@ static int inquire(struct visit *visit)
 		nagi_settle(space);
 	err = nagi_space_call(space, READ_ONCE(visit->space->recent_core), &order);
 	nagi_space_put(space);
+	if (order.args[0] == NAGI_INQUIRE_PROCESS)
+		answer->process.stand_ins = find_stand_ins(visit->head.args[0]);
 	return err
 		       ?: copy_to_user(&visit->exchange->payload, answer, sizeof(*answer)) ? -EFAULT
 											   : 0;
@@ -292,6 +329,13 @@ static int act(struct visit *visit)
 	case NAGI_GATE_SETTLE:
 		nagi_settle(visit->space);
 		return 0;
+	case NAGI_GATE_FORGET_IO:
+		nagi_forget_io(visit->shadow);
+		return 0;
+	case NAGI_GATE_CLOSE:
+		return nagi_close_keeping_locks(visit->head.value);
+	case NAGI_GATE_WATCH:
+		return nagi_watch_through(visit->space, args[0], args[1]);
 	case NAGI_GATE_NAME_PEER:
 		return name_peer(visit);
 	case NAGI_GATE_PREPARE_DUMP:

@@ -227,7 +227,7 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 	if (copy_to_user(argument, &request, sizeof(request)))
 		result = -EFAULT;
 	if (!result)
-		result = nagi_issue_ticket(job, &request.heritage, O_CLOEXEC);
+		result = nagi_issue_ticket(job, &request.heritage, NULL);
 	if (started)
 		nagi_job_space_ended(job);
 	nagi_job_put(job);

@@ -6,6 +6,7 @@
 #include <linux/file.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
+#include <linux/oom.h>
 
 #define TIME_TO_DIE (5 * HZ)
 
@@ -212,4 +213,13 @@ bool nagi_is_dying(const struct nagi_space *space)
 {
 	return smp_load_acquire(&space->is_doomed) &&
 	       time_before(jiffies, READ_ONCE(space->doomed_at) + TIME_TO_DIE);
+}
+
+/* One that is exempt still goes if there is no other, since the LWK would otherwise stand still. */
+s64 nagi_badness(const struct nagi_space *space, s64 size, s64 total)
+{
+	const int adjustment = READ_ONCE(space->oom_adjustment);
+
+	return size + total / OOM_SCORE_ADJ_MAX *
+			      (adjustment == OOM_SCORE_ADJ_MIN ? 3 * adjustment : adjustment);
 }

@@ -23,4 +23,8 @@ void nagi_doom(struct nagi_space *space);
 /* Whether that memory is still worth waiting for. */
 bool nagi_is_dying(const struct nagi_space *space);
 
+/* How strongly a process of that size asks to be killed, out of @total bytes, given its
+ * oom_score_adj. */
+s64 nagi_badness(const struct nagi_space *space, s64 size, s64 total);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/clock.h"
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/handover.h"
 #include "linux-driver/job/kill.h"
 #include "linux-driver/job/quarantine.h"
@@ -18,11 +19,15 @@ static atomic_t lwk_count;
 int nagi_jobs_init(void)
 {
 	nagi_workqueue = alloc_workqueue("nagi-jobs", WQ_UNBOUND, 0);
-	return nagi_workqueue ? 0 : -ENOMEM;
+	if (!nagi_workqueue)
+		return -ENOMEM;
+	nagi_exec_init();
+	return 0;
 }
 
 void nagi_jobs_exit(void)
 {
+	nagi_exec_exit();
 	nagi_budgets_exit();
 	destroy_workqueue(nagi_workqueue);
 	rcu_barrier();

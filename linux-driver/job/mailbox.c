@@ -9,11 +9,14 @@
 
 #include "linux-driver/compat.h"
 #include "linux-driver/bad_memory.h"
+#include "linux-driver/job/affinity.h"
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/cputime.h"
-#include "linux-driver/job/handover.h"
 #include "linux-driver/job/mirror.h"
+#include "linux-driver/job/processor.h"
+#include "linux-driver/job/review.h"
 #include "linux-driver/job/shortage.h"
+#include "linux-driver/job/watcher.h"
 #include "linux-driver/job/window.h"
 
 #define LOOKS_BETWEEN_PAUSES 512
@@ -49,8 +52,10 @@ size_t nagi_request_size(u32 operation)
 		return sizeof(struct nagi_signal);
 	case NAGI_CLONE:
 		return sizeof(struct nagi_clone);
-	case NAGI_EXECUTE:
-		return sizeof(struct nagi_heritage);
+	case NAGI_SET_AFFINITY:
+		return sizeof(struct nagi_cpu_mask);
+	case NAGI_AWAIT_PAGE:
+		return sizeof(struct nagi_user_fault);
 	case NAGI_TRACE:
 		return sizeof(struct nagi_trace);
 	case NAGI_WITHDRAW:
@@ -67,8 +72,8 @@ size_t nagi_answer_size(u32 operation)
 		return sizeof(struct nagi_signal);
 	case NAGI_LOAD:
 		return sizeof(struct nagi_image);
-	case NAGI_GET_LIMITS:
-		return sizeof(struct nagi_limits);
+	case NAGI_GET_AFFINITY:
+		return sizeof(struct nagi_cpu_mask);
 	case NAGI_GET_WEIGHTS:
 		return sizeof_field(union nagi_payload, weights);
 	case NAGI_FIND_MAPPING:
@@ -90,6 +95,8 @@ static void answer(struct nagi_shadow *shadow, long result)
 	if (shadow->request.operation == NAGI_FIND_PEER)
 		mailbox->payload.peer.space_serial = shadow->peer_serial;
 	shadow->request.operation = 0;
+	nagi_publish_own_settings(shadow);
+	nagi_wait_begin(shadow);
 	mailbox->result = result;
 	smp_store_release(&mailbox->answered, mailbox->asked);
 	smp_mb(); /* Pairs with the barrier after the thread sets thread_asleep. */
@@ -133,8 +140,8 @@ static int sleep_for_request(struct nagi_shadow *shadow)
 		if (!shadow->thread_told && signal_pending(current)) {
 			__set_current_state(TASK_RUNNING);
 			tell_thread(shadow);
-		} else if (!shadow->thread_told && nagi_cpu_timer_armed()) {
-			schedule_timeout(1);
+		} else if (!shadow->thread_told && xchg(&shadow->has_timer_due, false)) {
+			__set_current_state(TASK_RUNNING);
 			if (nagi_cpu_timer_fires(shadow))
 				tell_thread(shadow);
 		} else {
@@ -161,11 +168,16 @@ static int take_request(struct nagi_shadow *shadow)
 	if (err == -EINTR)
 		tell_thread(shadow);
 
-	/* Linux releases the thread's robust locks if it dies, and reports its time. */
+	/* Linux releases the thread's robust locks and clears its id if it dies, and reports its
+	 * time. */
 	nagi_set_robust_list(u64_to_user_ptr(READ_ONCE(mailbox->robust_list)));
+	current->clear_child_tid = u64_to_user_ptr(READ_ONCE(mailbox->tid_to_clear));
 	nagi_charge(shadow);
+	nagi_exchange_peak(shadow->space);
 	if (err)
 		return err;
+	nagi_set_key_rights(READ_ONCE(mailbox->key_rights));
+	nagi_note_io(shadow);
 	shadow->request = mailbox->request;
 	shadow->peer_serial = 0;
 	WRITE_ONCE(shadow->space->recent_core, READ_ONCE(mailbox->core));
@@ -219,8 +231,10 @@ static void name_child(struct nagi_shadow *child, pid_t tid)
 	int token;
 
 	mutex_lock(&space->shadows_lock);
-	if (nagi_enter(space->lwk, &token) && atomic_read(&child->state) != NAGI_SHADOW_GONE)
+	if (nagi_enter(space->lwk, &token) && atomic_read(&child->state) != NAGI_SHADOW_GONE) {
 		WRITE_ONCE(child->mailbox->born_as, tid);
+		child->born_as = find_get_pid(tid);
+	}
 	nagi_leave(space->lwk, token);
 	mutex_unlock(&space->shadows_lock);
 }
@@ -305,9 +319,21 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 	case NAGI_ASK_ALLOWANCE:
 		nagi_budget_ask(space, args[0]);
 		return true;
-	case NAGI_GET_LIMITS: /* The LWK asks after each change of credentials. */
-		nagi_note_credentials(space->job);
-		return false;
+	case NAGI_SET_AFFINITY:
+		*result = nagi_set_affinity(shadow, args[0], &shadow->payload.cpus);
+		return true;
+	case NAGI_GET_AFFINITY:
+		*result = nagi_get_affinity(shadow, args[0], &shadow->payload.cpus);
+		return true;
+	case NAGI_AWAIT_PAGE:
+		*result = nagi_await_page(space, &shadow->payload.user_fault);
+		return true;
+	case NAGI_POST_EVENT:
+		*result = nagi_post_event(shadow, args);
+		return true;
+	case NAGI_AWAIT_READERS:
+		nagi_await_readers(shadow);
+		return true;
 	case NAGI_HELP_PAGING:
 		*result = nagi_far_help(space, args[0]);
 		return true;
@@ -317,9 +343,6 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 	case NAGI_CLONE:
 		*result = take_child(shadow);
 		return *result != 0;
-	case NAGI_EXIT:
-		nagi_shadow_dismiss(shadow, NAGI_SHADOW_BUSY);
-		return false;
 	default:
 		return false;
 	}

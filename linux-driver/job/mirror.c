@@ -12,6 +12,9 @@
 #define PAGES_PER_BITMAP 32
 #define LINUX_FAULT_AROUND SZ_64K
 
+/* A userfaultfd serves it as the program's own, and protection keys are left to the LWK. */
+#define AS_THE_PROGRAM (FAULT_FLAG_USER | FAULT_FLAG_REMOTE)
+
 static int check_mapping(struct vm_area_struct *vma, bool write)
 {
 	if (!vma || (vma->vm_file && vma->vm_file->f_op == &nagi_space_operations))
@@ -26,7 +29,7 @@ static int check_mapping(struct vm_area_struct *vma, bool write)
 static int map_page(unsigned long address, unsigned int flags)
 {
 	bool unlocked;
-	const int err = fixup_user_fault(current->mm, address, flags, &unlocked);
+	const int err = fixup_user_fault(current->mm, address, flags | AS_THE_PROGRAM, &unlocked);
 
 	nagi_drain_page_batches();
 	return err;
@@ -39,7 +42,8 @@ static void fault_in_neighbours(unsigned long address)
 	const struct vm_area_struct *vma = vma_lookup(current->mm, address);
 	unsigned long at, end;
 
-	if (!vma || !vma->vm_file || (vma->vm_flags & (VM_MAYSHARE | VM_SPECIAL | VM_RAND_READ)))
+	if (!vma || !vma->vm_file ||
+	    (vma->vm_flags & (VM_MAYSHARE | VM_SPECIAL | VM_RAND_READ | VM_UFFD_MISSING)))
 		return;
 	at = max(ALIGN_DOWN(address, CLUSTER_SIZE), vma->vm_start);
 	end = min(ALIGN(address + 1, CLUSTER_SIZE), vma->vm_end);

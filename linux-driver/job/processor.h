@@ -25,6 +25,18 @@ enum nagi_sight {
 enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
 			      unsigned long *following);
 
+/* Whether the program could write there now. Hold the space's window_lock. */
+bool nagi_may_write(u64 page_table, unsigned long address);
+
+/* The caller's, as bits of enum nagi_restriction. */
+u32 nagi_restrictions(void);
+
+/* Protection keys. The caller gets its thread's rights, but keeps the use of the proxy's own
+ * memory. */
+void nagi_set_key_rights(u32 rights);
+vm_flags_t nagi_flags_for_key(unsigned int key);
+unsigned int nagi_key_of(const struct vm_area_struct *vma);
+
 /* The bytes that were backed ahead of use, and never touched. Hold the space's window_lock. */
 u64 nagi_count_untouched(u64 page_table);
 

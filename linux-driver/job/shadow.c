@@ -4,6 +4,8 @@
 #include <linux/file.h>
 #include <linux/sched/task.h>
 
+#include "linux-driver/job/watcher.h"
+
 struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_mailbox *mailbox)
 {
 	struct nagi_shadow *shadow = nagi_zalloc_charged(sizeof(*shadow));
@@ -13,6 +15,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_mai
 		return ERR_PTR(-ENOMEM);
 	kref_init(&shadow->references);
 	spin_lock_init(&shadow->charge_lock);
+	INIT_LIST_HEAD(&shadow->events);
 	shadow->space = space;
 	shadow->mailbox = mailbox;
 	shadow->slot = mailbox->slot;
@@ -49,6 +52,8 @@ static void free_shadow(struct kref *references)
 	struct nagi_shadow *shadow = container_of(references, struct nagi_shadow, references);
 
 	nagi_shadow_drop_child(shadow);
+	nagi_withdraw_events(shadow);
+	put_pid(shadow->born_as);
 	nagi_space_put(shadow->space);
 	call_rcu(&shadow->rcu, free_after_readers);
 }
@@ -147,18 +152,14 @@ static struct nagi_shadow *find_departed(struct nagi_space *space)
 	return found;
 }
 
-/* The lock keeps the space from ending, and with it the mailboxes, between a shadow's removal and
- * its ring. */
 void nagi_sweep_shadows(struct nagi_space *space)
 {
 	struct nagi_shadow *shadow;
 
-	mutex_lock(&space->life_lock);
 	while ((shadow = find_departed(space))) {
 		nagi_shadow_dismiss(shadow, NAGI_SHADOW_IDLE);
 		nagi_shadow_put(shadow);
 	}
-	mutex_unlock(&space->life_lock);
 }
 
 void nagi_forget_shadows(struct nagi_space *space)

@@ -14,6 +14,10 @@ enum nagi_shadow_state {
 	NAGI_SHADOW_GONE
 };
 
+struct nagi_io_counts {
+	u64 read, written, reads, writes;
+};
+
 struct nagi_shadow {
 	struct kref references;
 	struct rcu_head rcu;
@@ -23,11 +27,24 @@ struct nagi_shadow {
 	u32 slot;
 	atomic_t state;
 	struct task_struct *task; /* NULL until it attaches. */
+	struct pid *born_as;	  /* Under shadows_lock. */
+
+	/* What the LWK has been told of. The pointers are only compared. */
+	u32 known_priority;
+	const void *known_credentials, *known_namespaces;
+	bool may_lock_all;
+	bool follows_wishes;
+	const void *wish_address;
+	struct nagi_cpu_mask wish;
 
 	spinlock_t charge_lock;
 	u64 charged_ns;
 	u64 prepaid_ns; /* Of the thread's present run: Linux has counted it for the task. */
 	u64 charged_faults;
+	u64 unsampled_ns; /* Since it last fired a timer of its process. */
+	bool is_waiting;  /* For its thread. Linux's switches meanwhile are not the thread's. */
+	unsigned long linux_sleeps, linux_preemptions; /* Those outside such waits. */
+	bool has_timer_due;
 
 	/* The rest is for the task that has it busy. */
 	struct nagi_request request; /* Its operation is zero unless it waits for an answer. */
@@ -39,6 +56,8 @@ struct nagi_shadow {
 	u64 overlap_began;
 	unsigned long preemptions; /* Of the task, when the overlap began. */
 	u64 peer_serial;
+	struct nagi_io_counts io_before;
+	struct list_head events; /* That watchers have yet to read. */
 	union nagi_payload payload;
 };
 
@@ -55,7 +74,7 @@ void nagi_shadow_unclaim(struct nagi_shadow *shadow);
 void nagi_shadow_dismiss(struct nagi_shadow *shadow, enum nagi_shadow_state state);
 void nagi_shadow_drop_child(struct nagi_shadow *shadow);
 
-/* Dismisses those whose tasks have left the address space. */
+/* Dismisses those whose tasks have left the address space, which must not end meanwhile. */
 void nagi_sweep_shadows(struct nagi_space *space);
 
 /* For a space that ends. None of its shadows is busy. */

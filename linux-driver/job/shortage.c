@@ -92,18 +92,18 @@ static s64 excess_of(const struct shortage *shortage, kuid_t uid)
 	return excess;
 }
 
-static struct nagi_space *largest_in(const struct nagi_job *job)
+static struct nagi_space *largest_in(const struct nagi_job *job, s64 total)
 {
 	struct nagi_space *space, *largest = NULL;
-	s64 most = 0;
+	s64 most = S64_MIN;
 
 	list_for_each_entry(space, &job->lwk->spaces, link) {
 		const s64 size = space->job == job && !READ_ONCE(space->is_doomed)
 					 ? size_of_space(space).mapped
 					 : 0;
 
-		if (size > most) {
-			most = size;
+		if (size && nagi_badness(space, size, total) > most) {
+			most = nagi_badness(space, size, total);
 			largest = space;
 		}
 	}
@@ -123,7 +123,7 @@ static struct nagi_space *choose_victim(const struct shortage *shortage, s64 *gr
 
 		if (excess < *greatest || (excess == *greatest && job->size <= victim->job->size))
 			continue;
-		largest = largest_in(job);
+		largest = largest_in(job, shortage->total);
 		if (largest) {
 			*greatest = excess;
 			victim = largest;

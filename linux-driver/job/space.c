@@ -4,9 +4,10 @@
 #include <linux/module.h>
 
 #include "linux-driver/job/budget.h"
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/mirror.h"
 #include "linux-driver/job/quarantine.h"
-#include "linux-driver/job/shadow.h"
+#include "linux-driver/job/review.h"
 #include "linux-driver/job/window.h"
 
 static void free_space(struct kref *references)
@@ -14,6 +15,9 @@ static void free_space(struct kref *references)
 	struct nagi_space *space = container_of(references, struct nagi_space, references);
 
 	xa_destroy(&space->mirrored);
+	xa_destroy(&space->watchers);
+	if (space->heir)
+		put_task_struct(space->heir);
 	nagi_job_put(space->job);
 	kvfree(space);
 }
@@ -85,6 +89,14 @@ static noinline void end_twin(struct nagi_space *space)
 	mutex_unlock(&space->call_lock);
 }
 
+static void drop_filter(struct nagi_space *space)
+{
+	const struct nagi_order order = { NAGI_DROP_FILTER, 0, { space->legacy.filter } };
+
+	if (space->legacy.filter)
+		nagi_call(space->lwk, nagi_quietest_core(space), &order);
+}
+
 static void end_locked(struct nagi_space *space)
 {
 	struct nagi_lwk *lwk = space->lwk;
@@ -96,7 +108,10 @@ static void end_locked(struct nagi_space *space)
 	nagi_window_close(space);
 	nagi_budget_freeze(space);
 	nagi_forget_shadows(space);
+	nagi_review_stop(space);
 	end_twin(space);
+	drop_filter(space);
+	nagi_end_trial(space);
 	nagi_budget_leave(space);
 
 	mutex_lock(&lwk->lock);
@@ -236,11 +251,14 @@ struct file *nagi_space_create(struct nagi_job *job)
 	mutex_init(&space->shadows_lock);
 	mutex_init(&space->mapper_lock);
 	mutex_init(&space->mirror_lock);
+	mutex_init(&space->sizes_lock);
 	init_rwsem(&space->window_lock);
 	init_completion(&space->adopted);
 	INIT_LIST_HEAD(&space->shadows);
 	INIT_WORK(&space->unbind_work, unbind);
 	xa_init(&space->mirrored);
+	xa_init_flags(&space->watchers, XA_FLAGS_ALLOC1);
+	nagi_review_init(space);
 
 	/* With the inode's own, which all such files share, one process's unmap would hit every
 	 * other. */

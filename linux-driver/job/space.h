@@ -28,8 +28,13 @@ struct nagi_space {
 	struct nagi_lwk *lwk;
 	struct nagi_job *job;
 	struct list_head link; /* Under the LWK's lock, until the space ends. */
-	struct nagi_heritage heritage;
 	unsigned int recent_core;
+
+	/* While it is a ticket. The first three are under the LWK's lock. */
+	struct nagi_legacy legacy;
+	struct task_struct *heir;
+	bool heir_has_moved;
+	struct task_struct *on_trial;
 
 	struct mutex life_lock; /* For binding and ending. */
 	bool ended;
@@ -47,11 +52,18 @@ struct nagi_space {
 	struct mutex shadows_lock;
 	struct list_head shadows;
 	unsigned int shadow_count;
+	struct delayed_work review_work;
+	unsigned int known_clock_steps;
+	unsigned long known_peak; /* In pages, as Linux was told. */
+	short oom_adjustment;
 
 	struct address_space mapping;
 	struct mutex mapper_lock;
 	struct task_struct *mapper; /* Only the driver maps the file. */
 	bool mapping_for_dump;
+	unsigned int mapping_key;
+	bool guards_writes; /* Linux then asks before it first writes to each page. */
+	struct mutex sizes_lock;
 	bool impersonated;
 	unsigned long window_end;
 	unsigned long arena;
@@ -63,6 +75,7 @@ struct nagi_space {
 	struct xarray mirrored; /* Bitmaps of the pages that the LWK may hold. */
 	u64 revocations;
 
+	struct xarray watchers;
 	struct nagi_space_budget budget;
 	bool is_doomed; /* It has been killed for its memory. */
 	unsigned long doomed_at;
@@ -94,8 +107,10 @@ struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm);
 struct nagi_space *nagi_space_with_serial(struct nagi_lwk *lwk, u64 serial);
 
 /* ticket.c */
+/* It takes its legacy from @executor if there is one, and from @heritage otherwise. */
+struct nagi_shadow;
 int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage,
-		      unsigned int flags);
+		      struct nagi_shadow *executor);
 long nagi_ticket_ioctl(struct file *file, unsigned int command, unsigned long argument);
 bool nagi_is_program(struct file *file);
 

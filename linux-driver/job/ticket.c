@@ -6,9 +6,11 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include "linux-driver/job/affinity.h"
 #include "linux-driver/job/budget.h"
-#include "linux-driver/job/shadow.h"
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/shortage.h"
+#include "linux-driver/job/sizes.h"
 #include "linux-driver/job/window.h"
 #include "nagi_build_id.h"
 
@@ -16,21 +18,34 @@
 #define PROXY_ROOM (64UL * SZ_1G)
 
 int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage,
-		      unsigned int flags)
+		      struct nagi_shadow *executor)
 {
-	const int descriptor = nagi_allocation_fails() ? -ENOMEM : get_unused_fd_flags(flags);
+	const int descriptor = nagi_allocation_fails() ? -ENOMEM : get_unused_fd_flags(O_CLOEXEC);
+	struct nagi_space *ticket;
 	struct file *file;
+	int err;
 
 	if (descriptor < 0)
 		return descriptor;
 	file = nagi_space_create(job);
-	if (IS_ERR(file)) {
-		put_unused_fd(descriptor);
-		return PTR_ERR(file);
-	}
-	((struct nagi_space *)file->private_data)->heritage = *heritage;
+	err = PTR_ERR_OR_ZERO(file);
+	if (err)
+		goto out_descriptor;
+	ticket = file->private_data;
+	if (executor)
+		err = nagi_bequeath(executor, ticket);
+	else
+		ticket->legacy.heritage = *heritage;
+	if (err)
+		goto out_file;
 	fd_install(descriptor, file);
 	return descriptor;
+
+out_file:
+	fput(file);
+out_descriptor:
+	put_unused_fd(descriptor);
+	return err;
 }
 
 bool nagi_is_program(struct file *file)
@@ -62,26 +77,19 @@ static int become(int descriptor)
 	return 0;
 }
 
-/* The window alone is past any limit that people set. The LWK enforces the program's. */
-static void lift_address_limit(void)
-{
-	task_lock(current->group_leader);
-	current->signal->rlim[RLIMIT_AS] = (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
-	task_unlock(current->group_leader);
-}
-
 static int lay_out(struct file *file, struct nagi_bind_request *request)
 {
 	struct nagi_space *space = file->private_data;
 	unsigned long lowest;
 
-	request->arena = nagi_allocation_fails()
-				 ? -ENOMEM
-				 : vm_mmap(NULL, 0, NAGI_GATE_SIZE, PROT_NONE,
-					   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, 0);
+	request->arena =
+		nagi_allocation_fails()
+			? -ENOMEM
+			: nagi_map_past_limit(space, NULL, 0, NAGI_GATE_SIZE, PROT_NONE,
+					      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, 0);
 	if (IS_ERR_VALUE(request->arena))
 		return request->arena;
-	request->gate = nagi_map_gate(file);
+	request->gate = nagi_map_gate(file, space);
 	if (IS_ERR_VALUE(request->gate))
 		return request->gate;
 	lowest = min(request->arena, request->gate);
@@ -98,7 +106,7 @@ static int create_twin(struct nagi_space *space, struct nagi_bind_request *reque
 	union {
 		struct nagi_birth birth;
 		struct nagi_newborn newborn;
-	} payload = { .birth = { space->heritage, space->job->cores, space->window_end,
+	} payload = { .birth = { space->legacy, space->job->cores, space->window_end,
 				 space->job->first_core } };
 	const struct nagi_order order = { .command = NAGI_CREATE_SPACE,
 					  .payload = &payload,
@@ -140,7 +148,6 @@ static int bind_locked(struct file *file, struct nagi_bind_request *request)
 	err = become(request->program_fd);
 	if (err)
 		return err;
-	lift_address_limit();
 	request->flags = space->job->flags;
 	err = lay_out(file, request) ?: create_twin(space, request);
 	if (!err)
@@ -174,8 +181,12 @@ long nagi_ticket_ioctl(struct file *file, unsigned int command, unsigned long ar
 		return bind(file, (void __user *)argument);
 	case NAGI_WATCH_JOB:
 		return nagi_job_watch(space->job);
+	case NAGI_TRY_EXEC:
+		return nagi_begin_trial(space);
 	case NAGI_SWEEP:
+		mutex_lock(&space->life_lock);
 		nagi_sweep_shadows(space);
+		mutex_unlock(&space->life_lock);
 		return 0;
 	default:
 		return -ENOTTY;

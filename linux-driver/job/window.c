@@ -4,10 +4,16 @@
 #include <linux/mman.h>
 
 #include "linux-driver/compat.h"
+#include "linux-driver/job/processor.h"
 #include "linux-driver/job/quarantine.h"
+#include "linux-driver/job/sizes.h"
 
 static const struct vm_operations_struct window_operations = { .fault = nagi_window_fault,
 							       .access = nagi_window_access };
+static const struct vm_operations_struct guarded_operations = { .fault = nagi_window_fault,
+								.page_mkwrite =
+									nagi_window_first_write,
+								.access = nagi_window_access };
 static const struct vm_operations_struct dump_operations = { .fault = nagi_window_fault,
 							     .name = nagi_name_for_dump };
 
@@ -17,7 +23,10 @@ int nagi_window_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (READ_ONCE(space->mapper) != current)
 		return -ENODEV;
-	vma->vm_ops = space->mapping_for_dump ? &dump_operations : &window_operations;
+	vma->vm_ops = space->mapping_for_dump ? &dump_operations
+		      : space->guards_writes  ? &guarded_operations
+					      : &window_operations;
+	nagi_add_vma_flags(vma, nagi_flags_for_key(space->mapping_key));
 	nagi_add_vma_flags(vma, VM_DONTEXPAND | (space->mapping_for_dump ? 0 : VM_DONTDUMP));
 
 	/* A child gets a window on its own memory, which it finds through an inherited gate. */
@@ -26,8 +35,8 @@ int nagi_window_mmap(struct file *file, struct vm_area_struct *vma)
 	return 0;
 }
 
-static unsigned long map(struct file *file, unsigned long offset, unsigned long size,
-			 unsigned long rights, bool for_dump)
+static unsigned long map(struct file *file, struct nagi_space *own, unsigned long offset,
+			 unsigned long size, unsigned long rights, bool for_dump)
 {
 	struct nagi_space *space = file->private_data;
 	const bool is_gate = offset == NAGI_GATE_OFFSET;
@@ -38,17 +47,19 @@ static unsigned long map(struct file *file, unsigned long offset, unsigned long 
 	if (mutex_lock_killable(&space->mapper_lock))
 		return -EINTR;
 	space->mapping_for_dump = for_dump;
+	space->mapping_key = rights >> NAGI_KEY_SHIFT & 15;
 	WRITE_ONCE(space->mapper, current);
-	address = vm_mmap(file, is_gate ? 0 : offset, size, rights & (PROT_READ | PROT_WRITE),
-			  MAP_SHARED | (is_gate ? 0 : MAP_FIXED), offset);
+	address = nagi_map_past_limit(own, file, is_gate ? 0 : offset, size,
+				      rights & (PROT_READ | PROT_WRITE),
+				      MAP_SHARED | (is_gate ? 0 : MAP_FIXED), offset);
 	WRITE_ONCE(space->mapper, NULL);
 	mutex_unlock(&space->mapper_lock);
 	return address;
 }
 
-unsigned long nagi_map_gate(struct file *file)
+unsigned long nagi_map_gate(struct file *file, struct nagi_space *own)
 {
-	return map(file, NAGI_GATE_OFFSET, NAGI_GATE_SIZE, PROT_NONE, false);
+	return map(file, own, NAGI_GATE_OFFSET, NAGI_GATE_SIZE, PROT_NONE, false);
 }
 
 static int map_window(struct file *file, unsigned long start, unsigned long end,
@@ -59,13 +70,14 @@ static int map_window(struct file *file, unsigned long start, unsigned long end,
 
 	if (start < NAGI_WINDOW_START || start >= end || end > space->window_end)
 		return -EINVAL;
-	address = map(file, start, end - start, rights, for_dump);
+	address = map(file, file->private_data, start, end - start, rights, for_dump);
 	return IS_ERR_VALUE(address) ? address : 0;
 }
 
 static bool is_like(const struct vm_area_struct *vma, const struct file *file, unsigned long rights)
 {
-	return vma && vma->vm_file == file && vma->vm_ops == &window_operations &&
+	return vma && vma->vm_file == file && vma->vm_ops != &dump_operations &&
+	       nagi_key_of(vma) == rights >> NAGI_KEY_SHIFT &&
 	       vma->vm_pgoff == PHYS_PFN(vma->vm_start) &&
 	       !(vma->vm_flags & VM_WRITE) == !(rights & PROT_WRITE);
 }
@@ -204,6 +216,34 @@ noinline bool nagi_window_let_go(struct nagi_space *space, int core, u64 start, 
 	}
 	up_write(&space->window_lock);
 	return any;
+}
+
+/* Linux then maps each page read-only at first, and allows no lasting pin of the window for
+ * writing. */
+static int guard_writes(struct nagi_space *space)
+{
+	VMA_ITERATOR(iterator, space->mm, 0);
+	struct vm_area_struct *vma;
+
+	if (mmap_write_lock_killable(space->mm))
+		return -EINTR;
+	for_each_vma(iterator, vma) {
+		if (vma->vm_ops == &window_operations) {
+			vma->vm_ops = &guarded_operations;
+			vma->vm_page_prot = vm_get_page_prot(vma->vm_flags & ~VM_SHARED);
+		}
+	}
+	smp_store_release(&space->guards_writes, true);
+	mmap_write_unlock(space->mm);
+	return 0;
+}
+
+int nagi_window_guard(struct nagi_space *space, unsigned long start, unsigned long end)
+{
+	const int err = smp_load_acquire(&space->guards_writes) ? 0 : guard_writes(space);
+
+	unmap_pages(space, start, end);
+	return err;
 }
 
 void nagi_window_empty(struct nagi_space *space)

@@ -9,7 +9,7 @@
 #define NAGI_GATE_OFFSET (1LL << 56)
 
 int nagi_window_mmap(struct file *file, struct vm_area_struct *vma);
-unsigned long nagi_map_gate(struct file *file);
+unsigned long nagi_map_gate(struct file *file, struct nagi_space *own); /* The caller's. */
 
 /* These change the caller's mappings. */
 int nagi_window_show(struct file *file, unsigned long start, unsigned long end,
@@ -30,6 +30,9 @@ void nagi_window_withdraw(struct nagi_space *space, unsigned long start, unsigne
 /* The pages that Linux has not pinned are no longer seen. Returns whether there were any. */
 bool nagi_window_let_go(struct nagi_space *space, int core, u64 start, u64 end);
 
+/* From now on Linux writes to no page that the LWK guards, and has none of the range mapped. */
+int nagi_window_guard(struct nagi_space *space, unsigned long start, unsigned long end);
+
 /* Unmaps every page, also one that a fault under way has found. */
 void nagi_window_empty(struct nagi_space *space);
 
@@ -38,6 +41,7 @@ void nagi_window_close(struct nagi_space *space);
 
 /* window_fault.c */
 vm_fault_t nagi_window_fault(struct vm_fault *fault);
+vm_fault_t nagi_window_first_write(struct vm_fault *fault);
 
 /* For what Linux cannot get by a fault: a command line, or a page that a debugger forces. */
 int nagi_window_access(struct vm_area_struct *vma, unsigned long address, void *buffer, int size,

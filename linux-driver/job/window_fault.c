@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Maps the LWK's real pages, so that direct I/O and pinning work on them. */
+#include <linux/pagemap.h>
 #include <linux/uaccess.h>
 
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/processor.h"
 #include "linux-driver/job/shortage.h"
+#include "linux-driver/job/watcher.h"
 #include "linux-driver/job/window.h"
 
 #define PAGES_AHEAD 64
@@ -35,8 +37,9 @@ static unsigned long gather(struct nagi_space *space, unsigned long address, uns
 
 static int insert(struct nagi_space *space, struct vm_fault *fault, enum nagi_sight *sight)
 {
-	const unsigned long room =
-		min_t(unsigned long, PAGES_AHEAD, PHYS_PFN(fault->vma->vm_end - fault->address));
+	const bool is_guarded = READ_ONCE(space->guards_writes);
+	const unsigned long room = min_t(unsigned long, is_guarded ? 1 : PAGES_AHEAD,
+					 PHYS_PFN(fault->vma->vm_end - fault->address));
 	struct page *pages[PAGES_AHEAD];
 	int err = -ENXIO;
 	int token;
@@ -45,6 +48,16 @@ static int insert(struct nagi_space *space, struct vm_fault *fault, enum nagi_si
 	if (nagi_enter(space->lwk, &token) && space->page_table) {
 		unsigned long count = gather(space, PFN_PHYS(fault->pgoff), room, pages, sight);
 
+		if (count && is_guarded) {
+			/* A write that was let through before the guard must find its entry gone.
+			 */
+			folio_wait_locked(page_folio(pages[0]));
+			if ((fault->flags & FAULT_FLAG_WRITE) &&
+			    !nagi_may_write(space->page_table, PFN_PHYS(fault->pgoff))) {
+				*sight = NAGI_PAGE_NOT_READY;
+				count = 0;
+			}
+		}
 		if (!count)
 			err = 0;
 		else if (nagi_allocation_fails())
@@ -57,13 +70,16 @@ static int insert(struct nagi_space *space, struct vm_fault *fault, enum nagi_si
 	return err == -EBUSY ? 0 : err; /* One was mapped already. */
 }
 
-static int back_page(struct nagi_space *space, unsigned long address, bool write)
+static int back_page(struct nagi_space *space, unsigned long address, bool write,
+		     struct nagi_user_fault *if_watched)
 {
 	const bool in_order = READ_ONCE(space->next_fault) == address;
 	struct nagi_order order = { NAGI_BACK_PAGE,
 				    0,
 				    { address, (write ? NAGI_BACK_FOR_WRITE : 0) |
-						       (in_order ? NAGI_BACK_IN_ORDER : 0) } };
+						       (in_order ? NAGI_BACK_IN_ORDER : 0) },
+				    if_watched,
+				    if_watched ? sizeof(*if_watched) : 0 };
 	unsigned int refusals = 0;
 	int err;
 
@@ -81,10 +97,49 @@ static bool is_ending(void)
 	return fatal_signal_pending(current) || (current->flags & (PF_EXITING | PF_DUMPCORE));
 }
 
+/* The watcher may need the lock on the mappings. Whoever faults holds the address space all the
+ * same. */
+static vm_fault_t await_watcher(struct nagi_space *space, struct vm_fault *fault,
+				const struct nagi_user_fault *what)
+{
+	if (!(fault->flags & FAULT_FLAG_ALLOW_RETRY) ||
+	    (current->flags & (PF_EXITING | PF_DUMPCORE)) ||
+	    !nagi_serves_calls(space, what->watcher))
+		return VM_FAULT_SIGBUS;
+	if (!(fault->flags & FAULT_FLAG_RETRY_NOWAIT)) {
+		mmap_read_unlock(space->mm);
+		nagi_await_page(space, what);
+	}
+	return VM_FAULT_RETRY;
+}
+
+/* Linux cannot wait here, so a page that is guarded is unmapped, and the write becomes an ordinary
+ * fault. */
+vm_fault_t nagi_window_first_write(struct vm_fault *fault)
+{
+	struct nagi_space *space = fault->vma->vm_file->private_data;
+	const unsigned long address = PFN_PHYS(fault->pgoff);
+	bool may_write;
+	int token;
+
+	down_read(&space->window_lock);
+	lock_page(fault->page);
+	may_write = nagi_enter(space->lwk, &token) && space->page_table &&
+		    nagi_may_write(space->page_table, address);
+	nagi_leave(space->lwk, token);
+	up_read(&space->window_lock);
+	if (may_write)
+		return VM_FAULT_LOCKED;
+	unlock_page(fault->page);
+	unmap_mapping_range(&space->mapping, address, PAGE_SIZE, true);
+	return VM_FAULT_NOPAGE;
+}
+
 vm_fault_t nagi_window_fault(struct vm_fault *fault)
 {
 	struct nagi_space *space = fault->vma->vm_file->private_data;
 	const unsigned long address = PFN_PHYS(fault->pgoff);
+	struct nagi_user_fault user_fault = {};
 	enum nagi_sight sight;
 	int err;
 
@@ -100,7 +155,9 @@ vm_fault_t nagi_window_fault(struct vm_fault *fault)
 		}
 		if (fatal_signal_pending(current) && !nagi_budget_allows_fault(space))
 			return VM_FAULT_SIGBUS;
-		err = back_page(space, address, fault->flags & FAULT_FLAG_WRITE);
+		err = back_page(space, address, fault->flags & FAULT_FLAG_WRITE, &user_fault);
+		if (err == -NAGI_NEEDS_WATCHER)
+			return await_watcher(space, fault, &user_fault);
 		if (err == -ENOMEM && !is_ending())
 			nagi_relieve_shortage(space, false);
 		else if (err)
@@ -153,7 +210,7 @@ int nagi_window_access(struct vm_area_struct *vma, unsigned long address, void *
 		nagi_budget_ask(space, 0);
 	if (!nagi_budget_allows_fault(space))
 		return -ENOMEM;
-	if (!write && !back_page(space, address, false) &&
+	if (!write && !back_page(space, address, false, NULL) &&
 	    read_in_place(space, address, buffer, part))
 		return part;
 	if (!may_force())

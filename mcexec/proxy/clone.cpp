@@ -1,5 +1,4 @@
 // The proxy clones itself with the program's flags, so Linux applies its own rules and limits.
-#include <linux/futex.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
@@ -20,7 +19,6 @@ void adopt_own_space(Shadow& self)
     if (self.enter_driver(NAGI_GATE_ADOPT) < 0)
         kill_process();
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
-    linux_call(SYS_set_tid_address, self.in_use());
     self.drop_other_blocks();
 
     // A block can be reused, so what all threads will share cannot stay in this one.
@@ -68,21 +66,23 @@ bool move_process_out_of_block(Shadow& self)
     self.run();
 }
 
-// The thread pointer and the child's tid words are the LWK's to handle.
+// The thread pointer and the child's tid words are the LWK's to handle. But it cannot clear that of a process
+// which is killed, and leaves its memory to others.
 long clone_onto(Shadow& child, clone_args arguments, bool is_clone3)
 {
     const uint64_t stack_pointer = arch::prepare_child_stack(child.stack_top(), start_child);
     arguments.flags &= ~uint64_t{CLONE_SETTLS | CLONE_CHILD_SETTID};
-    arguments.flags |= CLONE_CHILD_CLEARTID;
-    arguments.child_tid = reinterpret_cast<uint64_t>(child.in_use());
+    if ((arguments.flags & (CLONE_VM | CLONE_THREAD)) != CLONE_VM)
+        arguments.flags &= ~uint64_t{CLONE_CHILD_CLEARTID};
     arguments.stack = child.block();
     arguments.stack_size = stack_pointer - child.block();
 
     const __u32 unguarded = 0;
-    const auto registers =
-        is_clone3 ? std::array<__u64, 6>{reinterpret_cast<uint64_t>(&arguments), sizeof arguments}
-                  : arch::clone_arguments(arguments.flags | arguments.exit_signal, stack_pointer,
-                                          arguments.parent_tid, arguments.child_tid);
+    auto registers = is_clone3
+                         ? std::array<__u64, 6>{reinterpret_cast<uint64_t>(&arguments), sizeof arguments}
+                         : arch::clone_arguments(arguments.flags | arguments.exit_signal, stack_pointer,
+                                                 arguments.parent_tid, arguments.child_tid);
+    put_own_mark(SYS_clone, registers);
     return arch::guarded_call(&unguarded, is_clone3 ? SYS_clone3 : SYS_clone, registers.data());
 }
 
@@ -119,14 +119,8 @@ long serve_clone(Shadow& parent, int supervisor)
         child->use_process(child->birth.process);
     }
 
-    int* const in_use = child->in_use();
-    const long result = shares_memory ? clone_onto(*child, arguments, request.is_clone3)
-                                      : fork_onto(parent, *child, arguments, request.is_clone3);
-    if (result < 0 || !shares_memory) {
-        __atomic_store_n(in_use, 0, __ATOMIC_RELEASE);
-        linux_call(SYS_futex, in_use, FUTEX_WAKE, 1);
-    }
-    return result;
+    return shares_memory ? clone_onto(*child, arguments, request.is_clone3)
+                         : fork_onto(parent, *child, arguments, request.is_clone3);
 }
 
 } // namespace nagi

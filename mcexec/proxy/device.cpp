@@ -1,5 +1,7 @@
 // VFIO counts the memory that a program registers together with the pages that the proxy has locked for
 // silence. The limit is the program's, so those locks give way.
+#include <linux/ioctl.h>
+#include <linux/userfaultfd.h>
 #include <linux/vfio.h>
 
 #include "mcexec/proxy/requests.h"
@@ -23,6 +25,8 @@ void lift_own_locks(Shadow& shadow)
 
 long control_device(Shadow& shadow, const nagi_request& call)
 {
+    if (static_cast<uint32_t>(call.args[1]) == USERFAULTFD_IOC_NEW)
+        return serve_userfaultfd(shadow, call, 2);
     const long result = shadow.forward(call);
     if (result != -ENOMEM || static_cast<uint32_t>(call.args[1]) != VFIO_IOMMU_MAP_DMA)
         return result;

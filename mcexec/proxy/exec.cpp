@@ -1,7 +1,6 @@
 #include <sys/mman.h>
 
 #include "mcexec/proxy/handover.h"
-#include "mcexec/proxy/limits.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
 
@@ -60,25 +59,6 @@ private:
     std::span<const char*> strings_ = usual_;
 };
 
-long execute_on_linux(Shadow& shadow, const nagi_request& request)
-{
-    const auto lower_soft_limit = [&](int resource) {
-        rlimit real{};
-        linux_call(SYS_getrlimit, resource, &real);
-        const rlimit lowered{std::min(program_limit(shadow.process(), resource).rlim_cur, real.rlim_max),
-                             real.rlim_max};
-        linux_call(SYS_setrlimit, resource, &lowered);
-        return real;
-    };
-    const rlimit address = lower_soft_limit(RLIMIT_AS), data = lower_soft_limit(RLIMIT_DATA);
-    nagi_request call = request;
-    call.number = SYS_execveat;
-    const long result = shadow.forward(call);
-    linux_call(SYS_setrlimit, RLIMIT_AS, &address);
-    linux_call(SYS_setrlimit, RLIMIT_DATA, &data);
-    return result;
-}
-
 long execute_on_lwk(Shadow& shadow, const Program& program, const nagi_request& request, uint64_t signal_mask)
 {
     Environment environment;
@@ -89,17 +69,13 @@ long execute_on_lwk(Shadow& shadow, const Program& program, const nagi_request& 
     if (const long result = shadow.enter_driver(NAGI_GATE_PREPARE_EXEC); result < 0)
         return result;
     const Descriptor ticket(shadow.head().value), proxy(shadow.head().result);
-    const Process::Settings& settings = shadow.process().settings;
-    const Handover handover{static_cast<uint64_t>(ticket.get()),
-                            signal_mask,
-                            default_stack_premap,
-                            settings.address_limit,
-                            settings.data_limit,
-                            settings.watches_descriptors};
+    const Handover handover{static_cast<uint64_t>(ticket.get()), signal_mask, default_stack_premap,
+                            shadow.process().settings.watches_descriptors};
     return execute_proxy(proxy.get(), program, handover, request.args[2], environment.strings(), count);
 }
 
-long try_on_lwk(Shadow& shadow, const nagi_request& request, Program& program)
+// EREMOTE: only Linux can run it.
+long try_on_lwk(Shadow& shadow, const nagi_request& request)
 {
     // From here on a signal comes after the exec, or it might put the exec off for ever.
     const SignalsBlocked blocked(shadow);
@@ -108,9 +84,10 @@ long try_on_lwk(Shadow& shadow, const nagi_request& request, Program& program)
     std::array<char, PATH_MAX> path;
     if (const long length = copy_string_from_program(path, request.args[1]); length < 0)
         return length;
+    Program program;
     const long result = program.open(request.args[0], path.data(), request.args[4]);
     if (result < 0 || program.kind() != Program::Kind::ForLwk)
-        return result;
+        return result < 0 ? result : -EREMOTE;
     return execute_on_lwk(shadow, program, request, blocked.programs_mask());
 }
 
@@ -118,9 +95,10 @@ long try_on_lwk(Shadow& shadow, const nagi_request& request, Program& program)
 
 long serve_execute(Shadow& shadow, const nagi_request& request)
 {
-    Program program;
-    const long result = try_on_lwk(shadow, request, program);
-    return result < 0 ? result : execute_on_linux(shadow, request);
+    const long result = try_on_lwk(shadow, request);
+    nagi_request call = request;
+    call.number = SYS_execveat;
+    return result == -EREMOTE ? shadow.forward_altered(call) : result;
 }
 
 } // namespace nagi

@@ -1,9 +1,9 @@
 // The forwarded calls that syscalls.def marks ADJUSTED, but for those on /proc and /sys.
 #include <linux/io_uring.h>
+#include <sys/resource.h>
 
 #include <ctime>
 
-#include "mcexec/proxy/limits.h"
 #include "mcexec/proxy/parallel_io.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
@@ -48,12 +48,18 @@ long arm_timer(Shadow& shadow, const nagi_request& call)
     return result;
 }
 
-long change_limit(Shadow& shadow, const nagi_request& call, int pid, int resource, uint64_t wanted,
-                  uint64_t old)
+// The driver would find the change by itself, but the thread in question must have it when the call returns.
+long change_setting(Shadow& shadow, const nagi_request& call, int id)
 {
-    if (is_kept_by_proxy(pid, resource))
-        return exchange_limit(shadow.process(), resource, wanted, old);
-    return resource == RLIMIT_CPU && wanted != 0 ? arm_timer(shadow, call) : shadow.forward(call);
+    const long result = shadow.forward(call);
+    if (result >= 0 && id != 0)
+        shadow.inquire(id, NAGI_INQUIRE_PROCESS);
+    return result;
+}
+
+long change_limit(Shadow& shadow, const nagi_request& call, int pid, int resource)
+{
+    return resource == RLIMIT_CPU && pid == 0 ? arm_timer(shadow, call) : change_setting(shadow, call, pid);
 }
 
 } // namespace
@@ -67,7 +73,7 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
     case SYS_rt_sigaction:
         return change_action(shadow, args[0], args[1], args[2], args[3]);
     case SYS_rt_sigreturn:
-        return shadow.forward(
+        return shadow.forward_altered(
             {0, SYS_rt_sigprocmask, {SIG_SETMASK, reinterpret_cast<__u64>(args), 0, sizeof args[0]}});
     case SYS_rt_sigsuspend:
         return forward_with_mask(shadow, call, args[0], MaskAt::Pointer);
@@ -82,12 +88,18 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
     case SYS_io_uring_enter:
         return forward_with_mask(shadow, call, args[4],
                                  args[3] & IORING_ENTER_EXT_ARG ? MaskAt::PointerToPointer : MaskAt::Pointer);
-    case SYS_getrlimit:
-        return args[1] == 0 ? shadow.forward(call) : change_limit(shadow, call, 0, args[0], 0, args[1]);
     case SYS_setrlimit:
-        return args[1] == 0 ? shadow.forward(call) : change_limit(shadow, call, 0, args[0], args[1], 0);
+        return change_limit(shadow, call, 0, args[0]);
     case SYS_prlimit64:
-        return change_limit(shadow, call, args[0], args[1], args[2], args[3]);
+        return args[2] == 0 ? shadow.forward(call) : change_limit(shadow, call, args[0], args[1]);
+    case SYS_setpriority:
+        return change_setting(shadow, call, args[0] == PRIO_PROCESS ? args[1] : 0);
+    case SYS_sched_setparam:
+    case SYS_sched_setscheduler:
+    case SYS_sched_setattr:
+        return change_setting(shadow, call, args[0]);
+    case SYS_userfaultfd:
+        return serve_userfaultfd(shadow, call, 0);
     case SYS_ioctl:
         return control_device(shadow, call);
     case SYS_clock_gettime:

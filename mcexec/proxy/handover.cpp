@@ -6,6 +6,8 @@
 #include <bit>
 #include <charconv>
 
+#include "ihk/abi/job.h"
+
 namespace nagi {
 namespace {
 
@@ -56,6 +58,11 @@ void Handover::restore_layout_settings() const
 long execute_proxy(int proxy, const Program& program, Handover handover, Word arguments,
                    const char** environment, size_t count)
 {
+    if (const long error = linux_call(SYS_ioctl, handover.ticket, NAGI_TRY_EXEC); error < 0)
+        return error;
+    if (const long verdict = program.try_on_linux(arguments); verdict != -ECANCELED)
+        return verdict;
+
     handover.program = program.descriptor();
     handover.leading_word_count = program.leading_words().size();
     choose_layout_for_proxy(handover);
@@ -73,7 +80,7 @@ long execute_proxy(int proxy, const Program& program, Handover handover, Word ar
     linux_call(SYS_fcntl, handover.ticket, F_SETFD, 0);
     const long result = linux_call(SYS_execveat, proxy, "", arguments, environment, AT_EMPTY_PATH);
     handover.restore_layout_settings();
-    return result;
+    return result == -EACCES ? -EREMOTE : result;
 }
 
 } // namespace nagi

@@ -15,7 +15,6 @@ struct Handover {
     uint64_t ticket;
     uint64_t signal_mask; // The proxy starts with all blocked.
     uint64_t stack_premap;
-    rlimit address_limit, data_limit;
 
     uint64_t watches_descriptors = 0;
 
@@ -41,6 +40,7 @@ constexpr size_t default_stack_premap = 256 << 10;
 constexpr size_t handover_room = 16;
 
 // `environment` has `count` strings and then the room above. Returns only on failure, with minus an errno.
+// EREMOTE: a security module lets the program run, but not as the proxy.
 long execute_proxy(int proxy, const Program& program, Handover handover, Word arguments,
                    const char** environment, size_t count);
 

@@ -4,6 +4,7 @@
 
 #include <sys/syscall.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "arch/x86_64/proxy/system_call.h"
+#include "kernel/syscall/own_calls.h"
 
 namespace nagi {
 
@@ -23,28 +25,39 @@ struct Word {
     template <class T> Word(T number) : value(static_cast<long>(number)) {}
 };
 
-// Returns what Linux returns: a failure is minus the errno.
-inline long linux_call(long number, Word a = {}, Word b = {}, Word c = {}, Word d = {}, Word e = {},
-                       Word f = {})
+// These return what Linux returns: a failure is minus the errno. The first is for a number that the LWK
+// gives.
+inline long marked_call(long number, std::array<uint64_t, 6> arguments)
 {
-    return arch::system_call(number, a.value, b.value, c.value, d.value, e.value, f.value);
+    put_own_mark(number, arguments);
+    const auto [a, b, c, d, e, f] = std::bit_cast<std::array<long, 6>>(arguments);
+    return arch::system_call(number, a, b, c, d, e, f);
 }
 
+inline long linux_call(OwnCall number, Word a = {}, Word b = {}, Word c = {}, Word d = {}, Word e = {},
+                       Word f = {})
+{
+    return marked_call(number, std::bit_cast<std::array<uint64_t, 6>>(
+                                   std::array{a.value, b.value, c.value, d.value, e.value, f.value}));
+}
+
+inline void close_plainly(int descriptor) { linux_call(SYS_close, descriptor); }
+
 // Owns a descriptor, or holds the error that came in its place.
-class Descriptor {
+template <void (*close)(int)> class BasicDescriptor {
 public:
-    Descriptor() = default;
-    explicit Descriptor(long result) : value_(static_cast<int>(result)) {}
-    Descriptor(Descriptor&& other) noexcept : value_(other.release()) {}
-    Descriptor& operator=(Descriptor&& other) noexcept
+    BasicDescriptor() = default;
+    explicit BasicDescriptor(long result) : value_(static_cast<int>(result)) {}
+    BasicDescriptor(BasicDescriptor&& other) noexcept : value_(other.release()) {}
+    BasicDescriptor& operator=(BasicDescriptor&& other) noexcept
     {
         std::swap(value_, other.value_);
         return *this;
     }
-    ~Descriptor()
+    ~BasicDescriptor()
     {
         if (value_ >= 0)
-            linux_call(SYS_close, value_);
+            close(value_);
     }
 
     explicit operator bool() const { return value_ >= 0; }
@@ -54,6 +67,7 @@ public:
 private:
     int value_ = -EBADF;
 };
+using Descriptor = BasicDescriptor<close_plainly>;
 
 // The program's pointers mean the same here, but may be bad. These return 0 or -EFAULT, and never fault.
 long copy_from_program(void* to, uint64_t from, size_t size);

@@ -7,7 +7,6 @@
 #include "arch/x86_64/proxy/entry.h"
 #include "mcexec/include/nagi/pvas.h"
 #include "mcexec/proxy/launch.h"
-#include "mcexec/proxy/limits.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
 
@@ -52,7 +51,8 @@ public:
     // Stacks and loaders go downwards from the top, and programs and their heaps upwards.
     void load()
     {
-        image_.limits = limits_for_lwk(shadow_.process());
+        constexpr int get_memory_rules = 66; // PR_GET_MDWE, which is newer than the headers.
+        image_.denies_new_code = linux_call(SYS_prctl, get_memory_rules) == 1;
         image_.small_pages_only = linux_call(SYS_prctl, PR_GET_THP_DISABLE) == 1;
         image_.mapping_top = places.window_end - dice_.roll(16 * gibibyte);
         stack_gap_ = dice_.roll(launch_.handover.supervisor != 0 ? gibibyte : tebibyte / 16);
@@ -65,7 +65,7 @@ public:
         std::array<nagi_copy, NAGI_MAX_COPIES> copies;
         {
             // Linux is told of each in turn, so the first comes last.
-            const Descriptor file(launch_.handover.program);
+            const ProgramFile file(launch_.handover.program);
             for (uint32_t index = count; index-- > 0;)
                 copies[index] = load_copy(file.get(), group, index, count);
         }
@@ -106,9 +106,9 @@ private:
     nagi_copy load_copy(int file, pvas_group* group, uint32_t index, uint32_t count)
     {
         const UserAddr stack_top{image_.mapping_top};
-        const size_t stack_room =
-            std::clamp<size_t>(image_.limits.stack, gibibyte / 8, group ? room_of_a_copy : tebibyte / 4) +
-            (1 << 20);
+        const size_t stack_room = std::clamp<size_t>(launch_.handover.stack_limit.rlim_cur, gibibyte / 8,
+                                                     group ? room_of_a_copy : tebibyte / 4) +
+                                  (1 << 20);
         image_.mapping_top = raw(align_down(stack_top - stack_room - stack_gap_));
         loaded_ = {};
         loaded_.group = reinterpret_cast<uint64_t>(group);
@@ -116,7 +116,8 @@ private:
 
         const InitialStack stack(launch_, stack_top);
         const uint32_t stack_rights = map_files(file);
-        map_stack(stack, stack_top, stack_rights, std::min<size_t>(image_.limits.stack, stack_room));
+        map_stack(stack, stack_top, stack_rights,
+                  std::min<size_t>(launch_.handover.stack_limit.rlim_cur, stack_room));
         send(NAGI_LOAD_SEGMENTS);
         stack.write(loaded_);
         if (index > 0) {
@@ -192,7 +193,7 @@ private:
     void map_loader(int program, const Elf64_Phdr& request)
     {
         std::array<char, PATH_MAX> path;
-        const Descriptor file = open_loader(program, request, path);
+        const ProgramFile file = open_loader(program, request, path);
         ElfFile elf;
         require(file && elf.read(file.get()) == 0, "its dynamic loader has gone");
         loaded_.loader_base = elf.is_movable() ? place_at_top(elf) : 0;

@@ -88,9 +88,12 @@ uint32_t bind_to_lwk(const Handover& handover)
 [[noreturn]] void run_first_shadow()
 {
     Shadow& shadow = Shadow::current();
-    linux_call(SYS_set_tid_address, shadow.in_use());
     catch_core_signals();
     shadow.attach();
+    program_closer = [](int descriptor) {
+        Shadow::current().head().value = descriptor;
+        Shadow::current().enter_driver(NAGI_GATE_CLOSE);
+    };
     load_program(shadow, *launch);
     shadow.run();
 }
@@ -115,8 +118,6 @@ extern "C" [[noreturn]] void start_proxy(char** stack)
     const Launch found = read_stack(stack);
     launch = &found;
     found.handover.restore_layout_settings();
-    main_process.settings.address_limit = found.handover.address_limit;
-    main_process.settings.data_limit = found.handover.data_limit;
     main_process.settings.watches_descriptors = found.handover.watches_descriptors != 0;
 
     const uint32_t slot = bind_to_lwk(found.handover);

@@ -112,6 +112,23 @@ long serve_pid_of(int pidfd)
     return file ? static_cast<long>(view::find_number(file.get(), "Pid:")) : file.get();
 }
 
+// Linux judges the call and chooses the number. Its own descriptor then goes inside one of the driver's.
+long serve_userfaultfd(Shadow& shadow, const nagi_request& call, unsigned flags_index)
+{
+    Descriptor inner(shadow.forward(call));
+    if (!inner)
+        return inner.get();
+    const uint64_t flags = call.args[flags_index];
+    shadow.head().args[0] = inner.get();
+    shadow.head().args[1] = flags;
+    const Descriptor outer(shadow.enter_driver(NAGI_GATE_WATCH));
+    if (!outer)
+        return outer.get() == -EINVAL ? inner.release() : outer.get(); // Another device has the same ioctl.
+    linux_call(SYS_fcntl, inner.get(), F_SETFL, O_NONBLOCK);
+    linux_call(SYS_dup3, outer.get(), inner.get(), flags & O_CLOEXEC);
+    return inner.release();
+}
+
 // Linux opens this file on the same terms as it allows process_vm_writev.
 long serve_find_peer(Shadow& shadow, int pid)
 {

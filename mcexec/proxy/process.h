@@ -1,8 +1,6 @@
 // What the proxy keeps for its program beside what Linux keeps.
 #pragma once
 
-#include <sys/resource.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -25,9 +23,6 @@ struct Process {
     struct Settings {
         // The program's, for the signals on which Linux has the proxy's handler.
         std::array<SignalAction, last_signal + 1> actions;
-
-        // Linux would hold the window and the shadows' stacks against these.
-        rlimit address_limit, data_limit;
 
         bool watches_descriptors; // See view/watched.h.
     };

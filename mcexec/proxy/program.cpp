@@ -17,12 +17,12 @@ long check_executable(int directory, const char* path, int flags, struct stat& s
     return linux_call(SYS_faccessat2, directory, path, X_OK, flags | AT_EACCESS);
 }
 
-Descriptor open_for_reading(int directory, const char* path)
+ProgramFile open_for_reading(int directory, const char* path)
 {
     if (*path != '\0')
-        return Descriptor(linux_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        return ProgramFile(linux_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if ((linux_call(SYS_fcntl, directory, F_GETFL) & (O_PATH | O_ACCMODE)) == O_RDONLY)
-        return Descriptor(linux_call(SYS_fcntl, directory, F_DUPFD_CLOEXEC, 0));
+        return ProgramFile(linux_call(SYS_fcntl, directory, F_DUPFD_CLOEXEC, 0));
     Text<32> link;
     return open_for_reading(AT_FDCWD, (link << "/proc/self/fd/" << directory).c_str());
 }
@@ -38,20 +38,20 @@ bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
 } // namespace
 
-Descriptor open_loader(int program, const Elf64_Phdr& request, std::span<char> path)
+ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> path)
 {
     const long size = request.p_filesz;
     path[0] = '\0';
     if (size < 2 || size > std::ssize(path))
-        return Descriptor(-ENOEXEC);
+        return ProgramFile(-ENOEXEC);
     const long got = linux_call(SYS_pread64, program, path.data(), size, request.p_offset);
     if (got != size || path[size - 1] != '\0') {
         path[0] = '\0';
-        return Descriptor(got != size ? -EIO : -ENOEXEC);
+        return ProgramFile(got != size ? -EIO : -ENOEXEC);
     }
     struct stat status;
     const long allowed = check_executable(AT_FDCWD, path.data(), 0, status);
-    return allowed < 0 ? Descriptor(allowed) : open_for_reading(AT_FDCWD, path.data());
+    return allowed < 0 ? ProgramFile(allowed) : open_for_reading(AT_FDCWD, path.data());
 }
 
 long Program::open(int directory, const char* path, int flags)
@@ -61,7 +61,10 @@ long Program::open(int directory, const char* path, int flags)
     const bool is_by_descriptor = directory != AT_FDCWD && *path != '/';
     if (is_by_descriptor)
         name_ << "/dev/fd/" << directory << (*path != '\0' ? "/" : "");
+    path_offset_ = name_.view().size();
     name_ << path;
+    directory_ = directory;
+    flags_ = flags;
 
     long result = open_file(directory, path, flags);
     for (size_t depth = 0; result == 0 && kind_ == Kind::ForLwk; depth++) {
@@ -81,6 +84,11 @@ long Program::open(int directory, const char* path, int flags)
         result = follow_script(line);
     }
     return result;
+}
+
+long Program::try_on_linux(Word arguments) const
+{
+    return linux_call(SYS_execveat, directory_, name() + path_offset_, arguments, nullptr, flags_);
 }
 
 long Program::open_file(int directory, const char* path, int flags)
@@ -131,7 +139,7 @@ long Program::check_elf()
     if (kind_ != Kind::ForLwk || !request)
         return kind_ != Kind::ForLwk ? 0 : result;
 
-    const Descriptor loader = open_loader(file_.get(), *request, loader_path_);
+    const ProgramFile loader = open_loader(file_.get(), *request, loader_path_);
     failed_part_ = loader_path_.data();
     if (!loader)
         return loader.get();

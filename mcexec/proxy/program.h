@@ -11,6 +11,12 @@
 
 namespace nagi {
 
+// Linux's exec opens the program without a descriptor, and so releases none of the process's locks on it. A
+// proxy has the driver close these.
+inline void (*program_closer)(int) = close_plainly;
+inline void close_program(int descriptor) { program_closer(descriptor); }
+using ProgramFile = BasicDescriptor<close_program>;
+
 class Program {
 public:
     enum class Kind {
@@ -22,6 +28,9 @@ public:
 
     // The arguments are execveat's. Returns 0 or minus an errno.
     long open(int directory, const char* path, int flags);
+
+    // Makes the same exec in Linux, for NAGI_TRY_EXEC to stop.
+    long try_on_linux(Word arguments) const;
 
     Kind kind() const { return kind_; }
     int descriptor() const { return file_.get(); }
@@ -43,7 +52,9 @@ private:
 
     Kind kind_ = Kind::ForLwk;
     bool is_privileged_ = false;
-    Descriptor file_;
+    ProgramFile file_;
+    int directory_ = 0, flags_ = 0;
+    size_t path_offset_ = 0; // In the name.
     Text<PATH_MAX + 32> name_;
     const char* failed_part_ = nullptr;
     std::array<Line, most_scripts + 1> lines_;
@@ -53,6 +64,6 @@ private:
 };
 
 // Opens the program's dynamic loader, whose path it leaves in `path`.
-Descriptor open_loader(int program, const Elf64_Phdr& request, std::span<char> path);
+ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> path);
 
 } // namespace nagi

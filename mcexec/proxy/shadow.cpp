@@ -7,19 +7,16 @@
 
 #include "arch/x86_64/proxy/entry.h"
 #include "kernel/lib/address.h"
-#include "mcexec/proxy/limits.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
 
 namespace nagi {
 namespace {
 
-// A block has a guard page, the stack, the shadow, and at its very end the word that says it is in use.
+// A block has a guard page, the stack and the shadow.
 constexpr size_t shadow_offset = Shadow::block_size - sizeof(Shadow);
 static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE &&
               sizeof(nagi_exchange) < page_size / 2);
-
-int* in_use_word(uint64_t block) { return reinterpret_cast<int*>(block + Shadow::block_size) - 1; }
 
 void reserve_again(uint64_t start, uint64_t end)
 {
@@ -57,10 +54,10 @@ Shadow* Shadow::create(uint32_t slot, Process& process)
     const uint64_t block = places.arena + slot * block_size;
     if (linux_call(SYS_mprotect, block + page_size, block_size - page_size, PROT_READ | PROT_WRITE) < 0)
         return nullptr;
-    int* const word = in_use_word(block);
-    while (std::atomic_ref(*word).exchange(1) != 0)
-        linux_call(SYS_futex, word, FUTEX_WAIT, 1, nullptr);
-    return new (reinterpret_cast<void*>(block + shadow_offset)) Shadow(slot, process);
+    auto* const place = reinterpret_cast<Shadow*>(block + shadow_offset);
+    for (__u32& is_leaving = place->head().is_leaving; std::atomic_ref(is_leaving) != 0;)
+        linux_call(SYS_futex, &is_leaving, FUTEX_WAIT, 1, nullptr);
+    return new (place) Shadow(slot, process);
 }
 
 Shadow& Shadow::current()
@@ -68,8 +65,6 @@ Shadow& Shadow::current()
     const uint64_t offset = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - places.arena;
     return *reinterpret_cast<Shadow*>(places.arena + align_down(offset, block_size) + shadow_offset);
 }
-
-int* Shadow::in_use() { return in_use_word(block()); }
 
 void Shadow::drop_other_blocks() const
 {
@@ -128,11 +123,15 @@ void Shadow::run()
 long Shadow::serve(const nagi_request& request)
 {
     const auto& args = request.args;
+    const auto uncounted = [this](long result) {
+        forget_io();
+        return result;
+    };
     switch (request.operation) {
     case NAGI_FORWARD:
         return serve_forward(*this, request);
     case NAGI_PERFORM:
-        return linux_call(request.number, args[0], args[1], args[2], args[3], args[4], args[5]);
+        return marked_call(request.number, {args[0], args[1], args[2], args[3], args[4], args[5]});
     case NAGI_TAKE_SIGNAL:
         return take_signal(*this);
     case NAGI_RAISE_FAULT:
@@ -145,21 +144,20 @@ long Shadow::serve(const nagi_request& request)
         return serve_execute(*this, request);
     case NAGI_EXIT:
         return linux_call(SYS_exit, args[0]);
-    case NAGI_GET_LIMITS:
-        payload().limits = limits_for_lwk(process());
-        return 0;
+    case NAGI_INSTALL_FILTER:
+        return serve_filter(args[0], args[1], args[2]);
     case NAGI_MAP:
         return serve_map(request);
     case NAGI_TRACE:
-        return serve_trace(request, payload().trace);
+        return uncounted(serve_trace(request, payload().trace));
     case NAGI_SEGMENT_SIZE:
         return serve_segment_size(args[0]);
     case NAGI_SET_POLICY:
         return serve_set_policy(args[0], args[1]);
     case NAGI_GET_WEIGHTS:
-        return serve_weights(payload().weights);
+        return uncounted(serve_weights(payload().weights));
     case NAGI_PID_OF:
-        return serve_pid_of(args[0]);
+        return uncounted(serve_pid_of(args[0]));
     case NAGI_FIND_PEER:
         return serve_find_peer(*this, args[0]);
     default:

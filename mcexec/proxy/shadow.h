@@ -23,12 +23,11 @@ class Shadow {
 public:
     static constexpr size_t block_size = size_t{128} << 10;
 
-    // Prepares the block of a slot, and marks it as in use. Returns null if Linux has no memory for it.
+    // Prepares the block of a slot, once its last shadow has ended. Returns null if Linux has no memory for
+    // it.
     static Shadow* create(uint32_t slot, Process& process);
     static Shadow& current();
 
-    // A slot can be reused while its last shadow is still ending. Linux clears this word when it has.
-    int* in_use();
     void* stack_top() { return this; }
     uint64_t block() const { return places.arena + exchange_.head.slot * block_size; }
 
@@ -44,12 +43,22 @@ public:
     // Makes a call for the program. Gives NAGI_NOT_STARTED if a signal comes before it has any effect.
     long forward(const nagi_request& call);
 
+    // The same for a call that is not quite the program's, which a seccomp filter might judge otherwise.
+    long forward_altered(nagi_request call)
+    {
+        put_own_mark(call.number, call.args);
+        return forward(call);
+    }
+
     // Asks the LWK about a process (0 is our own). Returns 0, with the answer in payload(), or minus an
     // errno: ESRCH if the process is not on this LWK, EACCES if it is another user's.
     long inquire(int pid, nagi_inquiry inquiry, uint64_t argument = 0);
 
     // Brings Linux's figures for this process's CPU time, faults and peak memory up to date.
     void settle() { enter_driver(NAGI_GATE_SETTLE); }
+
+    // So that /proc/PID/io shows only what the program has read and written.
+    void forget_io() { enter_driver(NAGI_GATE_FORGET_IO); }
 
     long enter_driver(nagi_gate_operation operation);
     nagi_exchange_head& head() { return exchange_.head; }

@@ -31,7 +31,8 @@ SignalAction for_linux(int signal, const SignalAction& action)
     if (action.handler == ignored || (action.handler == by_default && !dumps_core(signal)))
         return action;
     return {reinterpret_cast<uint64_t>(catch_signal),
-            (action.flags & flags_for_linux) | SA_SIGINFO | has_restorer,
+            (action.flags & flags_for_linux) | SA_SIGINFO | has_restorer |
+                (action.handler == by_default ? NAGI_STAND_IN : 0),
             reinterpret_cast<uint64_t>(arch::return_from_signal), ~uint64_t{0}};
 }
 
@@ -117,14 +118,6 @@ long change_action(Shadow& shadow, int signal, uint64_t wanted, uint64_t old, si
             return result;
     }
     return old != 0 ? copy_to_program(old, &before, sizeof before) : 0;
-}
-
-uint64_t caught_signals(const Process& process)
-{
-    uint64_t caught = 0;
-    for (int signal = 1; signal <= Process::last_signal; signal++)
-        caught |= process.settings.actions[signal].handler > ignored ? bit(signal) : 0;
-    return caught;
 }
 
 long take_signal(Shadow& shadow)

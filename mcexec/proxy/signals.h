@@ -11,7 +11,6 @@ void catch_core_signals();
 
 // As rt_sigaction, with the program's pointers.
 long change_action(Shadow& shadow, int signal, uint64_t wanted, uint64_t old, size_t mask_size);
-uint64_t caught_signals(const Process& process);
 
 long take_signal(Shadow& shadow);
 long raise_fault(Shadow& shadow, bool pass_over_handler);

@@ -71,6 +71,18 @@ done
 same 'the next job gets all the cores' "$(mcexec "$report")" 'LWK 2 3'
 same '-c counts within the partition' "$(mcexec -c 1 "$report")" 'LWK 3'
 
+start_job steered mcexec sh -c 'echo $$; until taskset -c -p $$ | grep -q ": 3$"; do sleep 0.1; done'
+taskset -c -p 0,3 "${steered[3]}" >/dev/null
+check 'taskset moves a job from outside' end_job steered
+
+start_job spinner mcexec "$report" spin
+prlimit --pid "${spinner[0]}" --cpu=1:9 --core=0
+end_job spinner
+same 'a CPU limit from outside ends a computing job' $? $((128 + $(kill -l XCPU)))
+
+relay 'where Linux has names' "$programs/memory" --role claim_names mcexec "$programs/memory" \
+    anonymous_memory_takes_names_where_linux_has_them
+
 same '--trace leaves the output alone' "$(mcexec --trace "$report" 2>trace)" 'LWK 2 3'
 check '--trace shows a forwarded call with its result' grep -E 'forwarded +write\(.*= 8\b' trace
 check '--trace shows a local call with its result' grep -E 'local +arch_prctl\(.*= 0\b' trace

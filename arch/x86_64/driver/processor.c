@@ -2,6 +2,7 @@
 #include "linux-driver/job/processor.h"
 
 #include <asm/msr.h>
+#include <asm/pkru.h>
 #include <linux/io.h>
 #include <linux/sched/task_stack.h>
 
@@ -53,6 +54,44 @@ enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned lo
 			return NAGI_PAGE_FOUND;
 		}
 	}
+}
+
+bool nagi_may_write(u64 page_table, unsigned long address)
+{
+	for (int level = NAGI_PAGE_LEVELS - 1;; level--) {
+		const u64 entry = mark_seen((u64 *)phys_to_virt(page_table) +
+					    (PHYS_PFN(address) >> (9 * level)) % 512);
+
+		if (!may_show(entry) || level == 0 || (entry & NAGI_PTE_LARGE))
+			return may_show(entry) && (entry & NAGI_PTE_WRITABLE);
+		page_table = entry & NAGI_PTE_ADDRESS;
+	}
+}
+
+u32 nagi_restrictions(void)
+{
+	const unsigned long flags = read_thread_flags();
+
+	if (!(flags & (_TIF_NOTSC | _TIF_SSBD | _TIF_SPEC_IB)))
+		return 0;
+	return (flags & _TIF_NOTSC ? NAGI_NO_CYCLE_COUNTER : 0) |
+	       (flags & _TIF_SSBD ? NAGI_NO_STORE_BYPASS : 0) |
+	       (flags & _TIF_SPEC_IB ? NAGI_NO_SHARED_PREDICTION : 0);
+}
+
+void nagi_set_key_rights(u32 rights)
+{
+	write_pkru(rights & ~(PKRU_AD_BIT | PKRU_WD_BIT));
+}
+
+vm_flags_t nagi_flags_for_key(unsigned int key)
+{
+	return key * VM_PKEY_BIT0;
+}
+
+unsigned int nagi_key_of(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags / VM_PKEY_BIT0 % 16;
 }
 
 /* A table that is marked is not freed before the window_lock is. */

@@ -180,6 +180,6 @@ uint64_t read_thread_pointer()
     return base;
 }
 
-void reset_vectors() { load_vectors(&initial_vectors); }
+void reset_vectors() { load_vectors(&initial_vectors, ~key_state); }
 
 } // namespace nagi::arch

@@ -1,6 +1,8 @@
 // A thread's processor state.
 #pragma once
 
+#include <linux/audit.h>
+
 #include <array>
 
 #include "arch/x86_64/registers.h"
@@ -9,6 +11,7 @@
 
 namespace nagi::arch {
 
+constexpr uint32_t audit_architecture = AUDIT_ARCH_X86_64;
 constexpr uint16_t user_data = 0x2b, user_code = 0x33;
 
 struct Registers : nagi_registers {
@@ -55,6 +58,8 @@ struct Registers : nagi_registers {
 // AMX's registers, in XCR0. A core traps their use, except while it runs a thread that may use them.
 constexpr uint64_t tile_data = 1 << 18;
 void trap_tiles();
+
+constexpr uint64_t key_state = 1 << 9;
 
 // The bytes that XSAVE writes for these features.
 size_t vector_state_size(uint64_t features);
@@ -132,6 +137,6 @@ private:
 
 // These act on the running thread.
 uint64_t read_thread_pointer();
-void reset_vectors();
+void reset_vectors(); // But not the rights to protection keys.
 
 } // namespace nagi::arch

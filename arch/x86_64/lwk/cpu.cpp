@@ -107,7 +107,7 @@ void enable_features()
     uint64_t cr4 = 1 << 5 | 1 << 6 | 1 << 7 | 1 << 9 | 1 << 10 | 1 << 18;
     cr4 |= uint64_t{features.umip} << 11 | uint64_t{features.base_instructions} << 16 |
            uint64_t{features.tagged_tlb} << 17 | uint64_t{features.smep} << 20 |
-           uint64_t{features.smap} << 21;
+           uint64_t{features.smap} << 21 | uint64_t{features.keys} << 22;
     asm volatile("mov %0, %%cr0; mov %1, %%cr4" : : "r"(cr0), "r"(cr4) : "memory");
     asm volatile("xsetbv"
                  :
@@ -138,7 +138,6 @@ void probe_cpu()
     const Leaf basic(1), structured(7), extended(0x8000'0001);
     if (!(basic.ecx & bit_XSAVE))
         panic("this CPU has no XSAVE");
-    constexpr uint64_t protection_keys = 1 << 9;
     features = {
         .gigabyte_pages = (extended.edx & 1 << 26) != 0,
         .base_instructions = (structured.ebx & bit_FSGSBASE) != 0,
@@ -151,9 +150,11 @@ void probe_cpu()
         .tagged_tlb = boot_record->tagged_tlb != 0,
         // A virtual machine's MWAIT may return at once.
         .monitor = (basic.ecx & 1 << 3) != 0 && !(basic.ecx & 1U << 31),
-        .vector_state = boot_record->xsave_features & ~protection_keys,
+        .keys = (boot_record->xsave_features & key_state) != 0,
+        .vector_state = boot_record->xsave_features,
         .vector_state_size = 0,
         .size_without_tiles = 0,
+        .key_rights_offset = Leaf(0xd, std::countr_zero(key_state)).ebx,
     };
     features.vector_state_size = vector_state_size(features.vector_state);
     features.size_without_tiles = vector_state_size(features.vector_state & ~tile_data);
@@ -168,7 +169,7 @@ void log_features()
         name(features.deadline_timer, " tsc-deadline"), name(features.gigabyte_pages, " 1g-pages"),
         name(features.base_instructions, " fsgsbase"), name(features.xsaveopt, " xsaveopt"),
         name(features.smep, " smep"), name(features.smap, " smap"), name(features.umip, " umip"),
-        name(features.tagged_tlb, " pcid"), name(features.monitor, " mwait"),
+        name(features.tagged_tlb, " pcid"), name(features.monitor, " mwait"), name(features.keys, " pku"),
         " xcr0=", Hex{features.vector_state});
 }
 

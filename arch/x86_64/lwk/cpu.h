@@ -6,6 +6,7 @@
 
 #include "ihk/abi/boot.h"
 #include "kernel/lib/address.h"
+#include "kernel/mm/rights.h"
 #include "lwk/frequency_meter.h"
 
 namespace nagi {
@@ -16,9 +17,9 @@ namespace nagi::arch {
 
 struct Features {
     bool gigabyte_pages, base_instructions, deadline_timer, xsaveopt, smep, smap, umip, rdtscp, tagged_tlb,
-        monitor;
+        monitor, keys;
     uint64_t vector_state; // As in XCR0.
-    size_t vector_state_size, size_without_tiles;
+    size_t vector_state_size, size_without_tiles, key_rights_offset;
 };
 extern Features features;
 
@@ -43,6 +44,8 @@ struct Cpu {
 
     uint64_t next_upkeep = 0, next_look_for_errors = 0;
     FrequencyMeter frequency;
+    uint32_t restrictions = 0;
+    uint64_t usual_speculation = 0;
 
     uint64_t idle_stack = 0;
     std::array<uint64_t, 16> descriptors{};
@@ -121,6 +124,34 @@ inline uint64_t read_msr(uint32_t msr)
 inline void write_msr(uint32_t msr, uint64_t value)
 {
     asm volatile("wrmsr" : : "c"(msr), "a"(static_cast<uint32_t>(value)), "d"(value >> 32) : "memory");
+}
+
+// Two bits for each protection key: no access, and no write.
+constexpr uint32_t first_key_rights = 0x5555'5554;
+
+inline uint32_t key_rights()
+{
+    uint32_t rights = 0;
+    if (features.keys)
+        asm volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
+    return rights;
+}
+
+inline void set_key_rights(uint32_t rights)
+{
+    if (features.keys)
+        asm volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+}
+
+inline bool key_allows(unsigned key, Access access)
+{
+    const uint32_t denials = access == Access::Write ? 3 : access == Access::Read ? 1 : 0;
+    return (key_rights() >> 2 * key & denials) == 0;
+}
+
+inline void set_denials(unsigned key, uint32_t denials)
+{
+    set_key_rights((key_rights() & ~(3U << 2 * key)) | denials << 2 * key);
 }
 
 namespace msr {

@@ -65,6 +65,8 @@ public:
     bool is_seen() const { return has(NAGI_PTE_SEEN); }
     bool is_mirror() const { return has(NAGI_PTE_MIRROR); }
     bool is_shared() const { return has(NAGI_PTE_SHARED); }
+    bool is_guarded() const { return has(NAGI_PTE_GUARDED); }
+    unsigned key() const { return (bits_ & NAGI_PTE_KEY) >> NAGI_PTE_KEY_SHIFT; }
     bool is_far() const { return has(NAGI_PTE_FAR); }
     bool is_lost() const { return has(NAGI_PTE_LOST); }
     bool is_far_or_lost() const { return has(NAGI_PTE_FAR | NAGI_PTE_LOST); }
@@ -99,15 +101,17 @@ public:
 
     Entry with_rights(Rights rights) const
     {
-        return Entry((bits_ & ~(NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_NO_EXECUTE)) |
-                     (rights.none() ? 0 : NAGI_PTE_PRESENT) |
-                     (rights.writable() && !is_shared() ? NAGI_PTE_WRITABLE : 0) |
+        return Entry((bits_ & ~(NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_NO_EXECUTE | NAGI_PTE_KEY)) |
+                     uint64_t{rights.key()} << NAGI_PTE_KEY_SHIFT | (rights.none() ? 0 : NAGI_PTE_PRESENT) |
+                     (rights.writable() && !has(NAGI_PTE_SHARED | NAGI_PTE_GUARDED) ? NAGI_PTE_WRITABLE : 0) |
                      (rights.executable() ? 0 : NAGI_PTE_NO_EXECUTE));
     }
 
     Entry touched() const { return Entry(bits_ | NAGI_PTE_ACCESSED); }
     Entry written() const { return Entry(bits_ | NAGI_PTE_ACCESSED | NAGI_PTE_DIRTY); }
     Entry aged() const { return Entry((bits_ & ~NAGI_PTE_ACCESSED) | NAGI_PTE_AGED); }
+    Entry guarded() const { return Entry((bits_ | NAGI_PTE_GUARDED) & ~NAGI_PTE_WRITABLE); }
+    Entry unguarded() const { return Entry(bits_ & ~NAGI_PTE_GUARDED); }
     Entry saved() const { return Entry((bits_ & ~NAGI_PTE_DIRTY) | NAGI_PTE_SAVED); }
     Entry unsaved() const { return Entry(bits_ & ~NAGI_PTE_SAVED); }
     Entry unseen() const { return Entry(bits_ & ~NAGI_PTE_SEEN).unsaved().touched(); }

@@ -53,24 +53,29 @@ VectorDescription describe_vectors(uint64_t saved)
         first_magic, static_cast<uint32_t>(size + sizeof last_magic), saved, static_cast<uint32_t>(size), {}};
 }
 
-Result<void> push_vectors(UserAddr area, const VectorDescription& description)
+Result<void> push_vectors(UserAddr area, const VectorDescription& description, uint32_t keys)
 {
     TRY(UserPtr<uint32_t>(area + description.size).write(last_magic));
     TRY(UserPtr<DescriptionAndHeader>(area + description_offset).write({description, {}}));
     if (!is_user_range(area, description.size) || !save_vectors_to_user(area, description.features))
         return Errno::Fault;
 
+    if (features.keys)
+        TRY(UserPtr<uint64_t>(area + features.key_rights_offset).write(keys));
+
     // A handler may edit the legacy area, and expects that to count.
     constexpr uint64_t x87_and_sse = 3;
     const UserPtr<uint64_t> present(area + description_offset + sizeof description);
-    return present.write(TRY(present.read()) | x87_and_sse);
+    return present.write(TRY(present.read()) | x87_and_sse | (description.features & key_state));
 }
 
 Result<void> pop_vectors(UserAddr area, const VectorDescription& most)
 {
     reset_vectors();
-    if (raw(area) == 0)
+    if (raw(area) == 0) {
+        set_key_rights(first_key_rights);
         return {};
+    }
     if (!is_user_range(area, most.size))
         return Errno::Fault;
     const auto description = TRY(UserPtr<const VectorDescription>(area + description_offset).read());
@@ -140,8 +145,14 @@ Result<void> push_signal_frame(Context& context, const nagi_signal& signal, cons
     machine.old_mask = signal.old_mask;
     machine.vectors = vectors;
     std::copy_n(signal.info, frame.info.size(), frame.info.begin());
-    TRY(push_vectors(vectors, description));
-    TRY(UserPtr<SignalFrame>(at).write(frame));
+
+    // The handler's stack may have a key that the interrupted code must not use.
+    const uint32_t keys = key_rights();
+    set_key_rights(0);
+    const bool is_written = push_vectors(vectors, description, keys) && UserPtr<SignalFrame>(at).write(frame);
+    set_key_rights(is_written ? first_key_rights : keys);
+    if (!is_written)
+        return Errno::Fault;
 
     reset_vectors();
     registers.rip = signal.handler;

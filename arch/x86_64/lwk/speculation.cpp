@@ -30,17 +30,22 @@ void overwrite_buffers()
 
 } // namespace
 
+void forget_branches()
+{
+    constexpr uint32_t predictor_command = 0x49;
+    if (Leaf(7).edx & 1 << 26 || Leaf(0x8000'0008).ebx & 1 << 12)
+        write_msr(predictor_command, 1);
+}
+
 void forget_last_user()
 {
-    constexpr uint32_t predictor_command = 0x49, flush_command = 0x10b;
-    const Leaf structured(7), extended(0x8000'0008);
+    constexpr uint32_t flush_command = 0x10b;
     reset_vectors();
     clear_spare_stacks();
     overwrite_divider();
     overwrite_return_predictions();
-    if (structured.edx & 1 << 26 || extended.ebx & 1 << 12)
-        write_msr(predictor_command, 1);
-    if (structured.edx & 1 << 28)
+    forget_branches();
+    if (Leaf(7).edx & 1 << 28)
         write_msr(flush_command, 1);
     overwrite_buffers();
 }

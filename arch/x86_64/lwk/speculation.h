@@ -7,4 +7,6 @@ namespace nagi::arch {
 // thread, for that thread's vector state would be lost.
 void forget_last_user();
 
+void forget_branches();
+
 } // namespace nagi::arch

@@ -3,6 +3,7 @@
 
 #include "kernel/mm/address_space.h"
 #include "kernel/mm/bad_memory.h"
+#include "kernel/mm/watch.h"
 #include "kernel/process/signal.h"
 #include "kernel/sched/core.h"
 #include "kernel/syscall/dispatch.h"
@@ -127,14 +128,24 @@ FaultSignal signal_for(const Registers& registers)
     }
 }
 
+[[gnu::noinline]] void fail_page_fault(Thread& self, const Registers& registers, UserAddr address,
+                                       Errno error)
+{
+    if (error == Errno::Watched)
+        error = watch::await_page(self, address, fault_access(registers), watch::Origin::Program).error();
+    if (error == Errno::None)
+        return;
+    self.context.last_trap = {PageFault, registers.error, raw(address)};
+    raise_memory_fault(self, error, address);
+}
+
 void handle_page_fault(Thread& self, const Registers& registers)
 {
     const UserAddr address = fault_address();
     const auto resolved = self.space().handle_fault(self, address, fault_access(registers));
     if (resolved) [[likely]]
         return;
-    self.context.last_trap = {PageFault, registers.error, raw(address)};
-    raise_memory_fault(self, resolved.error(), address);
+    fail_page_fault(self, registers, address, resolved.error());
 }
 
 void handle_machine_check(Thread& self, const Registers& registers)
@@ -236,8 +247,7 @@ extern "C" void handle_kernel_trap(Registers& registers)
         crash(registers, "exception in the LWK", NAGI_LWK_PANICKED);
     if (registers.vector == PageFault &&
         lies_between(registers.rip, user_access_start, user_access_without_faults)) {
-        Thread& self = Thread::current();
-        if (self.space().handle_fault(self, fault_address(), fault_access(registers)))
+        if (watch::handle_fault_in_call(Thread::current(), fault_address(), fault_access(registers)))
             return;
     }
     registers.rip = reinterpret_cast<uint64_t>(user_access_failed);

@@ -35,6 +35,7 @@ guard_abort:
 
 .globl return_from_signal
 return_from_signal:
+    movabs $0x6e616769 << 32, %r9 // own_mark
     mov $__NR_rt_sigreturn, %eax
     syscall
 

@@ -68,6 +68,8 @@ void write_region_flags(const nagi_segment& region, Output& out)
                                                   {has(region, NAGI_REGION_DONT_DUMP), "dd "},
                                                   {has(region, NAGI_REGION_LARGE_PAGES), "hg "},
                                                   {has(region, NAGI_REGION_SMALL_PAGES), "nh "},
+                                                  {has(region, NAGI_REGION_WATCH_MISSING), "um "},
+                                                  {has(region, NAGI_REGION_WATCH_WRITES), "uw "},
                                                   {has(region, NAGI_REGION_SEALED), "sl "}};
     out << "VmFlags: ";
     for (const auto& [is_set, letters] : flags) {
@@ -91,7 +93,7 @@ void write_region_fields(const Lwk& lwk, const nagi_segment& region, string_view
         else if (name == "THPeligible")
             write_amount(name, !has(region, NAGI_REGION_INELIGIBLE), "", out);
         else if (name == "ProtectionKey")
-            write_amount(name, 0, "", out);
+            write_amount(name, region.rights >> NAGI_KEY_SHIFT, "", out);
         else
             write_amount(name, usage[name], " kB", out);
     }

@@ -8,9 +8,9 @@ namespace {
 Writer* writer_for_task(string_view name)
 {
     static constexpr std::pair<string_view, Writer*> writers[] = {
-        {"maps", write_maps},     {"smaps", write_smaps},   {"smaps_rollup", write_smaps_rollup},
-        {"status", write_status}, {"stat", write_stat},     {"numa_maps", write_numa_maps},
-        {"statm", write_statm},   {"limits", write_limits}, {"oom_score", write_oom_score}};
+        {"maps", write_maps},     {"smaps", write_smaps},        {"smaps_rollup", write_smaps_rollup},
+        {"status", write_status}, {"stat", write_stat},          {"numa_maps", write_numa_maps},
+        {"statm", write_statm},   {"oom_score", write_oom_score}};
     for (const auto& [known, writer] : writers) {
         if (name == known)
             return writer;

@@ -39,7 +39,7 @@ std::optional<Lwk> find_owner(Shadow& shadow, string_view path);
 Writer write_maps, write_smaps, write_smaps_rollup, write_numa_maps;
 
 // task.cpp
-Writer write_status, write_stat, write_statm, write_limits, write_oom_score;
+Writer write_status, write_stat, write_statm, write_oom_score;
 
 // machine.cpp
 Writer write_meminfo, write_cpu_times, write_job_cores, write_memory_nodes;

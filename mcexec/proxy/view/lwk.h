@@ -26,7 +26,6 @@ public:
     explicit Lwk(Shadow& shadow, int pid = own_process) : shadow_(&shadow), pid_(pid) {}
 
     Shadow& shadow() const { return *shadow_; }
-    bool is_own_process() const { return pid_ == own_process; }
 
     auto process() const { return ask(NAGI_INQUIRE_PROCESS, 0, &nagi_payload::process); }
     auto regions_above(uint64_t at) const { return ask(NAGI_INQUIRE_REGIONS, at, &nagi_payload::regions); }

@@ -64,6 +64,8 @@ inline uint64_t page_size_of(const nagi_segment& region)
     return region.flags & NAGI_REGION_HUGETLB ? large_page_size : page_size;
 }
 
+inline uint32_t rights_of(const nagi_segment& region) { return region.rights % (1U << NAGI_KEY_SHIFT); }
+
 inline bool is_mirror(const nagi_segment& mapping) { return (mapping.flags & NAGI_REGION_MIRROR) != 0; }
 
 } // namespace nagi::view

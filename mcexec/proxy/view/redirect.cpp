@@ -95,6 +95,7 @@ long Redirector::substitute(Descriptor opened, const Path& logical, int flags)
     watch_if_needed(shadow_, logical.view());
     if (const std::optional<File> file = find_file(shadow_, logical.view())) {
         const Descriptor snapshot = take_snapshot(*file, logical.view(), opened.get());
+        shadow_.forget_io();
         return replace(std::move(opened), snapshot, flags);
     }
     if (Path recorded; topology_.find_recorded(logical.view(), recorded))

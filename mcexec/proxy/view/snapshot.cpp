@@ -61,6 +61,7 @@ Descriptor write_pipe(const File& file, int original)
     // Cut last: another reader of the same descriptor must never find it empty.
     if (const long size = write_text(*file, original.get(), target.get()); size >= 0)
         linux_call(SYS_ftruncate, target.get(), size);
+    shadow.forget_io();
 }
 
 } // namespace

@@ -1,9 +1,6 @@
-// status, stat, statm and limits.
+// status, stat, statm and oom_score.
 #include <sys/mman.h>
-#include <sys/resource.h>
 
-#include "mcexec/proxy/limits.h"
-#include "mcexec/proxy/signals.h"
 #include "mcexec/proxy/view/bits.h"
 #include "mcexec/proxy/view/usage.h"
 
@@ -68,8 +65,8 @@ public:
             Bits(nodes_).write_mask(value, out << key << ":\t");
         else if (key == "Mems_allowed_list")
             Bits(nodes_).write_list(out << key << ":\t");
-        else if (key == "SigCgt" && subject_.lwk.is_own_process())
-            out << key << ":\t" << Hex{caught_signals(subject_.lwk.shadow().process()), 16};
+        else if (key == "SigCgt")
+            out << key << ":\t" << Hex{take_number(value, 16).value_or(0) & ~subject_.process.stand_ins, 16};
         else if (!thread_ || !correct_for_thread(*thread_, key, value, out))
             return false;
         out << '\n';
@@ -109,10 +106,6 @@ private:
             Bits(thread.affinity).write_mask(value, out << key << ":\t");
         else if (key == "Cpus_allowed_list")
             Bits(thread.affinity).write_list(out << key << ":\t");
-        else if (key == "voluntary_ctxt_switches")
-            out << key << ":\t" << thread.voluntary_switches;
-        else if (key == "nonvoluntary_ctxt_switches")
-            out << key << ":\t" << thread.involuntary_switches;
         else
             return false;
         return true;
@@ -128,15 +121,6 @@ private:
 
 // As proc(5) numbers them.
 enum StatField { State = 3, VirtualSize = 23, ResidentPages = 24, CaughtSignals = 34, Processor = 39 };
-
-void write_limit(rlim_t limit, size_t end_column, Output& out)
-{
-    if (limit == RLIM_INFINITY)
-        out << "unlimited";
-    else
-        out << limit;
-    out.pad_to(end_column);
-}
 
 } // namespace
 
@@ -175,8 +159,8 @@ void write_stat(const Subject& subject, int original, Output& out)
             out << memory.mapped;
         else if (field == ResidentPages && thread)
             out << memory.resident() / page_size;
-        else if (field == CaughtSignals && subject.lwk.is_own_process())
-            out << (caught_signals(subject.lwk.shadow().process()) & INT32_MAX);
+        else if (field == CaughtSignals)
+            out << (number_in(value) & ~subject.process.stand_ins);
         else if (field == Processor && thread)
             out << thread->cpu;
         else
@@ -214,27 +198,6 @@ void write_oom_score(const Subject& subject, int, Output& out)
         total += pages * page_size;
     const uint64_t size = measure(subject).resident() + subject.process.page_tables + subject.process.far;
     out << (adjustment == exempt ? 0 : (adjustment - exempt + size * 1000 / total) * 2 / 3) << '\n';
-}
-
-void write_limits(const Subject& subject, int original, Output& out)
-{
-    constexpr size_t soft_column = 26;
-    constexpr size_t hard_column = 47;
-    constexpr size_t unit_column = 68;
-    for (Lines lines(original); lines.next();) {
-        string_view line = lines.line();
-        const bool is_data = line.starts_with("Max data size");
-        if (!subject.lwk.is_own_process() || !(is_data || line.starts_with("Max address space"))) {
-            lines.copy(out);
-            continue;
-        }
-        const rlimit limit = program_limit(subject.lwk.shadow().process(), is_data ? RLIMIT_DATA : RLIMIT_AS);
-        out << take_bytes(line, soft_column);
-        write_limit(limit.rlim_cur, hard_column, out);
-        write_limit(limit.rlim_max, unit_column, out);
-        take_bytes(line, unit_column - soft_column);
-        lines.copy_from(line, out);
-    }
 }
 
 } // namespace nagi::view

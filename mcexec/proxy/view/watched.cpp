@@ -24,8 +24,8 @@ uint64_t pagemap_entry(uint8_t facts)
     const auto bit = [facts](nagi_page_fact fact, int place) {
         return uint64_t{(facts & fact) != 0} << place;
     };
-    return bit(NAGI_PAGE_PRESENT, 63) | bit(NAGI_PAGE_FAR, 62) | bit(NAGI_PAGE_EXCLUSIVE, 56) |
-           bit(NAGI_PAGE_CHANGED, 55);
+    return bit(NAGI_PAGE_PRESENT, 63) | bit(NAGI_PAGE_FAR, 62) | bit(NAGI_PAGE_GUARDED, 57) |
+           bit(NAGI_PAGE_EXCLUSIVE, 56) | bit(NAGI_PAGE_CHANGED, 55);
 }
 
 void correct_pagemap(const Lwk& lwk, uint64_t buffer, uint64_t size, uint64_t offset)
@@ -76,7 +76,7 @@ long describe_region(const Mappings& mappings, const nagi_segment& region, Query
              query.address,
              region.start,
              region.end,
-             region.rights,
+             rights_of(region),
              page_size_of(region),
              0,
              0,
@@ -95,7 +95,8 @@ long find_mapping(const Subject& subject, int original, Query& query)
     while (const std::optional<nagi_segment> mapping = mappings.next()) {
         if (mapping->start > query.address && !(query.flags & Query::OrNext))
             break;
-        const uint64_t rights = mapping->rights | (mapping->flags & NAGI_REGION_SHARED ? Query::Shared : 0);
+        const uint64_t rights =
+            rights_of(*mapping) | (mapping->flags & NAGI_REGION_SHARED ? Query::Shared : 0);
         if (mapping->end <= query.address || (query.flags & (Query::OrNext - 1) & ~rights))
             continue;
         if (!is_mirror(*mapping)) {
@@ -138,6 +139,7 @@ std::optional<long> answer_query(Shadow& shadow, int descriptor, uint64_t addres
     if (const long verdict = linux_call(SYS_ioctl, original.get(), query_request, &trial); verdict != -ENOENT)
         return verdict;
     const long result = find_mapping(file->subject, original.get(), query);
+    shadow.forget_io();
     return result < 0 ? result : copy_to_program(address, &query, std::min(query.size, sizeof query));
 }
 

@@ -3,6 +3,7 @@
 
 #include <cfenv>
 #include <elf.h>
+#include <linux/landlock.h>
 #include <sys/auxv.h>
 #include <sys/personality.h>
 #include <sys/sendfile.h>
@@ -301,4 +302,37 @@ CASE(raised_stack_limit_holds_at_once)
 {
     set_limit(RLIMIT_STACK, 32 * MiB);
     use_stack(24 * MiB);
+}
+
+ROLE(check_lock_is_held)
+{
+    const pid_t holder = getpid();
+    const pid_t prober = spawn([&] {
+        flock lock{F_WRLCK};
+        OK(fcntl(atoi(args[0]), F_GETLK, &lock));
+        EQ(lock.l_type, F_RDLCK);
+        EQ(lock.l_pid, holder);
+    });
+    EXITS(prober, 0);
+}
+
+CASE(exec_keeps_a_lock_on_the_program_itself)
+{
+    const int file = OK(open(own_path, O_RDONLY));
+    const flock lock{F_RDLCK};
+    OK(fcntl(file, F_SETLK, &lock));
+    exec_role("check_lock_is_held", text("%d", file));
+}
+
+CASE(a_security_module_can_forbid_an_exec)
+{
+    copy_self("forbidden");
+    const landlock_ruleset_attr handled{LANDLOCK_ACCESS_FS_EXECUTE};
+    const long rules = OK(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0));
+    const landlock_path_beneath_attr system{LANDLOCK_ACCESS_FS_EXECUTE, OK(open("/usr", O_PATH))};
+    OK(syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &system, 0));
+    OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    OK(syscall(SYS_landlock_restrict_self, rules, 0));
+    FAILS(run("./forbidden"), EACCES);
+    OK(run("/bin/true"));
 }

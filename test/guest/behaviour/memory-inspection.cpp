@@ -199,3 +199,13 @@ CASE(the_oom_score_follows_size_and_adjustment)
     write_file("/proc/self/oom_score_adj", "300");
     WITHIN(number_in("/proc/self/oom_score", ""), after + 198, after + 202);
 }
+
+CASE(the_peak_can_be_reset)
+{
+    char* memory = map(64 * MiB);
+    touch(memory, 64 * MiB);
+    OK(munmap(memory, 64 * MiB));
+    AT_LEAST(number_in("/proc/self/status", "VmHWM:"), 60 * KiB);
+    write_file("/proc/self/clear_refs", "5");
+    WITHIN(number_in("/proc/self/status", "VmHWM:"), 1, 32 * KiB);
+}

@@ -1,7 +1,10 @@
 // Seals and names of mappings, and advice from outside.
 #include "test/guest/behaviour/support.h"
 
+#include <iterator>
+#include <linux/filter.h>
 #include <linux/mman.h>
+#include <linux/seccomp.h>
 #include <sys/uio.h>
 
 namespace {
@@ -42,7 +45,7 @@ CASE(a_sealed_mapping_cannot_be_changed)
     FAILS(madvise(constant, page, MADV_DONTNEED), EPERM);
 }
 
-// Debian builds Linux without names. A test can have it claim them: see mcexec.t.
+// Debian builds Linux without names. mcexec.t has it claim them, with the role below.
 CASE(anonymous_memory_takes_names_where_linux_has_them)
 {
     const auto name = [](void* memory, size_t size, const char* text) {
@@ -60,6 +63,20 @@ CASE(anonymous_memory_takes_names_where_linux_has_them)
           0);
     FAILS(name(memory, 4 * page, nullptr), ENOMEM);
     CHECK(!strstr(read_file("/proc/self/maps"), "arena"));
+}
+
+ROLE(claim_names)
+{
+    sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 3),
+                           BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_VMA, 0, 1),
+                           BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
+                           BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const sock_fprog program{std::size(steps), steps};
+    OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+    OK(prctl(PR_SET_VMA, PR_SET_VMA_ANON_NAME, 0, 0, 0));
+    OK(execvp(args[0], args));
 }
 
 CASE(advice_reaches_a_process_through_its_descriptor)

@@ -212,14 +212,30 @@ CASE(cpu_timer_stands_still_during_sleep)
 
 CASE(profiling_signals_go_to_the_thread_that_works)
 {
-    static Counter worker, on_worker;
-    handle(SIGPROF, [](int) { on_worker += gettid() == worker; });
+    static Counter worker, on_worker, elsewhere;
+    handle(SIGPROF, [](int) { (gettid() == worker ? on_worker : elsewhere)++; });
     const itimerval times = {{0, 5000}, {0, 5000}};
     OK(setitimer(ITIMER_PROF, &times, nullptr));
     in_threads(1, [](int) {
-        for (worker = gettid(); on_worker < 5;) {
+        for (worker = gettid(); on_worker < 30;) {
         }
     });
+    if (linux_is_at_least(6, 4))
+        WITHIN(elsewhere, 0, 10);
+}
+
+CASE(a_profiling_timer_counts_the_time_of_calls_once)
+{
+    count_signal(SIGPROF);
+    const long before = now(CLOCK_PROCESS_CPUTIME_ID);
+    const itimerval times = {{}, {0, 600'000}};
+    OK(setitimer(ITIMER_PROF, &times, nullptr));
+    while (!caught[SIGPROF]) {
+        getppid();
+        for (int turn = 0; turn < 10'000; turn++) {
+        }
+    }
+    AT_LEAST(now(CLOCK_PROCESS_CPUTIME_ID) - before, 500 * millisecond);
 }
 
 CASE(fork_clears_timers)

@@ -61,7 +61,7 @@ void misuse_gate(const Proxy& proxy)
         argument = pick({0, below(8), reinterpret_cast<uint64_t>(somewhere()), wild_word()});
     head.value = below(12);
     head.slot = one_in(8) ? wild_word() : slot;
-    proxy.enter(NAGI_GATE_ATTACH + below(12));
+    proxy.enter(NAGI_GATE_ATTACH + below(NAGI_GATE_COPY + 2));
     head.slot = slot;
     ioctl(proxy.ticket, NAGI_SWEEP);
 }
@@ -109,9 +109,6 @@ long invent_answer(const Proxy& proxy)
     case NAGI_TAKE_SIGNAL: // After a fault, only a handler lets the thread go on.
         payload.signal = {{SIGUSR1}, reinterpret_cast<uint64_t>(follow_plan), 0x0400'0000};
         result = NAGI_SIGNAL_HANDLE;
-        break;
-    case NAGI_GET_LIMITS:
-        payload.limits = {GiB, GiB, MiB, MiB};
         break;
     case NAGI_LOAD:
         payload.image.copy = honest_copy;

@@ -79,7 +79,7 @@ struct Proxy {
         OK(enter(NAGI_GATE_ATTACH));
         EQ(exchange->request.operation, NAGI_LOAD);
         nagi_image& image = exchange->payload.image;
-        image = {{GiB, GiB, MiB, MiB}, bound.window_end - GiB, 1, {{memory, memory + size, read_write}}};
+        image = {bound.window_end - GiB, 1, {{memory, memory + size, read_write}}};
         OK(answer(NAGI_LOAD_SEGMENTS));
         EQ(exchange->request.operation, NAGI_LOAD);
         image.copy = {reinterpret_cast<uint64_t>(code),

@@ -5,9 +5,6 @@
 
 #include <fstream>
 
-#include "mcexec/proxy/limits.h"
-#include "mcexec/proxy/signals.h"
-
 namespace nagi {
 
 using view::lwk;
@@ -45,9 +42,11 @@ Shadow& Shadow::current()
 
 long Shadow::forward(const nagi_request& call)
 {
-    const auto& args = call.args;
-    return linux_call(call.number, args[0], args[1], args[2], args[3], args[4], args[5]);
+    const auto [a, b, c, d, e, f] = call.args;
+    return arch::system_call(call.number, a, b, c, d, e, f);
 }
+
+long Shadow::enter_driver(nagi_gate_operation /*operation*/) { return 0; }
 
 long Shadow::inquire(int pid, nagi_inquiry inquiry, uint64_t argument)
 {
@@ -70,15 +69,9 @@ long Shadow::inquire(int pid, nagi_inquiry inquiry, uint64_t argument)
         return 0;
     case NAGI_INQUIRE_CORE:
         return look_up(lwk.cores, argument, payload().core);
+    default:
+        return -EINVAL;
     }
-    return -EINVAL;
-}
-
-uint64_t caught_signals(const Process& /*process*/) { return lwk.caught_signals; }
-
-rlimit program_limit(const Process& /*process*/, int resource)
-{
-    return resource == RLIMIT_AS ? lwk.address_space_limit : rlimit{RLIM_INFINITY, RLIM_INFINITY};
 }
 
 long copy_from_program(void* to, uint64_t from, size_t size)

@@ -20,8 +20,6 @@ struct FakeLwk {
     std::map<int, nagi_thread_facts> threads;
     nagi_machine_facts machine{};
     std::map<unsigned, nagi_core_facts> cores;
-    uint64_t caught_signals = 0;
-    rlimit address_space_limit{};
     unsigned inquiries = 0;
 };
 

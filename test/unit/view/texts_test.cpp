@@ -58,7 +58,6 @@ protected:
         lwk.threads[7].affinity = {{0b1100, 1}};
         lwk.threads[7].cpu = 3;
         lwk.threads[7].running = 1;
-        lwk.threads[7].voluntary_switches = 11;
         lwk.machine = {{1024, 0, 2048}, {256, 0, 2048}, {}};
 
         const std::string proxy =
@@ -177,11 +176,11 @@ TEST_F(Texts, NumaMapsGivesPolicyAndPlacement)
 TEST_F(Texts, StatusCountsAPageThatLinuxHasSeenOnce)
 {
     const std::string groups = "Groups:\t" + std::string(20'000, '1') + '\n';
-    lwk.caught_signals = 0x200;
+    lwk.process.stand_ins = 0x4e0;
     put("status",
         "Name:\tVmRSS:\nState:\tS (sleeping)\n" + groups +
             "VmSize:\t91625968976 kB\nVmHWM:\t   12000 kB\nVmRSS:\t   12000 kB\nRssAnon:\t       1 kB\n"
-            "RssFile:\t   11995 kB\nRssShmem:\t       4 kB\nSigCgt:\t00000000000004e0\n"
+            "RssFile:\t   11995 kB\nRssShmem:\t       4 kB\nSigCgt:\t00000000000006e0\n"
             "Cpus_allowed:\tff,00000000,00000003\nCpus_allowed_list:\t0-1\n"
             "Mems_allowed:\t00000000,0000000f\nMems_allowed_list:\t0-3\nvoluntary_ctxt_switches:\t900\n");
     EXPECT_EQ(
@@ -190,7 +189,7 @@ TEST_F(Texts, StatusCountsAPageThatLinuxHasSeenOnce)
             "VmSize:\t    4248 kB\nVmHWM:\t    5012 kB\nVmRSS:\t    3084 kB\nRssAnon:\t    3076 kB\n"
             "RssFile:\t       4 kB\nRssShmem:\t       4 kB\nSigCgt:\t0000000000000200\n"
             "Cpus_allowed:\t01,00000000,0000000c\nCpus_allowed_list:\t2-3,64\n"
-            "Mems_allowed:\t00000000,00000005\nMems_allowed_list:\t0,2\nvoluntary_ctxt_switches:\t11\n");
+            "Mems_allowed:\t00000000,00000005\nMems_allowed_list:\t0,2\nvoluntary_ctxt_switches:\t900\n");
 }
 
 TEST_F(Texts, AStoppedThreadStaysStopped)
@@ -207,7 +206,7 @@ TEST_F(Texts, StatSurvivesAnyName)
             text += ' ' + changed.emplace(field, std::to_string(field)).first->second;
         return text + '\n';
     };
-    lwk.caught_signals = 0x1'0000'0002;
+    lwk.process.stand_ins = 0x1'0000'0020;
     put("stat", stat({{3, "S"}}));
     EXPECT_EQ(render(write_stat, "stat"),
               stat({{3, "R"}, {23, "4349952"}, {24, "771"}, {34, "2"}, {39, "3"}}));
@@ -217,16 +216,6 @@ TEST_F(Texts, StatmAgreesWithStatus)
 {
     put("statm", "22906492244 3000 2999 2 0 77 0\n");
     EXPECT_EQ(render(write_statm, "statm"), "1062 771 2 2 0 1057 0\n");
-}
-
-TEST_F(Texts, LimitsAreThePrograms)
-{
-    const std::string files =
-        "Max open files            1024                 4096                 files     \n";
-    lwk.address_space_limit = {1 << 28, RLIM_INFINITY};
-    put("limits", files + "Max address space         unlimited            unlimited            bytes     \n");
-    EXPECT_EQ(render(write_limits, "limits"),
-              files + "Max address space         268435456            unlimited            bytes     \n");
 }
 
 TEST_F(Texts, MeminfoIsThePartitions)

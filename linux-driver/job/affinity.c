@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "linux-driver/job/affinity.h"
+
+static int move(struct nagi_shadow *shadow, int core, struct nagi_cpu_mask cpus)
+{
+	struct nagi_order order = { NAGI_MOVE_THREAD, 0, { shadow->slot }, &cpus, sizeof(cpus) };
+
+	return nagi_space_call(shadow->space, core, &order);
+}
+
+static int ask_legacy(struct nagi_shadow *shadow, int core, bool holds_filter,
+		      struct nagi_legacy *legacy)
+{
+	struct nagi_order order = {
+		NAGI_BEQUEATH, 0, { shadow->slot, holds_filter }, legacy, sizeof(*legacy)
+	};
+
+	return nagi_space_call(shadow->space, core, &order);
+}
+
+struct errand {
+	struct nagi_shadow *caller;
+	struct task_struct *task;
+	const struct nagi_cpu_mask *wanted; /* NULL to read it. */
+	struct nagi_cpu_mask *found;
+	int result;
+};
+
+/* Until a child attaches, only its parent's proxy vouches for its id, so that counts in the same
+ * job alone. */
+static bool is_sought(const struct nagi_shadow *shadow, const struct errand *errand)
+{
+	const struct task_struct *task = smp_load_acquire(&shadow->task);
+
+	if (task)
+		return task == errand->task && READ_ONCE(task->mm) == shadow->space->mm;
+	return shadow->space->job == errand->caller->space->job && shadow->born_as &&
+	       shadow->born_as == task_pid(errand->task);
+}
+
+static void visit_shadows(struct nagi_space *space, struct errand *errand)
+{
+	const int core = READ_ONCE(errand->caller->space->recent_core);
+	struct nagi_legacy legacy = {};
+	struct nagi_shadow *shadow;
+
+	mutex_lock(&space->shadows_lock);
+	list_for_each_entry(shadow, &space->shadows, link) {
+		if (!is_sought(shadow, errand))
+			continue;
+		if (errand->wanted) {
+			errand->result = move(shadow, core, *errand->wanted);
+		} else if (!ask_legacy(shadow, core, false, &legacy)) {
+			*errand->found = legacy.heritage.affinity;
+			errand->result = 0;
+		}
+	}
+	mutex_unlock(&space->shadows_lock);
+}
+
+static void visit_ticket(struct nagi_space *ticket, struct errand *errand)
+{
+	struct nagi_cpu_mask *kept = &ticket->legacy.heritage.affinity, allowed;
+
+	errand->result = 0;
+	if (!errand->wanted) {
+		*errand->found = *kept;
+	} else if (bitmap_and((unsigned long *)allowed.words,
+			      (unsigned long *)errand->wanted->words,
+			      (unsigned long *)ticket->job->cores.words, NAGI_MAX_CPUS)) {
+		*kept = allowed;
+		ticket->heir_has_moved = true;
+	} else {
+		errand->result = -EINVAL;
+	}
+}
+
+static bool may_move(struct task_struct *task)
+{
+	const struct cred *other = get_task_cred(task);
+	const bool allowed = uid_eq(current_euid(), other->euid) ||
+			     uid_eq(current_euid(), other->uid) ||
+			     ns_capable(other->user_ns, CAP_SYS_NICE);
+
+	put_cred(other);
+	return allowed;
+}
+
+/* The LWK's lock keeps a thread from passing between its old address space, the ticket and the new
+ * one unseen. */
+static int run(struct errand *errand, pid_t tid)
+{
+	struct nagi_lwk *lwk = errand->caller->space->lwk;
+	struct pid *pid = find_get_pid(tid);
+	struct nagi_space *space;
+
+	errand->task = get_pid_task(pid, PIDTYPE_PID);
+	put_pid(pid);
+	if (!errand->task)
+		return -ESRCH;
+	errand->result = errand->wanted && !may_move(errand->task) ? -EPERM : -ESRCH;
+	if (errand->result == -ESRCH) {
+		mutex_lock(&lwk->lock);
+		list_for_each_entry(space, &lwk->spaces, link) {
+			if (space->heir == errand->task)
+				visit_ticket(space, errand);
+			else
+				visit_shadows(space, errand);
+		}
+		mutex_unlock(&lwk->lock);
+	}
+	put_task_struct(errand->task);
+	return errand->result;
+}
+
+int nagi_set_affinity(struct nagi_shadow *caller, pid_t tid, const struct nagi_cpu_mask *cpus)
+{
+	return run(&(struct errand){ .caller = caller, .wanted = cpus }, tid);
+}
+
+int nagi_get_affinity(struct nagi_shadow *caller, pid_t tid, struct nagi_cpu_mask *cpus)
+{
+	return run(&(struct errand){ .caller = caller, .found = cpus }, tid);
+}
+
+int nagi_bequeath(struct nagi_shadow *shadow, struct nagi_space *ticket)
+{
+	struct nagi_legacy legacy = {};
+	int err;
+
+	mutex_lock(&ticket->lwk->lock);
+	err = ask_legacy(shadow, READ_ONCE(shadow->space->recent_core), true, &legacy);
+	if (!err) {
+		ticket->legacy = legacy;
+		ticket->heir = get_task_struct(current);
+	}
+	mutex_unlock(&ticket->lwk->lock);
+	return err;
+}
+
+void nagi_inherit(struct nagi_shadow *shadow)
+{
+	struct nagi_space *space = shadow->space;
+
+	if (READ_ONCE(space->heir) != current)
+		return;
+	mutex_lock(&space->lwk->lock);
+	if (space->heir_has_moved)
+		move(shadow, -1, space->legacy.heritage.affinity);
+	space->heir = NULL;
+	mutex_unlock(&space->lwk->lock);
+	put_task_struct(current);
+}
+
+/* Each call of sched_setaffinity leaves a new mask, at another address than the last. Linux 6.1
+ * keeps none. */
+static bool read_new_wish(struct nagi_shadow *shadow)
+{
+	struct task_struct *task = shadow->task;
+	struct nagi_cpu_mask wish = {};
+	const cpumask_t *kept;
+	bool is_new;
+
+	if (!READ_ONCE(task->user_cpus_ptr))
+		return false;
+	raw_spin_lock_irq(&task->pi_lock);
+	kept = task->user_cpus_ptr;
+	if (kept)
+		bitmap_and((unsigned long *)wish.words, cpumask_bits(kept),
+			   (unsigned long *)shadow->space->job->cores.words,
+			   min_t(unsigned int, nr_cpu_ids, NAGI_MAX_CPUS));
+	raw_spin_unlock_irq(&task->pi_lock);
+	is_new = kept != shadow->wish_address || memcmp(&wish, &shadow->wish, sizeof(wish));
+	shadow->wish_address = kept;
+	shadow->wish = wish;
+	return is_new && !bitmap_empty((unsigned long *)wish.words, NAGI_MAX_CPUS);
+}
+
+void nagi_follow_affinity(struct nagi_shadow *shadow)
+{
+	if (smp_load_acquire(&shadow->follows_wishes) && read_new_wish(shadow))
+		move(shadow, -1, shadow->wish);
+}
+
+void nagi_ignore_affinity_so_far(struct nagi_shadow *shadow)
+{
+	read_new_wish(shadow);
+	smp_store_release(&shadow->follows_wishes, true);
+}

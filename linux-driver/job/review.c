@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "linux-driver/job/review.h"
+
+#include <linux/time_namespace.h>
+
+#include "linux-driver/job/affinity.h"
+#include "linux-driver/job/cputime.h"
+#include "linux-driver/job/handover.h"
+#include "linux-driver/job/processor.h"
+
+#define REVIEW_INTERVAL (HZ / 20)
+
+#define USUAL_STRIDE 4096
+#define IDLE_STRIDE (USUAL_STRIDE * 1024 / 3)
+
+/* A step of nice is worth a quarter, as on Linux. */
+static struct nagi_priority priority_of(int level, unsigned int policy)
+{
+	struct nagi_priority priority = { USUAL_STRIDE, 0,
+					  policy == SCHED_BATCH || policy == SCHED_IDLE };
+
+	if (level < MAX_RT_PRIO)
+		return (struct nagi_priority){ policy == SCHED_RR ? USUAL_STRIDE : 0,
+					       MAX_RT_PRIO - level };
+	for (int nice = PRIO_TO_NICE(level); nice; nice += nice > 0 ? -1 : 1)
+		priority.stride = nice > 0 ? priority.stride * 5 / 4 : priority.stride * 4 / 5;
+	if (policy == SCHED_IDLE)
+		priority.stride = IDLE_STRIDE;
+	return priority;
+}
+
+static void publish_priority(struct nagi_shadow *shadow, const struct task_struct *task)
+{
+	const int level = READ_ONCE(task->prio);
+	const unsigned int policy = READ_ONCE(task->policy);
+	const u32 both = ~(policy << 8 | (u8)level);
+
+	if (READ_ONCE(shadow->known_priority) != both) {
+		WRITE_ONCE(shadow->known_priority, both);
+		shadow->mailbox->priority = priority_of(level, policy);
+	}
+}
+
+static void publish_limits(struct nagi_shadow *shadow, const struct task_struct *task)
+{
+	struct nagi_limits *known = &shadow->space->record->limits;
+
+	/* Linux reads a soft limit of zero on data as the hard limit. */
+	const struct nagi_limits limits = {
+		task_rlimit(task, RLIMIT_AS),
+		task_rlimit(task, RLIMIT_DATA) ?: task_rlimit_max(task, RLIMIT_DATA),
+		task_rlimit(task, RLIMIT_STACK),
+		READ_ONCE(shadow->may_lock_all) ? RLIM_INFINITY : task_rlimit(task, RLIMIT_MEMLOCK)
+	};
+
+	if (limits.address_space != known->address_space || limits.data != known->data ||
+	    limits.stack != known->stack || limits.locked != known->locked)
+		*known = limits;
+}
+
+/* Only the task itself changes these, each time to a new record. */
+static noinline void publish_identity(struct nagi_shadow *shadow)
+{
+	struct nagi_space_record *record = shadow->space->record;
+	const struct time_namespace *time = current->nsproxy->time_ns;
+
+	shadow->known_credentials = current_cred();
+	shadow->known_namespaces = current->nsproxy;
+	nagi_note_credentials(shadow->space->job);
+	WRITE_ONCE(shadow->may_lock_all,
+		   current_user_ns() == &init_user_ns && cap_raised(current_cap(), CAP_IPC_LOCK));
+	if (IS_ENABLED(CONFIG_TIME_NS)) {
+		record->monotonic_offset = timespec64_to_ns(&time->offsets.monotonic);
+		record->boottime_offset = timespec64_to_ns(&time->offsets.boottime);
+	}
+}
+
+void nagi_publish_own_settings(struct nagi_shadow *shadow)
+{
+	if (shadow->known_credentials != current_cred() ||
+	    shadow->known_namespaces != current->nsproxy)
+		publish_identity(shadow);
+	publish_limits(shadow, current);
+	publish_priority(shadow, current);
+	shadow->mailbox->restrictions = nagi_restrictions();
+}
+
+static struct task_struct *living_task(const struct nagi_shadow *shadow)
+{
+	struct task_struct *task = smp_load_acquire(&shadow->task);
+
+	return task && READ_ONCE(task->mm) == shadow->space->mm && !(task->flags & PF_EXITING)
+		       ? task
+		       : NULL;
+}
+
+/* Returns whether a CPU-time timer is armed. */
+static bool settle_locked(struct nagi_space *space)
+{
+	bool is_first = true, is_timed = false;
+	struct nagi_shadow *shadow;
+
+	lockdep_assert_held(&space->shadows_lock);
+	list_for_each_entry(shadow, &space->shadows, link) {
+		struct task_struct *task = living_task(shadow);
+
+		if (!task)
+			continue;
+		if (is_first) {
+			publish_limits(shadow, task);
+			nagi_exchange_peak(space);
+			WRITE_ONCE(space->oom_adjustment, task->signal->oom_score_adj);
+			is_first = false;
+		}
+		publish_priority(shadow, task);
+		/* One that is awake has charged itself just now, or is about to. */
+		if (!READ_ONCE(task->on_rq))
+			nagi_charge(shadow);
+		is_timed |= nagi_has_cpu_timer(task);
+	}
+	return is_timed;
+}
+
+void nagi_settle(struct nagi_space *space)
+{
+	int token;
+
+	mutex_lock(&space->shadows_lock);
+	if (nagi_enter(space->lwk, &token) && settle_locked(space))
+		mod_delayed_work(nagi_workqueue, &space->review_work, 1);
+	nagi_leave(space->lwk, token);
+	mutex_unlock(&space->shadows_lock);
+}
+
+/* Returns whether any shadow's task has left the address space. */
+static bool pass_on_news(struct nagi_space *space)
+{
+	const unsigned int steps = smp_load_acquire(&space->lwk->clock_steps);
+	const bool date_has_changed = xchg(&space->known_clock_steps, steps) != steps;
+	struct nagi_shadow *shadow;
+	bool any_has_left = false;
+
+	list_for_each_entry(shadow, &space->shadows, link) {
+		if (!living_task(shadow)) {
+			any_has_left |= shadow->task != NULL;
+			continue;
+		}
+		nagi_follow_affinity(shadow);
+		if (date_has_changed && READ_ONCE(shadow->mailbox->waits_for_date))
+			nagi_ring(space->lwk, READ_ONCE(shadow->mailbox->core), shadow->slot);
+	}
+	return any_has_left;
+}
+
+static void review(struct work_struct *work)
+{
+	struct nagi_space *space =
+		container_of(to_delayed_work(work), struct nagi_space, review_work);
+	bool any_has_left = false;
+	int token;
+
+	mutex_lock(&space->shadows_lock);
+	if (nagi_enter(space->lwk, &token) && !list_empty(&space->shadows)) {
+		const bool is_timed = settle_locked(space);
+
+		if (is_timed)
+			nagi_wake_for_cpu_timers(space);
+		any_has_left = pass_on_news(space);
+		queue_delayed_work(nagi_workqueue, &space->review_work,
+				   is_timed ? 1 : REVIEW_INTERVAL);
+	}
+	nagi_leave(space->lwk, token);
+	mutex_unlock(&space->shadows_lock);
+	if (any_has_left)
+		nagi_sweep_shadows(space);
+}
+
+void nagi_review_init(struct nagi_space *space)
+{
+	INIT_DELAYED_WORK(&space->review_work, review);
+}
+
+void nagi_review_start(struct nagi_space *space)
+{
+	queue_delayed_work(nagi_workqueue, &space->review_work,
+			   nagi_has_cpu_timer(current) ? 1 : REVIEW_INTERVAL);
+}
+
+void nagi_review_stop(struct nagi_space *space)
+{
+	cancel_delayed_work_sync(&space->review_work);
+}
