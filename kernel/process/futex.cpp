@@ -70,11 +70,14 @@ Result<Futex> Futex::at(AddressSpace& space, UserAddr address, bool is_private)
         return Errno::Fault;
     if (is_private)
         return Futex{address, true, false};
-    const auto pages = space.pages.share();
-    const Region* const region = pages->regions.tree().containing(address);
-    if (!region || region->rights.none())
+    const auto piece = space.pages.share()->regions.first_piece(Range::at(address, 1));
+    if (!piece || piece->rights.none() || (!piece->is_mirror() && !piece->rights.writable()))
         return Errno::Fault;
-    return Futex{address, false, region->has(NAGI_REGION_SHARED)};
+    // Until it is written, a private page of a file is the file's, and others may wait on it.
+    const bool in_linux = piece->has(NAGI_REGION_SHARED) || !piece->rights.writable();
+    if (piece->is_mirror() && !in_linux)
+        TRY(UserPtr<const uint32_t>(address).read());
+    return Futex{address, false, in_linux};
 }
 
 void release_futexes(Thread& self)

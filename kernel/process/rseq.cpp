@@ -103,8 +103,18 @@ void restart_sequence(Thread& self)
     if (!rseq.concurrency_id)
         rseq.concurrency_id = self.space().concurrency_ids.take();
     const nagi_core_record& core = Core::current().record();
-    if (publish(rseq.registration.area, {core.cpu, core.cpu}, {core.node, *rseq.concurrency_id}) &&
-        leave_section(self))
+    const auto update = [&] {
+        return publish(rseq.registration.area, {core.cpu, core.cpu}, {core.node, *rseq.concurrency_id}) &&
+               leave_section(self);
+    };
+    if (update())
+        return;
+    // A program may deny itself the key of the area, which the C library has registered unasked.
+    const uint32_t keys = arch::key_rights();
+    arch::set_key_rights(0);
+    const bool is_updated = update();
+    arch::set_key_rights(keys);
+    if (is_updated)
         return;
     // Or the handler's own entry would fail here again, for ever.
     rseq.registration = {};

@@ -167,6 +167,10 @@ void Thread::return_to_program()
             restart_sequence(*this);
         if (signal || needs_attention())
             deliver_signal(*this);
+        if (!registers().can_resume()) [[unlikely]] {
+            raise_fault(*this, {SIGSEGV, SI_KERNEL});
+            request_work();
+        }
         if (space_.paused) [[unlikely]]
             std::ignore = space_.layout.lock(*this);
         keep_policy_known(*this);

@@ -85,7 +85,8 @@ Result<void> advise_own_memory(Thread& self, const Piece& piece, int advice)
 {
     if (advice == MADV_REMOVE || (piece.has(NAGI_REGION_LOCKED) && refuses_locked_memory(advice)))
         return Errno::Invalid;
-    if (piece.has(NAGI_REGION_SEALED) && !piece.rights.writable() && discards(advice))
+    if (piece.has(NAGI_REGION_SEALED) && discards(advice) &&
+        !(piece.rights.writable() && arch::key_allows(piece.rights.key(), Access::Write)))
         return Errno::NotPermitted;
     switch (advice) {
     case MADV_COLLAPSE:
@@ -179,7 +180,8 @@ Result<long> sys_madvise(Thread& self, UserAddr address, size_t length, int advi
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     TRY(layout::adopt(self, range));
     const auto held = TRY(self.space().layout.lock(self));
-    TRY(layout::for_each_piece(self.space(), range, layout::AtHole::GoOn,
+    const bool populates = advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE;
+    TRY(layout::for_each_piece(self.space(), range, populates ? layout::AtHole::Stop : layout::AtHole::GoOn,
                                [&](const Piece& piece) { return advise(self, piece, advice); }));
     return 0;
 }
@@ -223,7 +225,7 @@ Result<long> sys_msync(Thread& self, UserAddr address, size_t length, uint32_t f
 {
     if ((flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC)) || ((flags & MS_ASYNC) && (flags & MS_SYNC)))
         return Errno::Invalid;
-    const Range range = TRY(layout::page_range(address, length, Errno::NoMemory));
+    const Range range = TRY(layout::page_range(address, align_up(length), Errno::NoMemory));
     TRY(layout::adopt(self, range));
     TRY(layout::for_each_piece(
         self.space(), range, layout::AtHole::GoOn, [&](const Piece& piece) -> Result<void> {

@@ -54,12 +54,17 @@ Result<long> change_range(Thread& self, UserAddr address, size_t length, uint32_
     }
     if (range.end < range.start)
         return Errno::Invalid;
-    bool is_reachable = true;
+
+    // Linux marks the whole range, even if it then cannot back a part.
+    Result<void> outcome;
     TRY(layout::for_each_piece(space, range, layout::AtHole::Stop, [&](const Piece& piece) {
-        is_reachable &= !piece.rights.none();
-        return apply(self, piece, flags);
+        const auto applied = apply(self, piece, flags);
+        if (outcome)
+            outcome = flags == NAGI_REGION_LOCKED && piece.rights.none() ? Errno::NoMemory : applied.error();
+        return Result<void>();
     }));
-    return flags == NAGI_REGION_LOCKED && !is_reachable ? Result<long>(Errno::NoMemory) : 0;
+    TRY(outcome);
+    return 0;
 }
 
 // As on Linux, a region that cannot be backed does not fail the call.

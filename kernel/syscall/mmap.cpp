@@ -35,9 +35,11 @@ Result<void> use_pages(MapRequest& request, unsigned shift)
     if (unit != page_size && unit != large_page_size && unit != huge_page_size)
         return Errno::Invalid;
     request.attributes.set_unit(unit);
-    if (request.length == 0 || (request.is_fixed() && !is_aligned(request.address, unit)))
+    if (request.length == 0)
         return Errno::Invalid;
-    return request.size() == 0 ? Errno::NoMemory : Errno::None;
+    if (request.size() == 0 || request.size() > raw(arch::user_limit))
+        return Errno::NoMemory;
+    return request.is_fixed() && !is_aligned(request.address, unit) ? Errno::Invalid : Errno::None;
 }
 
 Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t length, Rights rights,

@@ -1,5 +1,6 @@
 // The forwarded calls that syscalls.def marks ADJUSTED, but for those on /proc and /sys.
 #include <linux/io_uring.h>
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <ctime>
@@ -62,6 +63,17 @@ long change_limit(Shadow& shadow, const nagi_request& call, int pid, int resourc
     return resource == RLIMIT_CPU && pid == 0 ? arm_timer(shadow, call) : change_setting(shadow, call, pid);
 }
 
+// Linux cannot take the window from a dying process without waiting, and so gives up. Its end frees it all.
+long release_memory(Shadow& shadow, const nagi_request& call)
+{
+    const long result = shadow.forward(call);
+    if (result != -EAGAIN)
+        return result;
+    pollfd end{static_cast<int>(call.args[0]), POLLIN, 0};
+    const long ready = shadow.forward_altered({0, SYS_ppoll, {reinterpret_cast<__u64>(&end), 1}});
+    return std::min(ready, 0L);
+}
+
 } // namespace
 
 long serve_forward(Shadow& shadow, const nagi_request& call)
@@ -100,6 +112,8 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
         return change_setting(shadow, call, args[0]);
     case SYS_userfaultfd:
         return serve_userfaultfd(shadow, call, 0);
+    case SYS_process_mrelease:
+        return release_memory(shadow, call);
     case SYS_ioctl:
         return control_device(shadow, call);
     case SYS_clock_gettime:

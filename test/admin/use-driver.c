@@ -3,11 +3,15 @@
  *        use-driver exhaust N. Makes the driver's Nth allocation from now fail, and takes all the memory.
  */
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +60,17 @@ static bool show_page_to_linux(void)
     return getcwd(page, PAGE) && mprotect(page, PAGE, PROT_READ) == 0 && munmap(page, PAGE) == 0;
 }
 
+static bool supply_page(void)
+{
+    const int watcher = (int)syscall(SYS_userfaultfd, 0);
+    struct uffdio_api api = {.api = UFFD_API};
+    struct uffdio_register wish = {.range = {(uintptr_t)map(PAGE), PAGE},
+                                   .mode = UFFDIO_REGISTER_MODE_MISSING};
+    struct uffdio_zeropage zeros = {.range = wish.range};
+    return ioctl(watcher, UFFDIO_API, &api) == 0 && ioctl(watcher, UFFDIO_REGISTER, &wish) == 0 &&
+           ioctl(watcher, UFFDIO_ZEROPAGE, &zeros) == 0;
+}
+
 /* Large enough for --parallel-io to plan. It then fails, which spares the sweep many window faults. */
 static bool write_much(void)
 {
@@ -71,7 +86,7 @@ int main(int argc, char** argv)
         return 0;
     if (argc == 3)
         exhaust(atoi(argv[2]));
-    else if (run_thread() && run_child() && show_page_to_linux() && write_much())
+    else if (run_thread() && run_child() && show_page_to_linux() && supply_page() && write_much())
         execl(argv[0], argv[0], "again", NULL);
     return 1;
 }

@@ -124,3 +124,11 @@ run_cases() {
         relay "Linux: $1" taskset -c 2-3 "$programs/$1" "${@:2}"
     fi
 }
+
+# compare_transcripts FIRST_SEED LAST_SEED
+compare_transcripts() {
+    local fuzzer=("$programs/fuzz" --role transcript "$@")
+    "${fuzzer[@]}" >"$TMPDIR/expected" || bail_out 'the fuzzer fails on Linux'
+    same "seeds $1 to $2 give Linux's results, errors and memory" \
+        "$($LAUNCH "${fuzzer[@]}" 2>&1 | diff -F ^seed -U 2 "$TMPDIR/expected" - | head -20)" ''
+}

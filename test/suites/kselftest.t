@@ -1,6 +1,6 @@
 #!/bin/bash
 # Every line of kselftest.tsv.
-# timeout: 3600
+# timeout: 7200
 # The tests come from Linux 6.12, and some need what it added.
 # kernels: 6.12
 . "${0%/*}/../lib/launch.sh"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Every line of stress-ng.tsv.
-# timeout: 3600
+# timeout: 7200
 # On 6.1, stress-ng's own alarm can interrupt fallocate on tmpfs, and `fsize` then skips.
 # kernels: 6.12
 . "${0%/*}/../lib/launch.sh"

@@ -31,6 +31,8 @@ struct Registers : nagi_registers {
     unsigned call_number() const { return vector; }
     std::array<uint64_t, 6> arguments() const { return {rdi, rsi, rdx, r10, r8, r9}; }
     UserAddr instruction() const { return UserAddr{rip}; }
+    // A return to an address that is not canonical would fault in the LWK.
+    bool can_resume() const { return (rip + (uint64_t{1} << 47)) >> 48 == 0; }
     void set_instruction(UserAddr instruction) { rip = raw(instruction); }
     UserAddr stack_pointer() const { return UserAddr{rsp}; }
     void set_stack_pointer(UserAddr stack) { rsp = raw(stack); }

@@ -175,7 +175,7 @@ Result<void> pop_signal_frame(Context& context)
 {
     Registers& registers = context.registers();
     const MachineContext machine = TRY(read_context(registers)).machine;
-    if (UserAddr{machine.rip} >= user_limit || (machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
+    if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
         return Errno::Fault;
     copy_general_registers(registers, machine);
     registers.rflags = (registers.rflags & ~flags_of_a_program) | (machine.rflags & flags_of_a_program);

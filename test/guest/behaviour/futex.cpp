@@ -227,3 +227,12 @@ CASE(a_circular_robust_list_does_not_hold_up_exit)
     });
     EXITS(child, 0);
 }
+
+CASE(a_shared_operation_needs_a_page_that_could_change)
+{
+    const auto wake_at = [](void* word) { return syscall(SYS_futex, word, FUTEX_WAKE, 1); };
+    const int file = make_file("data", page, 0);
+    FAILS(wake_at(map(page, PROT_READ)), EFAULT);
+    FAILS(wake_at(map(2 * page, read_write, MAP_PRIVATE, file) + page), EFAULT);
+    EQ(wake_at(map(page, PROT_READ, MAP_PRIVATE, file)), 0);
+}

@@ -172,3 +172,29 @@ CASE(only_the_programs_own_locks_count_against_its_limit)
         map(MiB, read_write, MAP_SHARED | MAP_ANONYMOUS);
     map(2 * MiB, read_write, MAP_SHARED | MAP_ANONYMOUS | MAP_LOCKED);
 }
+
+CASE(lengths_that_wrap_fail_as_on_linux)
+{
+    char* memory = map(page);
+    FAILS(mmap(memory + 1, SIZE_MAX, read_write, anonymous | MAP_FIXED, -1, 0), ENOMEM);
+    OK(msync(memory, SIZE_MAX, MS_SYNC));
+}
+
+CASE(a_killed_process_can_be_made_to_release_its_memory)
+{
+    const pid_t child = spawn([] { touch(map(32 * MiB), 32 * MiB), idle(); });
+    const long process = OK(syscall(SYS_pidfd_open, child, 0));
+    FAILS(syscall(SYS_process_mrelease, process, 0), EINVAL);
+    nap(50 * millisecond);
+    OK(kill(child, SIGKILL));
+    CHECK(syscall(SYS_process_mrelease, process, 0) == 0 || errno == ESRCH);
+    DIES(child, SIGKILL);
+}
+
+CASE(a_lock_marks_all_of_a_range_that_it_cannot_back)
+{
+    char* memory = map_aligned(3 * page);
+    map_at(memory, page, PROT_READ, MAP_SHARED, make_file("empty", 0, 0));
+    FAILS(mlock(memory, 3 * page), ENOMEM);
+    EQ(number_in("/proc/self/status", "VmLck:"), 12);
+}

@@ -237,3 +237,15 @@ CASE(signal_with_no_room_for_a_frame_kills)
     });
     DIES(child, SIGSEGV);
 }
+
+CASE(a_return_to_no_address_faults_there)
+{
+    constexpr greg_t not_canonical = greg_t{1} << 60;
+    handle(SIGUSR1, [](int, siginfo_t*, void* frame) {
+        static_cast<ucontext_t*>(frame)->uc_mcontext.gregs[REG_RIP] = not_canonical;
+    });
+    handle(SIGSEGV, [](int, siginfo_t*, void* frame) {
+        _exit(static_cast<ucontext_t*>(frame)->uc_mcontext.gregs[REG_RIP] == not_canonical ? 3 : 4);
+    });
+    EXITS(spawn([] { raise(SIGUSR1); }), 3);
+}

@@ -9,6 +9,8 @@ struct Signature {
     const char* arguments;
 };
 
+constexpr int futex_wake = 454, futex_wait = 455, futex_requeue = 456, mseal = 462;
+
 // The calls that the LWK serves or has a hand in, and two that make Linux look at its memory.
 constexpr Signature signatures[] = {
     {SYS_mmap, "alwmdl"},
@@ -65,6 +67,21 @@ constexpr Signature signatures[] = {
     {SYS_clone3, "rl"},
     {SYS_execve, "rrr"},
     {SYS_readlink, "ral"},
+    {SYS_pkey_alloc, "nn"},
+    {SYS_pkey_free, "n"},
+    {SYS_pkey_mprotect, "alwn"},
+    {SYS_remap_file_pages, "alnnn"},
+    {SYS_rseq, "annn"},
+    {SYS_futex_waitv, "rnnrc"},
+    {SYS_set_mempolicy_home_node, "alnn"},
+    {SYS_seccomp, "nnr"},
+    {SYS_setpriority, "npn"},
+    {SYS_sched_setscheduler, "pnr"},
+    {SYS_userfaultfd, "n"},
+    {futex_wake, "abnn"},
+    {futex_wait, "anbnrc"},
+    {futex_requeue, "rnnn"},
+    {mseal, "aln"},
     {SYS_pread64, "dall"},
     {SYS_pwrite64, "dall"},
 };

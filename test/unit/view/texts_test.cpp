@@ -146,7 +146,7 @@ TEST_F(Texts, SmapsHasLinuxsFieldsAndTheProgramsLocks)
                                         "AnonHugePages:      2048 kB\n"
                                         "Locked:             3072 kB\n"
                                         "THPeligible:           1\n"
-                                        "VmFlags: rd wr mr mw me lo ac \n"));
+                                        "VmFlags: rd wr mr mw me lo ac sd \n"));
     EXPECT_THAT(
         smaps,
         HasSubstr("Locked:                0 kB\nTHPeligible:           0\nVmFlags: rd ex mr \n" + heap));
