@@ -12,9 +12,6 @@
 #define PAGES_PER_BITMAP 32
 #define LINUX_FAULT_AROUND SZ_64K
 
-/* A userfaultfd serves it as the program's own, and protection keys are left to the LWK. */
-#define AS_THE_PROGRAM (FAULT_FLAG_USER | FAULT_FLAG_REMOTE)
-
 static int check_mapping(struct vm_area_struct *vma, bool write)
 {
 	if (!vma || (vma->vm_file && vma->vm_file->f_op == &nagi_space_operations))
@@ -29,8 +26,14 @@ static int check_mapping(struct vm_area_struct *vma, bool write)
 static int map_page(unsigned long address, unsigned int flags)
 {
 	bool unlocked;
-	const int err = fixup_user_fault(current->mm, address, flags | AS_THE_PROGRAM, &unlocked);
+	int err;
 
+	/* A userfaultfd serves it as the program's own. */
+	flags |= FAULT_FLAG_USER;
+	err = fixup_user_fault(current->mm, address, flags, &unlocked);
+	/* Protection keys are left to the LWK. The vDSO's data refuses a remote fault. */
+	if (err == -EFAULT)
+		err = fixup_user_fault(current->mm, address, flags | FAULT_FLAG_REMOTE, &unlocked);
 	nagi_drain_page_batches();
 	return err;
 }
