@@ -221,7 +221,8 @@ Result<void> adopt_above_window(Thread& self, Range range)
     AddressSpace& space = self.space();
     const auto held = TRY(space.layout.lock(self));
     range = range & Range{space.pages.unlocked().bounds.end, arch::user_limit};
-    while (!range.empty() && !space.pages.share()->regions.covers(range) &&
+    const auto is_known = [&] { return range.empty() || space.pages.share()->regions.covers(range); };
+    while (!is_known() &&
            TRY(offload::ask(self, NAGI_FIND_MAPPING, {raw(range.start), raw(range.end)})) != 0) {
         const nagi_segment& found = self.mailbox.payload.segment;
         const Range whole{UserAddr{found.start}, UserAddr{found.end}};

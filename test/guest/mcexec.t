@@ -73,7 +73,8 @@ same '-c counts within the partition' "$(mcexec -c 1 "$report")" 'LWK 3'
 
 start_job steered mcexec sh -c 'echo $$; until taskset -c -p $$ | grep -q ": 3$"; do sleep 0.1; done'
 taskset -c -p 0,3 "${steered[3]}" >/dev/null
-check 'taskset moves a job from outside' end_job steered
+end_job steered
+same 'taskset moves a job from outside' $? 0
 
 start_job spinner mcexec "$report" spin
 prlimit --pid "${spinner[0]}" --cpu=1:9 --core=0

@@ -18,14 +18,15 @@ std::optional<Lwk> owner_if_named(Shadow& shadow, int descriptor, string_view na
     return find_owner(shadow, path.view());
 }
 
-// No frame's number is told, as Linux tells none to an ordinary user.
-uint64_t pagemap_entry(uint8_t facts)
+// Only Linux tells a frame's number, to those who may know it.
+uint64_t pagemap_entry(uint8_t facts, uint64_t linux_entry)
 {
+    const uint64_t frame = linux_entry >> 63 ? linux_entry % (uint64_t{1} << 55) : 0;
     const auto bit = [facts](nagi_page_fact fact, int place) {
         return uint64_t{(facts & fact) != 0} << place;
     };
     return bit(NAGI_PAGE_PRESENT, 63) | bit(NAGI_PAGE_FAR, 62) | bit(NAGI_PAGE_GUARDED, 57) |
-           bit(NAGI_PAGE_EXCLUSIVE, 56) | bit(NAGI_PAGE_CHANGED, 55);
+           bit(NAGI_PAGE_EXCLUSIVE, 56) | bit(NAGI_PAGE_CHANGED, 55) | frame;
 }
 
 void correct_pagemap(const Lwk& lwk, uint64_t buffer, uint64_t size, uint64_t offset)
@@ -38,7 +39,7 @@ void correct_pagemap(const Lwk& lwk, uint64_t buffer, uint64_t size, uint64_t of
             return;
         for (size_t page = 0; page < part / sizeof(uint64_t); page++) {
             if (!(facts->pages[page] & NAGI_PAGE_IS_LINUXS))
-                entries[page] = pagemap_entry(facts->pages[page]);
+                entries[page] = pagemap_entry(facts->pages[page], entries[page]);
         }
         copy_to_program(buffer + done, entries.data(), part);
     }

@@ -209,3 +209,18 @@ CASE(the_peak_can_be_reset)
     write_file("/proc/self/clear_refs", "5");
     WITHIN(number_in("/proc/self/status", "VmHWM:"), 1, 32 * KiB);
 }
+
+// The LWK must ask Linux what lies there, and may hold no lock meanwhile that a fault needs.
+CASE(the_highest_page_can_be_advised_beside_a_thread_that_faults)
+{
+    pin(cpu_at(0));
+    Counter done;
+    const pthread_t faulter = start([&] {
+        for (; !done; sched_yield())
+            EQ(read_fault(nullptr), SIGSEGV);
+    });
+    for (int round = 0; round < 50; round++)
+        madvise(reinterpret_cast<void*>((1UL << 47) - 2 * page), page, MADV_NORMAL);
+    done = 1;
+    join(faulter);
+}
