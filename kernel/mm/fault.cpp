@@ -153,9 +153,10 @@ bool Pages::deserves_large_page(Range large, const Region& region) const
            (region.range.size() <= frames::total_bytes() || is_used(large.start - page_size));
 }
 
-Result<void> Pages::map_large(UserAddr start, Rights rights, const Policy& policy, Need need) const
+Result<void> Pages::map_large(Leaf hole, UserAddr start, Rights rights, const Policy& policy, Need need) const
 {
-    EntrySlot& slot = *TRY(table.prepare(start, PageSize::Large));
+    EntrySlot& slot =
+        hole.range.size() == large_page_size ? *hole.slot : *TRY(table.prepare(start, PageSize::Large));
     Usage counted = usage;
     TRY(map_zeros(slot, place(policy, start, PageSize::Large), PageSize::Large, rights, need, counted));
     counted.publish();
@@ -168,7 +169,7 @@ Result<void> Pages::map_large(UserAddr start, Rights rights, const Policy& polic
     const Range large = Range::around(address, large_page_size);
     const bool has_table = !hole.range.contains(large);
     if (!has_table && deserves_large_page(large, region) &&
-        map_large(large.start, region.rights, policy, need))
+        map_large(hole, large.start, region.rights, policy, need))
         return {};
     EntrySlot& slot = has_table ? *hole.slot : *TRY(table.prepare(address, PageSize::Small));
     Usage counted = usage;
@@ -213,7 +214,7 @@ Result<void> Pages::fill_holes(Range range, const Region& region, const Policy& 
     const Policy& policy = policy_for(region, threads_policy);
     if (const Leaf leaf = table.find(range.start); leaf.range.size() >= large_page_size) {
         if (!leaf.slot->load().empty() || (range.size() == large_page_size && !needs_small_pages(region) &&
-                                           map_large(range.start, region.rights, policy, need)))
+                                           map_large(leaf, range.start, region.rights, policy, need)))
             return {};
     }
     auto prepared = table.prepare(range.start, PageSize::Small);

@@ -48,8 +48,10 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
     bool window_differs = fresh && !fresh->under_plain_window(), must_ask_first = false;
     {
         const auto pages = self.space().pages.lock();
-        TRY(fresh ? pages->prepare(range) : pages->prepare_to_unmap(range));
-        if (pages->regions.tree().first_in(range)) {
+        if (!pages->regions.tree().first_in(range)) {
+            TRY(fresh ? pages->regions.reserve() : Result<void>());
+        } else {
+            TRY(fresh ? pages->prepare(range) : pages->prepare_to_unmap(range));
             uint32_t old_flags = 0;
             pages->regions.for_each(range, [&](const Region& old, Range) {
                 old_flags |= old.flags;

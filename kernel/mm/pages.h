@@ -134,7 +134,7 @@ private:
     Result<void> replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy);
     Result<void> copy_on_write(UserAddr address, const Region& region, const Policy& threads_policy);
     bool deserves_large_page(Range large, const Region& region) const;
-    Result<void> map_large(UserAddr start, Rights rights, const Policy& policy, Need need) const;
+    Result<void> map_large(Leaf hole, UserAddr start, Rights rights, const Policy& policy, Need need) const;
     bool share_copy(Leaf own, Pages& relative);
     Result<void> map_copy(Range page, const Frame& source, Rights rights, Placement placement);
     Result<void> copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement);

@@ -100,7 +100,7 @@ Result<long> own_call(Thread& self, UserPtr<nagi_core_counters> counters, size_t
 
 constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_table();
 
-bool dispatch_with_care(Thread& self, arch::Registers& registers)
+[[gnu::noinline]] bool dispatch_with_care(Thread& self, arch::Registers& registers)
 {
     const unsigned number = registers.call_number();
     if (number < call_handlers.size())
