@@ -41,6 +41,7 @@ void forget_use(AddressSpace& space, uint64_t what)
     const auto pages = space.pages.lock();
     if (pages->tlb.core_tables.exist())
         return;
+    pages->drop_untouched(all_addresses); // Or a read would make one seem written.
     pages->regions.for_each(all_addresses, [&](Region& region, Range range) {
         if (region.is_mirror())
             return;

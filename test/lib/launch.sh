@@ -6,8 +6,10 @@
 export LAUNCH=${LAUNCH-mcexec}
 
 # An LWK of two cores and 1 GiB.
+# boot_lwk [OPTION...]
+# shellcheck disable=SC2120
 boot_lwk() {
-    [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m 1G@0 >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
+    [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m 1G@0 "$@" >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
 }
 
 release_lwk() { [[ ! $LAUNCH ]] || check 'the LWK stops and gives everything back' mcstop+release.sh; }

@@ -5,6 +5,7 @@
 # kernels: 6.12
 . "${0%/*}/../lib/launch.sh"
 
-boot_lwk
+# An emulator takes seconds to zero the pages from which it has translated far-branch's code.
+boot_lwk -i 60
 "${0%/*}/run" stress-ng || exit
 [[ ! $LAUNCH ]] || mcstop+release.sh >&2
