@@ -54,7 +54,8 @@ protected:
             {0x600000, 0xa00000, read_write, NAGI_REGION_HEAP | NAGI_REGION_LOCKED},
             {0x20000000, 0x20001000, PROT_NONE, 0},
             {0x555500000000, 0x555500021000, read_write, NAGI_REGION_STACK | NAGI_REGION_GROWS_DOWN}};
-        lwk.resident[0x600000] = {3 << 20, 2 << 20, 0, 0, {MPOL_INTERLEAVE, 0, 0b101}, {2 << 20, 0, 1 << 20}};
+        lwk.resident[0x600000] = {
+            3 << 20, 2 << 20, 0, 0, 0, {MPOL_INTERLEAVE, 0, 0b101}, {2 << 20, 0, 1 << 20}};
         lwk.threads[7].affinity = {{0b1100, 1}};
         lwk.threads[7].cpu = 3;
         lwk.threads[7].running = 1;
