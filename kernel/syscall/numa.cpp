@@ -162,7 +162,7 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
         return Errno::Invalid;
     if (flags & MPOL_MF_MOVE_ALL) // An empty range, so that Linux only checks the privilege.
         TRY(offload::perform(self, __NR_mbind, {0, 0, MPOL_DEFAULT, 0, 0, flags}));
-    const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
+    const Range range = TRY(layout::page_range(address, align_up(length), Errno::Invalid));
     const auto held = TRY(space.layout.lock(self));
     const size_t mapped = space.pages.lock()->regions.bytes_in(range);
     if (mapped != range.size() && (mapped == 0 || !policy.is_default()))
@@ -193,7 +193,7 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
 Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t length, uint64_t node,
                                          uint64_t flags)
 {
-    const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
+    const Range range = TRY(layout::page_range(address, align_up(length), Errno::Invalid));
     TRY(offload::perform(self, __NR_set_mempolicy_home_node, {0, 0, node, flags}));
     const auto held = TRY(self.space().layout.lock(self));
     Result<long> outcome = range.empty() ? Result<long>(0) : Errno::NoEntry;

@@ -178,6 +178,7 @@ CASE(lengths_that_wrap_fail_as_on_linux)
     char* memory = map(page);
     FAILS(mmap(memory + 1, SIZE_MAX, read_write, anonymous | MAP_FIXED, -1, 0), ENOMEM);
     OK(msync(memory, SIZE_MAX, MS_SYNC));
+    OK(syscall(SYS_mbind, memory, SIZE_MAX, 0, 0, 0, 0));
 }
 
 CASE(a_killed_process_can_be_made_to_release_its_memory)
