@@ -170,23 +170,32 @@ static void wake_for_timer(struct nagi_shadow *shadow)
 	wake_up_process(shadow->task);
 }
 
-/* One that has gone to sleep since fires only if no thread runs. */
-static u64 rank_for_sample(const struct nagi_shadow *shadow)
+static bool is_running(const struct nagi_shadow *shadow)
 {
-	return READ_ONCE(shadow->unsampled_ns) |
-	       (READ_ONCE(shadow->mailbox->running_since) ? BIT_ULL(63) : 0);
+	return READ_ONCE(shadow->mailbox->running_since);
 }
 
-/* A process's signal goes to the shadow that fires it. So each must fire as often as its thread has
- * run. */
+static u64 rank_for_sample(const struct nagi_shadow *shadow)
+{
+	return READ_ONCE(shadow->unsampled_ns) | (is_running(shadow) ? BIT_ULL(63) : 0);
+}
+
+/*
+ * A process's signal goes to the shadow that fires it. So each must fire as often as its thread has
+ * run. One that has gone to sleep since fires only if no thread is at work in either kernel.
+ */
 void nagi_wake_for_cpu_timers(struct nagi_space *space)
 {
 	struct nagi_shadow *shadow, *busiest = NULL;
+	bool any_works = false;
 
 	list_for_each_entry(shadow, &space->shadows, link) {
 		const struct task_struct *task = smp_load_acquire(&shadow->task);
 
-		if (!task || !READ_ONCE(shadow->is_waiting) || !READ_ONCE(shadow->unsampled_ns))
+		if (!task)
+			continue;
+		any_works |= is_running(shadow) || READ_ONCE(task->on_rq);
+		if (!READ_ONCE(shadow->is_waiting) || !READ_ONCE(shadow->unsampled_ns))
 			continue;
 		if (is_due_for_thread(task))
 			wake_for_timer(shadow);
@@ -194,7 +203,7 @@ void nagi_wake_for_cpu_timers(struct nagi_space *space)
 			 (!busiest || rank_for_sample(shadow) > rank_for_sample(busiest)))
 			busiest = shadow;
 	}
-	if (busiest)
+	if (busiest && (is_running(busiest) || !any_works))
 		wake_for_timer(busiest);
 }
 

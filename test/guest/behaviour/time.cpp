@@ -214,10 +214,15 @@ CASE(profiling_signals_go_to_the_thread_that_works)
 {
     static Counter worker, on_worker, elsewhere;
     handle(SIGPROF, [](int) { (gettid() == worker ? on_worker : elsewhere)++; });
-    const itimerval times = {{0, 5000}, {0, 5000}};
-    OK(setitimer(ITIMER_PROF, &times, nullptr));
     in_threads(1, [](int) {
-        for (worker = gettid(); on_worker < 30;) {
+        // A timer that expires while the handler blocks its signal goes to any other thread. So
+        // each shot is armed only when the last one has been handled.
+        for (worker = gettid(); on_worker + elsewhere < 30;) {
+            const long handled = on_worker + elsewhere;
+            const itimerval once = {{}, {0, 5000}};
+            OK(setitimer(ITIMER_PROF, &once, nullptr));
+            while (on_worker + elsewhere == handled) {
+            }
         }
     });
     if (linux_is_at_least(6, 4))
