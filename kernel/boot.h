@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "base/address.h"
 #include "ihk/abi/boot.h"
-#include "kernel/lib/address.h"
 
 namespace nagi {
 

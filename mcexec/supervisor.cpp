@@ -13,7 +13,7 @@
 #include <cstring>
 #include <vector>
 
-#include "kernel/lib/cpu_set.h"
+#include "base/cpu_set.h"
 #include "mcexec/include/nagi/pvas.h"
 
 namespace nagi {

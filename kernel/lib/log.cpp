@@ -1,7 +1,7 @@
 #include "kernel/lib/log.h"
 
+#include "base/atomic.h"
 #include "kernel/boot.h"
-#include "kernel/lib/atomic.h"
 #include "lwk/cpu.h"
 
 namespace nagi {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/text.h"
 #include "ihk/abi/boot.h"
-#include "kernel/lib/text.h"
 
 namespace nagi {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/lib/id_set.h"
+#include "base/id_set.h"
 #include "kernel/mm/pages.h"
 #include "kernel/process/job.h"
 #include "kernel/process/peer_cache.h"

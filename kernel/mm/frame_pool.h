@@ -6,8 +6,8 @@
 #include <span>
 #include <utility>
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/list.h"
+#include "base/address.h"
+#include "base/list.h"
 
 namespace nagi {
 

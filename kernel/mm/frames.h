@@ -5,8 +5,8 @@
 #include <bit>
 #include <memory>
 
+#include "base/result.h"
 #include "kernel/boot.h"
-#include "kernel/lib/result.h"
 #include "lwk/kernel_map.h"
 
 namespace nagi {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/range_tree.h"
 #include "ihk/abi/request.h"
-#include "kernel/lib/range_tree.h"
 #include "kernel/mm/policy.h"
 #include "kernel/mm/rights.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/cpu_set.h"
+#include "base/address.h"
+#include "base/cpu_set.h"
 #include "kernel/mm/far/core_tables.h"
 #include "kernel/sched/core.h"
 

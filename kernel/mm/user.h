@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/result.h"
+#include "base/address.h"
+#include "base/result.h"
 #include "lwk/user_access.h"
 
 namespace nagi {

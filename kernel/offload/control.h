@@ -1,8 +1,8 @@
 // The LWK's end of a core's control channel.
 #pragma once
 
+#include "base/atomic.h"
 #include "ihk/abi/channel.h"
-#include "kernel/lib/atomic.h"
 
 namespace nagi {
 

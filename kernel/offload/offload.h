@@ -2,8 +2,8 @@
 // program's memory.
 #pragma once
 
+#include "base/own_calls.h"
 #include "kernel/sched/thread.h"
-#include "kernel/syscall/own_calls.h"
 
 namespace nagi::offload {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/lib/cpu_set.h"
+#include "base/cpu_set.h"
 #include "kernel/mm/frames.h"
 
 namespace nagi {

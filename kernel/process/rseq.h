@@ -5,8 +5,8 @@
 #include <atomic>
 #include <optional>
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/result.h"
+#include "base/address.h"
+#include "base/result.h"
 
 namespace nagi {
 

@@ -1,6 +1,6 @@
 #include "kernel/process/screen.h"
 
-#include "kernel/process/bpf.h"
+#include "base/bpf.h"
 #include "kernel/sched/core.h"
 
 namespace nagi {

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/result.h"
+#include "base/address.h"
+#include "base/result.h"
 
 namespace nagi {
 

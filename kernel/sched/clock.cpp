@@ -1,6 +1,6 @@
 #include "kernel/sched/clock.h"
 
-#include "kernel/lib/atomic.h"
+#include "base/atomic.h"
 #include "lwk/cpu.h"
 
 namespace nagi {

@@ -4,8 +4,8 @@
 #include <ctime>
 #include <limits>
 
+#include "base/result.h"
 #include "kernel/boot.h"
-#include "kernel/lib/result.h"
 
 namespace nagi {
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
-#include "kernel/lib/list.h"
+#include "base/list.h"
+#include "base/result.h"
 #include "kernel/lib/locked.h"
-#include "kernel/lib/result.h"
 
 namespace nagi {
 

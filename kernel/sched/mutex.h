@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "kernel/lib/list.h"
+#include "base/list.h"
+#include "base/result.h"
 #include "kernel/lib/locked.h"
-#include "kernel/lib/result.h"
 #include "kernel/sched/thread.h"
 
 namespace nagi {

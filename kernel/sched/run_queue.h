@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/list.h"
 #include "ihk/abi/mailbox.h"
-#include "kernel/lib/list.h"
 
 namespace nagi {
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "base/result.h"
 #include "kernel/lib/locked.h"
-#include "kernel/lib/result.h"
 #include "kernel/process/job.h"
 
 namespace nagi {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "kernel/lib/cpu_set.h"
-#include "kernel/lib/list.h"
+#include "base/cpu_set.h"
+#include "base/list.h"
 #include "kernel/mm/policy.h"
 #include "kernel/process/rseq.h"
 #include "kernel/process/screen.h"

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "kernel/lib/address.h"
+#include "base/address.h"
 
 namespace nagi {
 

@@ -3,7 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
-#include "kernel/process/bpf.h"
+#include "base/bpf.h"
 #include "mcexec/proxy/requests.h"
 
 namespace nagi {

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "arch/x86_64/proxy/system_call.h"
-#include "kernel/syscall/own_calls.h"
+#include "base/own_calls.h"
 
 namespace nagi {
 

@@ -8,7 +8,7 @@
 
 #include <bit>
 
-#include "kernel/lib/text.h"
+#include "base/text.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/view/lines.h"
 

@@ -5,7 +5,7 @@
 #include <climits>
 #include <string_view>
 
-#include "kernel/lib/text.h"
+#include "base/text.h"
 #include "mcexec/proxy/elf_file.h"
 #include "mcexec/proxy/linux.h"
 

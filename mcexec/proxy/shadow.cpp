@@ -6,7 +6,7 @@
 #include <new>
 
 #include "arch/x86_64/proxy/entry.h"
-#include "kernel/lib/address.h"
+#include "base/address.h"
 #include "mcexec/proxy/requests.h"
 #include "mcexec/proxy/signals.h"
 

@@ -1,8 +1,8 @@
 // mcexec --trace
 #include <unistd.h>
 
-#include "kernel/lib/text.h"
-#include "kernel/syscall/names.h"
+#include "base/call_names.h"
+#include "base/text.h"
 #include "mcexec/proxy/requests.h"
 
 namespace nagi {

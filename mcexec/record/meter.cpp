@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernel/syscall/names.h"
+#include "base/call_names.h"
 #include "mcexec/record/record.h"
 
 namespace nagi::record {

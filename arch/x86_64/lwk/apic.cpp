@@ -1,7 +1,7 @@
 #include "lwk/apic.h"
 
+#include "base/atomic.h"
 #include "kernel/boot.h"
-#include "kernel/lib/atomic.h"
 #include "lwk/cpu.h"
 #include "lwk/kernel_map.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "base/address.h"
 #include "ihk/abi/boot.h"
-#include "kernel/lib/address.h"
 #include "kernel/mm/rights.h"
 #include "lwk/frequency_meter.h"
 

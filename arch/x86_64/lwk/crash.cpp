@@ -1,6 +1,6 @@
 #include "lwk/crash.h"
 
-#include "kernel/lib/atomic.h"
+#include "base/atomic.h"
 #include "kernel/lib/log.h"
 #include "lwk/kernel_map.h"
 

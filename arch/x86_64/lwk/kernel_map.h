@@ -2,7 +2,7 @@
 // but for a block of far memory while a core copies it.
 #pragma once
 
-#include "kernel/lib/result.h"
+#include "base/result.h"
 #include "lwk/page_entry.h"
 
 namespace nagi {

@@ -1,6 +1,6 @@
 #include "lwk/machine_check.h"
 
-#include "kernel/lib/atomic.h"
+#include "base/atomic.h"
 
 namespace nagi::arch {
 namespace {

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "arch/x86_64/page_bits.h"
-#include "kernel/lib/address.h"
+#include "base/address.h"
 #include "kernel/mm/rights.h"
 
 namespace nagi::arch {

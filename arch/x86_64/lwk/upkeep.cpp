@@ -1,6 +1,6 @@
 #include "lwk/upkeep.h"
 
-#include "kernel/lib/atomic.h"
+#include "base/atomic.h"
 #include "lwk/machine_check.h"
 
 namespace nagi::arch {

@@ -2,7 +2,7 @@
 // them return false.
 #pragma once
 
-#include "kernel/lib/address.h"
+#include "base/address.h"
 
 namespace nagi::arch {
 

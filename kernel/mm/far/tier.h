@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "kernel/lib/address.h"
-#include "kernel/lib/result.h"
+#include "base/address.h"
+#include "base/result.h"
 
 namespace nagi {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <concepts>
 
-#include "kernel/lib/text.h"
+#include "base/text.h"
 #include "mcexec/proxy/view/words.h"
 
 namespace nagi::view {

@@ -1,6 +1,6 @@
 #include "mcexec/proxy/view/path.h"
 
-#include "kernel/lib/text.h"
+#include "base/text.h"
 
 namespace nagi::view {
 

@@ -1,4 +1,4 @@
-#include "kernel/process/bpf.h"
+#include "base/bpf.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

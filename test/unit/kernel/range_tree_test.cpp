@@ -1,4 +1,4 @@
-#include "kernel/lib/range_tree.h"
+#include "base/range_tree.h"
 
 #include <cmath>
 #include <list>

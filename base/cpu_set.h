@@ -3,8 +3,8 @@
 #include <atomic>
 #include <bit>
 
+#include "base/atomic.h"
 #include "ihk/abi/base.h"
-#include "kernel/lib/atomic.h"
 
 namespace nagi {
 

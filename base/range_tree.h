@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernel/lib/address.h"
+#include "base/address.h"
 
 namespace nagi {
 
