@@ -5,7 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
-#include "tools/common/size.h"
+#include "common/size.h"
 
 namespace nagi {
 namespace {

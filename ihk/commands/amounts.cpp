@@ -5,8 +5,8 @@
 #include <csignal>
 #include <future>
 
+#include "common/size.h"
 #include "ihk/commands/command.h"
-#include "tools/common/size.h"
 
 namespace nagi::ihk {
 namespace {

@@ -2,10 +2,10 @@
 #include <climits>
 #include <thread>
 
+#include "common/duration.h"
 #include "ihk/commands/command.h"
 #include "ihk/commands/survey.h"
 #include "ihk/lib/error.h"
-#include "tools/common/duration.h"
 
 namespace nagi::ihk {
 namespace {

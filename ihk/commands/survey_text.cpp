@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "common/size.h"
 #include "ihk/commands/survey.h"
 #include "ihk/lib/instance.h"
-#include "tools/common/size.h"
 
 namespace nagi::ihk {
 namespace {

@@ -8,7 +8,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "tools/common/size.h"
+#include "common/size.h"
 
 namespace nagi::ihk {
 namespace {

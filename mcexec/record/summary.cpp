@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "common/duration.h"
+#include "common/size.h"
 #include "mcexec/record/record.h"
-#include "tools/common/duration.h"
-#include "tools/common/size.h"
 
 namespace nagi::record {
 namespace {

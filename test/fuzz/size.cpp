@@ -1,5 +1,5 @@
 // parse_size against the C library's reading of the number, and format_size against parse_size.
-#include "tools/common/size.h"
+#include "common/size.h"
 
 #include <cmath>
 

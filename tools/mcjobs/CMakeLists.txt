@@ -1,4 +1,4 @@
-include(${PROJECT_SOURCE_DIR}/tools/common/CMakeLists.txt)
+include(${PROJECT_SOURCE_DIR}/common/CMakeLists.txt)
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(date REQUIRED)

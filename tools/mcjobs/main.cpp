@@ -1,4 +1,4 @@
-#include "tools/common/duration.h"
+#include "common/duration.h"
 #include "tools/mcjobs/commands.h"
 #include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/replay/options.h"

@@ -1,7 +1,7 @@
 #include "tools/mcjobs/output.h"
 
-#include "tools/common/duration.h"
-#include "tools/common/size.h"
+#include "common/duration.h"
+#include "common/size.h"
 #include "tools/mcjobs/read/text.h"
 
 #include <csv.h>

@@ -1,6 +1,6 @@
 #include "tools/mcjobs/tariff.h"
 
-#include "tools/common/duration.h"
+#include "common/duration.h"
 #include "tools/mcjobs/read/lines.h"
 #include "tools/mcjobs/read/numbers.h"
 #include "tools/mcjobs/read/text.h"

@@ -1,5 +1,5 @@
-#include "tools/common/duration.h"
-#include "tools/common/options.h"
+#include "common/duration.h"
+#include "common/options.h"
 #include "tools/mcnoise/commands.h"
 #include "tools/mcnoise/projection.h"
 

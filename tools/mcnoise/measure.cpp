@@ -1,7 +1,7 @@
 #include "tools/mcnoise/measure.h"
 
+#include "common/duration.h"
 #include "processor.h"
-#include "tools/common/duration.h"
 #include "tools/mcnoise/analysis.h"
 #include "tools/mcnoise/causes.h"
 #include "tools/mcnoise/injector.h"

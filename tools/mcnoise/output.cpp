@@ -1,6 +1,6 @@
 #include "tools/mcnoise/output.h"
 
-#include "tools/common/duration.h"
+#include "common/duration.h"
 
 #include <array>
 #include <condition_variable>

@@ -1,4 +1,4 @@
-#include "tools/common/html.h"
+#include "common/html.h"
 #include "tools/mcnoise/projection.h"
 #include "tools/mcnoise/report.h"
 

@@ -1,4 +1,4 @@
-#include "tools/common/duration.h"
+#include "common/duration.h"
 #include "tools/mcnoise/cpus.h"
 #include "tools/mcnoise/projection.h"
 #include "tools/mcnoise/report.h"

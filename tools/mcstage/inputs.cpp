@@ -1,6 +1,6 @@
 #include "tools/mcstage/inputs.h"
 
-#include "tools/common/size.h"
+#include "common/size.h"
 #include "tools/mcstage/copy.h"
 
 #include <array>

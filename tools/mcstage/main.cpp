@@ -1,6 +1,6 @@
-#include "tools/common/duration.h"
-#include "tools/common/options.h"
-#include "tools/common/size.h"
+#include "common/duration.h"
+#include "common/options.h"
+#include "common/size.h"
 #include "tools/mcstage/commands.h"
 #include "tools/mcstage/plan.h"
 

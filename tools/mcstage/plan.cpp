@@ -1,7 +1,7 @@
 #include "tools/mcstage/plan.h"
 
-#include "tools/common/duration.h"
-#include "tools/common/size.h"
+#include "common/duration.h"
+#include "common/size.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "tools/mcstage/progress.h"
 
-#include "tools/common/duration.h"
-#include "tools/common/size.h"
+#include "common/duration.h"
+#include "common/size.h"
 
 #include <algorithm>
 #include <system_error>

@@ -1,6 +1,6 @@
 // Campaigns, rates and times, as people type them.
+#include "common/duration.h"
 #include "test/unit/mcstage/scratch.h"
-#include "tools/common/duration.h"
 #include "tools/mcstage/plan.h"
 
 namespace nagi::stage {

@@ -1,6 +1,6 @@
 #include "tools/mcjobs/replay/options.h"
 
-#include "tools/common/duration.h"
+#include "common/duration.h"
 #include "tools/mcjobs/read/readers.h"
 #include "tools/mcjobs/read/text.h"
 

@@ -1,7 +1,7 @@
 // The report as it is put together. Each table goes both on the page and into the JSON.
 #pragma once
 
-#include "tools/common/html.h"
+#include "common/html.h"
 #include "tools/mcjobs/output.h"
 
 #include <span>

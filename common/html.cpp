@@ -1,4 +1,4 @@
-#include "tools/common/html.h"
+#include "common/html.h"
 
 #include <fmt/core.h>
 
