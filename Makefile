@@ -54,7 +54,7 @@ run: programs
 	@test/vm --kernel $(usual_kernel) --timeout 900 -- scripts/demo </dev/null
 
 test: all-packages all workloads
-	@ninja -C $(BUILD) -j$(JOBS) unit-tests
+	@ninja -C $(BUILD) -j$(JOBS) unit-tests bench-counter bench-measure
 	@$(run_tests) $(or $(TESTS),--quick)
 
 test-site: all-packages all workloads deb

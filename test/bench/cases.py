@@ -4,7 +4,6 @@ import collections
 import dataclasses
 
 from machines import HELPERS, LWK, PROGRAMS, ROOT, Failure, Shape, partition_mib, quote
-from symbols import shootdown_instructions
 
 MIB = 1 << 20
 
@@ -119,10 +118,6 @@ class Operation(Case):
                 result.add(**{key: total / operations for key, total in totals.items()})
             else:
                 result.add(ns=sum(window["ns"] for window in sample) / len(sample) / self.count)
-        if machine.on_lwk and "instructions" in windows[0]:
-            spent = shootdown_instructions(result.profile) / result.profiled_operations
-            counted = result.samples["instructions"]
-            result.samples["instructions_but_shootdowns"] = [sum(counted) / len(counted) - spent]
         self.check(windows, result)
 
     def check(self, windows, result):

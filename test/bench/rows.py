@@ -8,6 +8,7 @@ from typing import Callable
 from cases import Case, InCrowd, Launch, LinuxLoad, Operation, OwnMemory, RoundTrip, Silence, Spawn, Workload
 from machines import LWK, partition_mib
 from sharing import Halo, Paging
+from symbols import shootdown_instructions
 
 
 def median(result, metric):
@@ -16,6 +17,13 @@ def median(result, metric):
 
 def quotient(dividend, divisor):
     return None if dividend is None or not divisor else dividend / divisor
+
+
+def instructions_but_shootdowns(result):
+    if result.failure:
+        return None
+    spent = shootdown_instructions(result.profile) / result.profiled_operations
+    return statistics.mean(result.samples["instructions"]) - spent
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,8 +62,8 @@ def all_rows(can_count):
 
     def growth_row(name, title, case, base, limit):
         def growth(result, base_result):
-            metric = "instructions_but_shootdowns" if any(result.samples.get("shootdowns", ())) else cost_metric
-            return quotient(median(result, metric), median(base_result, metric))
+            measure = instructions_but_shootdowns if any(result.samples.get("shootdowns", ())) else cost
+            return quotient(measure(result), measure(base_result))
 
         return Row(name, title, (case, base), growth, "times", limit, counted=True, against_linux=False)
 
