@@ -142,6 +142,7 @@ Table sources_of(const Runs& runs)
 {
     return by_core(runs, {"periodic detour", "every", "hertz", "repeats"}, 1, [](const Core& core) {
         std::vector<Row> rows;
+        rows.reserve(core.sources.size());
         for (const Source& source : core.sources)
             rows.push_back({format_ns(source.length), format_ns(source.period),
                             number(second / source.period), std::to_string(source.count)});
