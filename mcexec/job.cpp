@@ -101,10 +101,10 @@ Job open_job(const Options& options, int proxy)
     request.shares = options.first_core != 0 ? 0 : options.ranks != 0 ? options.ranks : rank.count;
     request.share = rank.index;
     request.proxy_fd = proxy;
-    request.heritage.policy = parse_policy(options.memory_nodes);
-    request.heritage.heap_step = options.heap_step;
+    request.settings.policy = parse_policy(options.memory_nodes);
+    request.settings.heap_step = options.heap_step;
     request.far_bytes = options.far_bytes;
-    request.heritage.flags = (options.trace ? NAGI_JOB_TRACE : 0) |
+    request.settings.flags = (options.trace ? NAGI_JOB_TRACE : 0) |
                              (options.no_yield ? NAGI_JOB_NO_YIELD : 0) |
                              (options.parallel_io ? NAGI_JOB_PARALLEL_IO : 0) |
                              (options.far_bytes != 0 ? NAGI_JOB_FAR_MEMORY : 0) |
@@ -120,7 +120,7 @@ Job open_job(const Options& options, int proxy)
     if (!job.ticket)
         throw refusal(-job.ticket.get(), options, request);
 
-    const nagi_policy& policy = request.heritage.policy;
+    const nagi_policy& policy = request.settings.policy;
     if (!options.memory_nodes.empty() && policy.flags == 0 && !(policy.nodes & request.memory_nodes))
         throw Failure(fmt::format("-m {}: the LWK has no memory there", options.memory_nodes));
     return job;

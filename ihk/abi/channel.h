@@ -28,7 +28,7 @@ enum nagi_command {
     NAGI_POKE,       /* The same, to write. */
     NAGI_FORGET_USE, /* (enum nagi_use) */
     NAGI_MOVE_THREAD, /* (slot) and payload.cpus, its new affinity. */
-    NAGI_BEQUEATH,    /* (slot, whether the driver will hold the filter) -> payload.legacy */
+    NAGI_INHERIT,     /* (slot, whether the driver will hold the filter) -> payload.inherited */
     NAGI_DROP_FILTER, /* (handle) */
     NAGI_WATCH, /* (start, end) and payload.watch. EREMOTE: the memory is Linux's, as for the next two. */
     NAGI_FILL,  /* (address, enum nagi_filling) and page: for a watched page that is missing. */

@@ -22,7 +22,7 @@ struct nagi_job_request {
     __u32 first_core; /* Without shares: leave out so many cores. */
     __s32 proxy_fd;   /* The proxy's executable, which the job keeps for exec. */
     __u64 far_bytes;  /* The most of Linux's memory that it may page to. */
-    struct nagi_heritage heritage;
+    struct nagi_thread_settings settings;
     __u32 core_count;           /* Out, also on failure. */
     __s32 holder;               /* Out, with EBUSY or EUSERS: the pid of a job in the way, or 0. */
     struct nagi_cpu_mask cores; /* Out. */
@@ -32,7 +32,7 @@ struct nagi_job_request {
 #define NAGI_MAX_FAR_BYTES (1ULL << 41)
 #define NAGI_OPEN_JOB _IOWR(NAGI_JOB_IOCTL_TYPE, 1, struct nagi_job_request)
 
-/* On a ticket: gives the caller's address space its twin in the LWK, with one thread. */
+/* On a ticket: gives the caller's address space its counterpart in the LWK, with one thread. */
 struct nagi_bind_request {
     __u64 build_id;
     __s32 program_fd;

@@ -184,20 +184,20 @@ enum nagi_job_flag {
 };
 
 /* What a thread keeps through exec, and what mcexec chooses for the first. The LWK checks it all. */
-struct nagi_heritage {
+struct nagi_thread_settings {
     struct nagi_cpu_mask affinity;
     struct nagi_policy policy;
     __u64 heap_step;
     __u64 flags; /* enum nagi_job_flag */
 };
 
-struct nagi_legacy {
-    struct nagi_heritage heritage;
+struct nagi_inherited {
+    struct nagi_thread_settings settings;
     __u64 filter; /* A handle of its seccomp filters, or 0. It never comes from a user. */
 };
 
 struct nagi_birth {
-    struct nagi_legacy legacy;
+    struct nagi_inherited inherited;
     struct nagi_cpu_mask cores; /* The job's. */
     __u64 window_end;
     __u32 job; /* The index of the job's first core, whose record holds the job's memory counters. */
@@ -333,7 +333,7 @@ struct nagi_core_facts {
 union nagi_payload {
     struct nagi_signal signal;
     struct nagi_image image;
-    struct nagi_legacy legacy;
+    struct nagi_inherited inherited;
     struct nagi_cpu_mask cpus;
     struct nagi_user_fault user_fault;
     struct nagi_watch watch;

@@ -77,9 +77,9 @@ Result<void> execute(nagi_call& call)
     case NAGI_MOVE_THREAD:
         return with_thread(call.args[0],
                            [&](Thread& thread) { return thread.allow_cpus(CpuSet(call.payload.cpus)); });
-    case NAGI_BEQUEATH:
+    case NAGI_INHERIT:
         return with_thread(call.args[0], [&](Thread& thread) {
-            call.payload.legacy = legacy_of(thread, call.args[1]);
+            call.payload.inherited = inherited_from(thread, call.args[1]);
             return Result<void>();
         });
     case NAGI_DROP_FILTER:

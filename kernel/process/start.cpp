@@ -81,8 +81,8 @@ Job job_of(const nagi_birth& birth)
 {
     Job job{birth.job, CpuSet(birth.cores)};
     job.cores.for_each([&](unsigned cpu) { job.core_nodes |= node_bit(Core::with_cpu(cpu)->record().node); });
-    job.flags = birth.legacy.heritage.flags;
-    job.heap_step = align_up(std::clamp<size_t>(birth.legacy.heritage.heap_step, page_size, largest_step));
+    job.flags = birth.inherited.settings.flags;
+    job.heap_step = align_up(std::clamp<size_t>(birth.inherited.settings.heap_step, page_size, largest_step));
     return job;
 }
 
@@ -93,11 +93,11 @@ Result<Thread*> create_process(const nagi_birth& birth)
     if (!memory_is_plentiful())
         reclaim_untouched_pages();
     const Job job = job_of(birth);
-    const nagi_policy& wanted = birth.legacy.heritage.policy;
+    const nagi_policy& wanted = birth.inherited.settings.policy;
     // A policy from Linux may name only nodes where the LWK has no memory.
     auto parsed = Policy::parse(wanted.mode | wanted.flags, wanted.nodes);
     const Policy policy = parsed ? parsed.take() : Policy{};
-    const CpuSet inherited = CpuSet(birth.legacy.heritage.affinity) & job.cores;
+    const CpuSet inherited = CpuSet(birth.inherited.settings.affinity) & job.cores;
     const CpuSet& affinity = inherited.count() > 0 ? inherited : job.cores;
 
     AddressSpace& space = *TRY(AddressSpace::create(job, UserAddr{birth.window_end}));
@@ -108,12 +108,12 @@ Result<Thread*> create_process(const nagi_birth& birth)
     }
     Thread& thread = *created.take();
     thread.policy = policy;
-    thread.screen.add(Filter::with_handle(birth.legacy.filter));
+    thread.screen.add(Filter::with_handle(birth.inherited.filter));
     TRY(thread.publish(affinity, Core::choose(affinity, Core::at_index(job.index))));
     return &thread;
 }
 
-nagi_legacy legacy_of(Thread& thread, bool holds_filter)
+nagi_inherited inherited_from(Thread& thread, bool holds_filter)
 {
     const Job& job = thread.space().job();
     nagi_policy policy = thread.policy.to_abi();

@@ -9,7 +9,7 @@ namespace nagi {
 Result<Thread*> create_process(const nagi_birth& birth);
 
 // What it would keep through an exec.
-nagi_legacy legacy_of(Thread& thread, bool holds_filter);
+nagi_inherited inherited_from(Thread& thread, bool holds_filter);
 
 // Ends an address space that the driver has not been told of.
 void abandon(AddressSpace& space);

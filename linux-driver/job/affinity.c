@@ -8,11 +8,11 @@ static int move(struct nagi_shadow *shadow, int core, struct nagi_cpu_mask cpus)
 	return nagi_space_call(shadow->space, core, &order);
 }
 
-static int ask_legacy(struct nagi_shadow *shadow, int core, bool holds_filter,
-		      struct nagi_legacy *legacy)
+static int ask_inherited(struct nagi_shadow *shadow, int core, bool holds_filter,
+			 struct nagi_inherited *inherited)
 {
 	struct nagi_order order = {
-		NAGI_BEQUEATH, 0, { shadow->slot, holds_filter }, legacy, sizeof(*legacy)
+		NAGI_INHERIT, 0, { shadow->slot, holds_filter }, inherited, sizeof(*inherited)
 	};
 
 	return nagi_space_call(shadow->space, core, &order);
@@ -41,7 +41,7 @@ static bool is_sought(const struct nagi_shadow *shadow, const struct errand *err
 static void visit_shadows(struct nagi_space *space, struct errand *errand)
 {
 	const int core = READ_ONCE(errand->caller->space->recent_core);
-	struct nagi_legacy legacy = {};
+	struct nagi_inherited inherited = {};
 	struct nagi_shadow *shadow;
 
 	mutex_lock(&space->shadows_lock);
@@ -50,8 +50,8 @@ static void visit_shadows(struct nagi_space *space, struct errand *errand)
 			continue;
 		if (errand->wanted) {
 			errand->result = move(shadow, core, *errand->wanted);
-		} else if (!ask_legacy(shadow, core, false, &legacy)) {
-			*errand->found = legacy.heritage.affinity;
+		} else if (!ask_inherited(shadow, core, false, &inherited)) {
+			*errand->found = inherited.settings.affinity;
 			errand->result = 0;
 		}
 	}
@@ -60,7 +60,7 @@ static void visit_shadows(struct nagi_space *space, struct errand *errand)
 
 static void visit_ticket(struct nagi_space *ticket, struct errand *errand)
 {
-	struct nagi_cpu_mask *kept = &ticket->legacy.heritage.affinity, allowed;
+	struct nagi_cpu_mask *kept = &ticket->inherited.settings.affinity, allowed;
 
 	errand->result = 0;
 	if (!errand->wanted) {
@@ -125,13 +125,13 @@ int nagi_get_affinity(struct nagi_shadow *caller, pid_t tid, struct nagi_cpu_mas
 
 int nagi_bequeath(struct nagi_shadow *shadow, struct nagi_space *ticket)
 {
-	struct nagi_legacy legacy = {};
+	struct nagi_inherited inherited = {};
 	int err;
 
 	mutex_lock(&ticket->lwk->lock);
-	err = ask_legacy(shadow, READ_ONCE(shadow->space->recent_core), true, &legacy);
+	err = ask_inherited(shadow, READ_ONCE(shadow->space->recent_core), true, &inherited);
 	if (!err) {
-		ticket->legacy = legacy;
+		ticket->inherited = inherited;
 		ticket->heir = get_task_struct(current);
 	}
 	mutex_unlock(&ticket->lwk->lock);
@@ -146,7 +146,7 @@ void nagi_inherit(struct nagi_shadow *shadow)
 		return;
 	mutex_lock(&space->lwk->lock);
 	if (space->heir_has_moved)
-		move(shadow, -1, space->legacy.heritage.affinity);
+		move(shadow, -1, space->inherited.settings.affinity);
 	space->heir = NULL;
 	mutex_unlock(&space->lwk->lock);
 	put_task_struct(current);

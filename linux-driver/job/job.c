@@ -191,7 +191,7 @@ static struct nagi_job *create(struct nagi_lwk *lwk, const struct nagi_job_reque
 	kref_init(&job->references);
 	kref_get(&lwk->references);
 	job->lwk = lwk;
-	job->flags = request->heritage.flags;
+	job->flags = request->settings.flags;
 	job->proxy = fget(request->proxy_fd);
 	job->founder = get_task_struct(current->group_leader);
 	job->uid = current_uid();
@@ -222,12 +222,12 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 	else
 		result = start(job, &request);
 	started = !result;
-	if (request.heritage.policy.mode || hweight64(request.core_nodes) > 1)
+	if (request.settings.policy.mode || hweight64(request.core_nodes) > 1)
 		job->flags |= NAGI_JOB_PLACES_PAGES;
 	if (copy_to_user(argument, &request, sizeof(request)))
 		result = -EFAULT;
 	if (!result)
-		result = nagi_issue_ticket(job, &request.heritage, NULL);
+		result = nagi_issue_ticket(job, &request.settings, NULL);
 	if (started)
 		nagi_job_space_ended(job);
 	nagi_job_put(job);

@@ -91,9 +91,9 @@ static noinline void end_twin(struct nagi_space *space)
 
 static void drop_filter(struct nagi_space *space)
 {
-	const struct nagi_order order = { NAGI_DROP_FILTER, 0, { space->legacy.filter } };
+	const struct nagi_order order = { NAGI_DROP_FILTER, 0, { space->inherited.filter } };
 
-	if (space->legacy.filter)
+	if (space->inherited.filter)
 		nagi_call(space->lwk, nagi_quietest_core(space), &order);
 }
 

@@ -31,7 +31,7 @@ struct nagi_space {
 	unsigned int recent_core;
 
 	/* While it is a ticket. The first three are under the LWK's lock. */
-	struct nagi_legacy legacy;
+	struct nagi_inherited inherited;
 	struct task_struct *heir;
 	bool heir_has_moved;
 	struct task_struct *on_trial;
@@ -107,9 +107,9 @@ struct nagi_space *nagi_space_of(struct nagi_lwk *lwk, const void *mm);
 struct nagi_space *nagi_space_with_serial(struct nagi_lwk *lwk, u64 serial);
 
 /* ticket.c */
-/* It takes its legacy from @executor if there is one, and from @heritage otherwise. */
+/* It inherits from @executor if there is one, and from @settings otherwise. */
 struct nagi_shadow;
-int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage,
+int nagi_issue_ticket(struct nagi_job *job, const struct nagi_thread_settings *settings,
 		      struct nagi_shadow *executor);
 long nagi_ticket_ioctl(struct file *file, unsigned int command, unsigned long argument);
 bool nagi_is_program(struct file *file);

@@ -17,7 +17,7 @@
 /* Left free above the window, for the mappings whose address Linux chooses. */
 #define PROXY_ROOM (64UL * SZ_1G)
 
-int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage,
+int nagi_issue_ticket(struct nagi_job *job, const struct nagi_thread_settings *settings,
 		      struct nagi_shadow *executor)
 {
 	const int descriptor = nagi_allocation_fails() ? -ENOMEM : get_unused_fd_flags(O_CLOEXEC);
@@ -35,7 +35,7 @@ int nagi_issue_ticket(struct nagi_job *job, const struct nagi_heritage *heritage
 	if (executor)
 		err = nagi_bequeath(executor, ticket);
 	else
-		ticket->legacy.heritage = *heritage;
+		ticket->inherited.settings = *settings;
 	if (err)
 		goto out_file;
 	fd_install(descriptor, file);
@@ -106,7 +106,7 @@ static int create_twin(struct nagi_space *space, struct nagi_bind_request *reque
 	union {
 		struct nagi_birth birth;
 		struct nagi_newborn newborn;
-	} payload = { .birth = { space->legacy, space->job->cores, space->window_end,
+	} payload = { .birth = { space->inherited, space->job->cores, space->window_end,
 				 space->job->first_core } };
 	const struct nagi_order order = { .command = NAGI_CREATE_SPACE,
 					  .payload = &payload,

@@ -149,10 +149,10 @@ void run_lying_proxy()
         call = choose_call();
     fill_records(records);
     nagi_job_request job = job_request();
-    job.heritage.flags = below(16);
+    job.settings.flags = below(16);
     job.far_bytes = pick({0, large_page, 16 * MiB, wild_word()});
-    scribble(&job.heritage.affinity, 8, below(2));
-    job.heritage.heap_step = wild_word();
+    scribble(&job.settings.affinity, 8, below(2));
+    job.settings.heap_step = wild_word();
     const Proxy proxy(take_ticket(job));
     proxy.load(follow_plan, playground, playground_size);
     honest_copy = proxy.exchange->payload.image.copy;
@@ -182,12 +182,12 @@ CASE(a_lying_proxy_harms_only_its_job)
         expendable(*answers, second / 10, [] { above_the_window(run_lying_proxy); });
 }
 
-CASE(any_heritage_is_checked)
+CASE(any_settings_are_checked)
 {
     auto* bound = shared<Counter>();
     const auto bind_with_garbage = [=] {
         nagi_job_request job = job_request();
-        scribble(&job.heritage.policy, sizeof job.heritage - sizeof job.heritage.affinity, 1 + below(3));
+        scribble(&job.settings.policy, sizeof job.settings - sizeof job.settings.affinity, 1 + below(3));
         nagi_bind_request request = bind_request();
         if (ioctl(take_ticket(job), NAGI_BIND, &request) == 0)
             ++*bound;
