@@ -1,7 +1,7 @@
 // Campaigns, rates and times, as people type them.
 #include "common/duration.h"
 #include "test/unit/mcstage/scratch.h"
-#include "tools/mcstage/plan.h"
+#include "tools/mcstage/commands/plan.h"
 
 namespace nagi::stage {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/mcstage/files.h"
+#include "tools/mcstage/support/files.h"
 
 #include <fstream>
 #include <sstream>

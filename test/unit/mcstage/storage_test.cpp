@@ -1,6 +1,6 @@
 #include "test/unit/mcstage/scratch.h"
-#include "tools/mcstage/copy.h"
-#include "tools/mcstage/journal.h"
+#include "tools/mcstage/copy/draft.h"
+#include "tools/mcstage/state/journal.h"
 
 #include <random>
 
@@ -14,13 +14,13 @@ const Settings settings{"00ff",     "/global/a \"b\"", 1000,   5, 2.5, {"*.tmp",
                         {"fort.*"}, {true, false},     "/tape"};
 const OnChunk carry_on = [](uint64_t) {};
 
-Facts file_numbered(uint64_t inode)
+Metadata file_numbered(uint64_t inode)
 {
-    Facts facts = {};
-    facts.st_ino = inode;
-    facts.st_mode = S_IFREG | 0644;
-    facts.st_mtim = {-7, 5};
-    return facts;
+    Metadata meta = {};
+    meta.st_ino = inode;
+    meta.st_mode = S_IFREG | 0644;
+    meta.st_mtim = {-7, 5};
+    return meta;
 }
 
 TEST_F(JournalTest, KeepsAnyFileName)
@@ -29,17 +29,17 @@ TEST_F(JournalTest, KeepsAnyFileName)
     const std::vector<std::string> names{"a b", "quote\"", "back\\", "x\nstarted\n", "\xff\xfe", "d/e"};
     for (const std::string& name : names) {
         written.record(name, {Role::Input, file_numbered(name.size())});
-        written.disturb(name, 5);
+        written.begin_drafts(name, 5);
     }
     written.forget("a b");
-    written.calm("d/e");
+    written.end_drafts("d/e");
     written.supersede({Stamp(file_numbered(9))});
 
     const Journal read = Journal::load(scratch / "journal");
     EXPECT_TRUE(read.settings() == settings);
     for (const std::string& name : names)
         EXPECT_EQ(read.is_untouched(name, file_numbered(name.size())), name != "a b") << name;
-    EXPECT_EQ(read.disturbed(), written.disturbed());
+    EXPECT_EQ(read.draft_directories(), written.draft_directories());
     EXPECT_TRUE(read.is_superseded(file_numbered(9)));
     EXPECT_FALSE(read.is_superseded(file_numbered(8)));
     EXPECT_FALSE(read.started());
@@ -51,7 +51,7 @@ TEST_F(JournalTest, CutAtAnyByteKeepsTheWholeRecordsAndGoesOn)
     Journal journal = Journal::create(file, settings);
     std::vector<uint64_t> ends{fs::file_size(file)};
     for (const char* name : {"one", "t\nwo", "three"}) {
-        journal.record(name, {Role::Kept, file_numbered(1)});
+        journal.record(name, {Role::Preexisting, file_numbered(1)});
         ends.push_back(fs::file_size(file));
     }
     const std::string whole = contents(file);
@@ -62,7 +62,7 @@ TEST_F(JournalTest, CutAtAnyByteKeepsTheWholeRecordsAndGoesOn)
             continue;
         }
         const size_t records = std::upper_bound(ends.begin(), ends.end(), size) - ends.begin() - 1;
-        Journal::load(file).record("later", {Role::Kept, file_numbered(9)});
+        Journal::load(file).record("later", {Role::Preexisting, file_numbered(9)});
         EXPECT_EQ(Journal::load(file).entries().size(), records + 1) << size;
     }
 }
@@ -106,10 +106,10 @@ TEST_F(CopyTest, KeepsContentsModeTimeAndHoles)
     draft.check(carry_on);
     draft.rename_to(to);
 
-    const Facts copy = facts_of(to).value();
+    const Metadata copy = metadata_of(to).value();
     EXPECT_TRUE(contents(to) == contents(from));
-    EXPECT_TRUE(Stamp(copy).looks_like(Stamp(source.facts)));
-    EXPECT_EQ(copy.st_mode, source.facts.st_mode);
+    EXPECT_TRUE(Stamp(copy).looks_like(Stamp(source.meta)));
+    EXPECT_EQ(copy.st_mode, source.meta.st_mode);
     EXPECT_LT(copy.st_blocks * 512, 1 << 20);
 }
 

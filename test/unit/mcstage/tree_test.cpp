@@ -1,9 +1,9 @@
 // The tree and the mover, driven as FUSE would drive them. No mount is needed.
 #include "test/unit/mcstage/scratch.h"
-#include "tools/mcstage/archive.h"
-#include "tools/mcstage/mover.h"
-#include "tools/mcstage/operations.h"
-#include "tools/mcstage/recovery.h"
+#include "tools/mcstage/copy/archive.h"
+#include "tools/mcstage/move/mover.h"
+#include "tools/mcstage/move/recovery.h"
+#include "tools/mcstage/operations/operations.h"
 
 #include <random>
 
@@ -49,7 +49,7 @@ protected:
         ++node->uses;
         work(*node);
         --node->uses;
-        tree->collect(*node);
+        tree->drop_if_unused(*node);
         return true;
     }
 
@@ -95,7 +95,7 @@ protected:
     std::map<std::string, std::string> arrived() const
     {
         std::map<std::string, std::string> files;
-        for (const Listed& entry : list(global))
+        for (const DirEntry& entry : list(global))
             files[entry.name] = contents(global / entry.name);
         return files;
     }
@@ -149,7 +149,7 @@ TEST_F(TreeTest, MovingChangesNothingThatTheJobCanSee)
     write("out", "data");
     Node& node = *Tree::known(name("out"));
     ++node.uses;
-    const Facts file = tree->attributes(node), directory = tree->attributes(tree->root);
+    const Metadata file = tree->attributes(node), directory = tree->attributes(tree->root);
     EXPECT_EQ(Mover(*tree).drain(), std::vector<std::string>());
     ASSERT_EQ(node.place, Place::Global);
     for (const auto& [before, after] :
