@@ -1,4 +1,4 @@
-#include "tools/mcjobs/predictor.h"
+#include "tools/mcjobs/predict/predictor.h"
 #include "tools/mcjobs/report/measures.h"
 #include "tools/mcjobs/report/statistics.h"
 

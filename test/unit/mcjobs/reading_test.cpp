@@ -1,5 +1,5 @@
 #include "test/unit/mcjobs/found.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fstream>
 #include <random>
@@ -229,8 +229,7 @@ TEST(Samples, FollowInfluxDbsHeader)
 
 Head lines_of(const std::string& sample)
 {
-    std::ifstream file(std::string(__FILE__).substr(0, std::string(__FILE__).rfind("unit/")) +
-                       "data/mcjobs/" + sample);
+    std::ifstream file(SAMPLES "/" + sample);
     Head lines;
     for (std::string line; std::getline(file, line);)
         lines.push_back(line);
@@ -267,13 +266,13 @@ TEST(Formats, SurviveRandomDamage)
 
 TEST(Text, DefusingCanBeUndone)
 {
-    EXPECT_EQ(defuse("=1+1; @x;\"-2"), "'=1+1; '@x;\"'-2");
+    EXPECT_EQ(escape_formulas("=1+1; @x;\"-2"), "'=1+1; '@x;\"'-2");
     std::mt19937 random(1);
     for (int round = 0; round < 5000; ++round) {
         std::string text(random() % 8, ' ');
         for (char& letter : text)
             letter = "='; \"a"[random() % 6];
-        EXPECT_EQ(undo_defuse(defuse(text)), text);
+        EXPECT_EQ(unescape_formulas(escape_formulas(text)), text);
     }
 }
 

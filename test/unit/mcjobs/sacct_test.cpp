@@ -1,7 +1,7 @@
 // The text of sacct when users put bars and line breaks in it, and the runs of one job.
 #include "test/unit/mcjobs/found.h"
-#include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/store/identity.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <algorithm>
 #include <random>

@@ -1,7 +1,7 @@
 #include "tools/mcjobs/read/columns.h"
 
-#include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/read/tres.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <algorithm>
 #include <array>
@@ -187,7 +187,7 @@ void Columns::read_texts(const Row& row, Job& job) const
         std::string& text = job.*field->member;
         text = field->member == &Job::name ? tidy(row[place]) : plain(row[place]);
         if (text.find('\'') != npos)
-            text = undo_defuse(text);
+            text = unescape_formulas(text);
     }
     job.state = state_word(job.state);
 }

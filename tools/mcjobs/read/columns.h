@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/rows.h"
+#include "tools/mcjobs/text/rows.h"
 
 #include <optional>
 

@@ -1,7 +1,7 @@
 // Grid Engine's accounting file: fields between colons or, from version 9, an object of JSON a line.
 #include "tools/mcjobs/read/json.h"
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

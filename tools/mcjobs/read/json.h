@@ -1,7 +1,7 @@
 // Values in the JSON of schedulers, where any member may be missing or null.
 #pragma once
 
-#include "tools/mcjobs/job.h"
+#include "tools/mcjobs/model/job.h"
 
 #include <nlohmann/json.hpp>
 

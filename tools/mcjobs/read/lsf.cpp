@@ -1,6 +1,6 @@
 // LSF's lsb.acct. A JOB_FINISH record is a list of fields without names, some of them counted lists.
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 // The accounting logs of PBS Professional, OpenPBS and Torque: "date;type;id;key=value key=value...".
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "tools/mcjobs/read/readers.h"
 
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <algorithm>
 

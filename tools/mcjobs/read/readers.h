@@ -1,34 +1,15 @@
 // The formats that mcjobs reads, and where their contents go.
 #pragma once
 
-#include "tools/mcjobs/job.h"
-#include "tools/mcjobs/read/dates.h"
-#include "tools/mcjobs/read/numbers.h"
-#include "tools/mcjobs/read/rows.h"
+#include "tools/mcjobs/model/entries.h"
+#include "tools/mcjobs/text/dates.h"
+#include "tools/mcjobs/text/numbers.h"
+#include "tools/mcjobs/text/rows.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <functional>
-#include <map>
-#include <stdexcept>
-#include <vector>
 
 namespace nagi::jobs {
-
-// One line of `mcexec --record`. Its job holds this rank's part.
-struct RankRecord {
-    Job job;
-    std::string host;
-    double pid = unknown;
-    std::vector<double> cores;
-};
-
-struct Sample {
-    std::string job_id;
-    double time;
-    double rate;
-};
-
-// The PBS jobs that have started and not ended: each id with the line of its start.
-using OpenStarts = std::map<std::string, std::string>;
 
 // This one drops everything. A sink rejects a line by throwing std::invalid_argument.
 class Sink {
@@ -106,15 +87,5 @@ template <class Source, class Read> void each_row(Source&& rows, Sink& sink, Rea
 bool is_json_with(const Head& head, std::string_view key);
 // What the JSON parser's message says of the cause, without the text that it had read.
 std::string_view json_complaint(std::string_view message);
-
-// Runs `read`, and puts the field's name before any complaint.
-template <class Read> auto in_field(std::string_view name, Read read)
-{
-    try {
-        return read();
-    } catch (const std::invalid_argument& cause) {
-        throw std::invalid_argument(std::string(name) + ": " + cause.what());
-    }
-}
 
 } // namespace nagi::jobs

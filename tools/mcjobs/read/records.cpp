@@ -1,6 +1,6 @@
 // The lines of `mcexec --record`, which docs/job-records.md defines.
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,8 +1,8 @@
 // sacct --json. The file is one document of any size, so each job is dropped as soon as it is read.
 #include "tools/mcjobs/read/json.h"
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/read/tres.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <boost/iterator/iterator_facade.hpp>
 #include <fmt/core.h>

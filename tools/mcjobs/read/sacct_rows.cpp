@@ -1,6 +1,6 @@
 #include "tools/mcjobs/read/sacct_rows.h"
 
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

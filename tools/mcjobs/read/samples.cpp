@@ -1,6 +1,6 @@
 // A file-system monitor's samples: jobid,YYYYmmddHHMMSS,bytes per second.
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 // The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a line, -1 for unknown.
 #include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Tables of jobs: the output of sacct, and CSV.
 #include "tools/mcjobs/read/columns.h"
 #include "tools/mcjobs/read/sacct_rows.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "tools/mcjobs/read/tres.h"
 
-#include "tools/mcjobs/read/numbers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/numbers.h"
+#include "tools/mcjobs/text/text.h"
 
 namespace nagi::jobs {
 

@@ -1,7 +1,7 @@
 // Slurm's trackable resources: what a job was given.
 #pragma once
 
-#include "tools/mcjobs/job.h"
+#include "tools/mcjobs/model/job.h"
 
 namespace nagi::jobs {
 

@@ -1,8 +1,8 @@
 #include "tools/mcjobs/replay/options.h"
 
 #include "common/duration.h"
-#include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/read/text.h"
+#include "tools/mcjobs/text/numbers.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

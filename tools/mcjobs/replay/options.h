@@ -1,8 +1,8 @@
 // The options of mcjobs replay, in one table so that a sweep can vary any of them.
 #pragma once
 
-#include "tools/mcjobs/output.h"
 #include "tools/mcjobs/replay/simulation.h"
+#include "tools/mcjobs/text/output.h"
 
 namespace nagi::jobs {
 

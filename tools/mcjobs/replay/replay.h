@@ -1,7 +1,6 @@
 // mcjobs replay
 #pragma once
 
-#include "tools/mcjobs/import.h"
 #include "tools/mcjobs/replay/options.h"
 
 namespace nagi::jobs {

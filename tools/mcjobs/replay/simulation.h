@@ -1,8 +1,8 @@
 // Runs a log's jobs through a model of a machine and its scheduler.
 #pragma once
 
-#include "tools/mcjobs/job.h"
-#include "tools/mcjobs/predictor.h"
+#include "tools/mcjobs/model/job.h"
+#include "tools/mcjobs/predict/predictor.h"
 
 #include <optional>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/html.h"
-#include "tools/mcjobs/output.h"
+#include "tools/mcjobs/text/output.h"
 
 #include <span>
 

@@ -1,7 +1,7 @@
 // How much of what it reserved a job used, and the classes that follow from that.
 #pragma once
 
-#include "tools/mcjobs/job.h"
+#include "tools/mcjobs/model/job.h"
 
 namespace nagi::jobs {
 

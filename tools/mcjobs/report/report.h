@@ -1,7 +1,6 @@
 // mcjobs report
 #pragma once
 
-#include "tools/mcjobs/import.h"
 #include "tools/mcjobs/report/document.h"
 #include "tools/mcjobs/report/measures.h"
 

@@ -1,7 +1,7 @@
-// Quantiles and correlations.
+// Quantiles and correlations. Boost.Math has no rank correlation, and GSL's licence does not fit ours.
 #pragma once
 
-#include "tools/mcjobs/job.h"
+#include "tools/mcjobs/model/job.h"
 
 #include <vector>
 

@@ -1,8 +1,8 @@
 #include "tools/mcjobs/report/usage.h"
 
-#include "tools/mcjobs/read/dates.h"
-#include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/report/statistics.h"
+#include "tools/mcjobs/text/dates.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 

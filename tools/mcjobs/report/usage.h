@@ -1,8 +1,8 @@
 // The parts of the report that need only a scheduler's log: use over time, waits and requests.
 #pragma once
 
-#include "tools/mcjobs/job.h"
-#include "tools/mcjobs/predictor.h"
+#include "tools/mcjobs/model/job.h"
+#include "tools/mcjobs/model/users.h"
 #include "tools/mcjobs/report/document.h"
 
 namespace nagi::jobs {

@@ -6,17 +6,17 @@ namespace nagi::jobs {
 namespace {
 
 // The less, the surer.
-struct Likeness {
+struct Match {
     enum class By { Clock, Moment, MomentInOtherZone, OtherCluster, Shift, Nearness } by;
     double distance = 0;
 
-    bool operator<(const Likeness& other) const
+    bool operator<(const Match& other) const
     {
         return by != other.by ? by < other.by : distance < other.distance;
     }
 };
 
-using By = Likeness::By;
+using By = Match::By;
 
 constexpr double hour = 3600;
 
@@ -79,14 +79,14 @@ bool same_moment(const Job& job, const Job& stored)
 
 // The same log was read in another time zone. Summer time may put two zones an hour further apart
 // between a job's submission and its start.
-std::optional<Likeness> same_clock(const Job& job, const Job& stored)
+std::optional<Match> same_clock(const Job& job, const Job& stored)
 {
     const double zones = job.zone_offset - stored.zone_offset;
     const double first =
         known_or(job.submit - stored.submit, known_or(job.start - stored.start, job.end - stored.end));
     const double distance = known_or(std::abs(job.start - stored.start + zones), 0);
     if (differ(zones, 0) && same(first + zones, 0) && (same(distance, 0) || same(distance, hour)))
-        return Likeness{By::Clock, distance};
+        return Match{By::Clock, distance};
     return std::nullopt;
 }
 
@@ -119,31 +119,30 @@ bool is_next_run(const Job& one, const Job& next)
     return one.may_run_again() && next.arrival() >= one.end && next.arrival() < one.end + 60;
 }
 
-std::optional<Likeness> likeness(const Job& job, const Job& stored)
+std::optional<Match> match_of(const Job& job, const Job& stored)
 {
     if (clusters_differ(job, stored)) {
         // Two exports may call one cluster by two names.
-        const bool twins = same(job.submit, stored.submit) && same(job.start, stored.start) &&
-                           !differ(job.end, stored.end) &&
-                           (job.user == stored.user || may_be_misread(stored));
-        return twins && job.source != stored.source ? std::optional(Likeness{By::OtherCluster})
-                                                    : std::nullopt;
+        const bool same_run = same(job.submit, stored.submit) && same(job.start, stored.start) &&
+                              !differ(job.end, stored.end) &&
+                              (job.user == stored.user || may_be_misread(stored));
+        return same_run && job.source != stored.source ? std::optional(Match{By::OtherCluster})
+                                                       : std::nullopt;
     }
     const bool comparable = known(job.submit - stored.submit) || known(begin_of(job) - begin_of(stored));
     if (is_run(job) && is_run(stored) && comparable) {
-        if (const std::optional<Likeness> clock = same_clock(job, stored))
+        if (const std::optional<Match> clock = same_clock(job, stored))
             return clock;
         if (same_moment(job, stored)) // of a job's several runs, a row with no start means the last
-            return Likeness{differ(job.zone_offset, stored.zone_offset) ? By::MomentInOtherZone : By::Moment,
-                            known_or(std::abs(job.start - stored.start), 1 / known_or(stored.start, 1))};
+            return Match{differ(job.zone_offset, stored.zone_offset) ? By::MomentInOtherZone : By::Moment,
+                         known_or(std::abs(job.start - stored.start), 1 / known_or(stored.start, 1))};
         if (origins_differ(job, stored) && shifted(job, stored))
-            return Likeness{By::Shift,
-                            std::abs(known_or(job.start - stored.start, job.submit - stored.submit))};
+            return Match{By::Shift, std::abs(known_or(job.start - stored.start, job.submit - stored.submit))};
         return std::nullopt;
     }
     const double distance = known_or(std::abs(job.submit - stored.submit), known_or(gap(job, stored), 0));
     if (distance < 1 || (distance < zone_slack && !differ(job.elapsed, stored.elapsed)))
-        return Likeness{By::Nearness, distance};
+        return Match{By::Nearness, distance};
     return std::nullopt;
 }
 
@@ -168,9 +167,9 @@ std::optional<size_t> find_same_run(const Job& job, std::span<const Job> stored)
         return origins_differ(job, other) && (is_next_run(job, other) || is_next_run(other, job));
     });
     std::optional<size_t> found;
-    std::optional<Likeness> best;
+    std::optional<Match> best;
     for (size_t at = 0; at < stored.size(); ++at) {
-        const std::optional<Likeness> like = likeness(job, stored[at]);
+        const std::optional<Match> like = match_of(job, stored[at]);
         if (like && !(like->by == By::Shift && zones_agree) && (!best || *like < *best)) {
             best = like;
             found = at;

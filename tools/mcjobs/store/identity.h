@@ -4,7 +4,7 @@
 // bill one of them to nobody, and to keep one run twice is to bill it twice.
 #pragma once
 
-#include "tools/mcjobs/job.h"
+#include "tools/mcjobs/model/job.h"
 
 #include <optional>
 
@@ -20,7 +20,7 @@ bool clusters_differ(const Job& one, const Job& other);
 // Schema version 1 took any spare bar in a row of sacct for part of the name, and so shifted other cells.
 bool may_be_misread(const Job& stored);
 
-// Which of the stored namesakes is this job, if any.
+// Which of the stored jobs with its id is this job, if any.
 std::optional<size_t> find_same_run(const Job& job, std::span<const Job> stored);
 
 // sacct --truncate cuts a run at the edges of each export. If `job` and `stored` are two such parts,

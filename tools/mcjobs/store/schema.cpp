@@ -86,11 +86,11 @@ std::string source_of(std::string_view quoted)
 // 0 for an empty database.
 int version_of(Database& database)
 {
-    if (database.number("SELECT count(*) FROM sqlite_schema") == 0)
+    if (database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0)
         return 0;
-    if (database.number("PRAGMA application_id") != application_id)
+    if (database.execAndGet("PRAGMA application_id").getInt() != application_id)
         throw std::runtime_error("the database was not made by mcjobs");
-    const int version = static_cast<int>(database.number("PRAGMA user_version"));
+    const int version = database.execAndGet("PRAGMA user_version").getInt();
     if (version < 1 || version > schema_version)
         throw std::runtime_error(fmt::format(
             "the database has schema version {}, and this mcjobs reads up to {}", version, schema_version));
@@ -125,9 +125,9 @@ void prepare_schema(Database& database)
     });
     const std::string view = for_fields(
         ",\n    ", [](std::string_view name, int) { return fmt::format("{} AS {}", source_of(name), name); });
-    database.execute(version == 0 ? fmt::format(tables, fmt::arg("columns", columns)) : from_version_1);
-    database.execute(fmt::format(since_version_2, fmt::arg("view", view)));
-    database.execute(
+    database.exec(version == 0 ? fmt::format(tables, fmt::arg("columns", columns)) : from_version_1);
+    database.exec(fmt::format(since_version_2, fmt::arg("view", view)));
+    database.exec(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, schema_version));
 }
 

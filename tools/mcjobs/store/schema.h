@@ -4,10 +4,8 @@
 // does not matter, and a scheduler's log never overwrites what the LWK or a monitor measured.
 #pragma once
 
-#include "tools/mcjobs/job.h"
-#include "tools/mcjobs/store/sqlite.h"
-
-#include <functional>
+#include "tools/mcjobs/model/job.h"
+#include "tools/mcjobs/store/database.h"
 
 namespace nagi::jobs {
 
@@ -25,8 +23,6 @@ struct Filter {
     std::string user, account, cluster;
     double from = unknown, to = unknown; // a job belongs to the period in which it ends
 };
-
-using JobVisitor = std::function<void(const Job&)>;
 
 // A job's source is "record" if no log has timed it, and else empty.
 // In the order of their import. It leaves an older database as it is, and so needs no right to write.

@@ -1,8 +1,8 @@
 #include "tools/mcjobs/store/writer.h"
 
-#include "tools/mcjobs/read/text.h"
 #include "tools/mcjobs/store/identity.h"
 #include "tools/mcjobs/store/schema.h"
+#include "tools/mcjobs/text/text.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace nagi::jobs {
 namespace {
 
-constexpr size_t most_namesakes = 5000, most_cached_ids = 100'000;
+constexpr size_t most_with_same_id = 5000, most_cached_ids = 100'000;
 
 // Those within reach of the times from ?3 to ?4. An index serves each half of the OR.
 constexpr const char* select_sql = R"(
@@ -87,7 +87,7 @@ bool servers_differ(std::string_view one, std::string_view other)
 
 Database& begin(Database& database)
 {
-    database.execute("BEGIN IMMEDIATE");
+    database.exec("BEGIN IMMEDIATE");
     prepare_schema(database);
     return database;
 }
@@ -107,11 +107,11 @@ Writer::Writer(Database& database)
 {
 }
 
-Writer::Namesakes Writer::namesakes(const Job& job)
+Writer::SameId Writer::with_same_id(const Job& job)
 {
     const double first = known_or(job.arrival(), job.end),
                  last = known_or(job.end, known_or(job.start, first));
-    Namesakes found;
+    SameId found;
     for (select_.with(job.job_id, job.raw_id, known_or(first - zone_slack, -year_2200),
                       known_or(last + zone_slack, year_2200));
          select_.step();) {
@@ -127,9 +127,9 @@ Writer::Namesakes Writer::namesakes(const Job& job)
                                   &Job::suspended, &Job::zone_offset})
             stored.*number = select_.number(++column);
     }
-    if (known(first) && found.rows.size() > most_namesakes)
+    if (known(first) && found.rows.size() > most_with_same_id)
         throw std::invalid_argument(fmt::format("more than {} jobs within two days have the id {}",
-                                                most_namesakes, quote(job.job_id)));
+                                                most_with_same_id, quote(job.job_id)));
     return found;
 }
 
@@ -138,14 +138,14 @@ double Writer::insert(const Job& job)
     bind_fields(insert_, job).bind(job.source);
     insert_.bind(job.zone_offset);
     insert_.step();
-    return database_.last_row();
+    return static_cast<double>(database_.getLastInsertRowid());
 }
 
 Outcome Writer::add(Job& job)
 {
     if (job.raw_id.empty())
         job.raw_id = without_server(job.job_id);
-    const Namesakes stored = namesakes(job);
+    const SameId stored = with_same_id(job);
     if (!known(job.arrival()) && !known(job.end)) {
         const auto count = std::count_if(stored.jobs.begin(), stored.jobs.end(),
                                          [&](const Job& other) { return !clusters_differ(job, other); });
@@ -180,11 +180,11 @@ Outcome Writer::update(Job& job, const Job& stored, double row)
         update_origin_.with(job.source, job.zone_offset, row).step();
     bind_fields(update_, job).bind(row);
     update_.step();
-    return database_.changed() ? Outcome::Updated : Outcome::Unchanged;
+    return database_.getChanges() > 0 ? Outcome::Updated : Outcome::Unchanged;
 }
 
 // The records of steps that lie days apart make several jobs, until a log shows that they are one.
-void Writer::absorb_records(const Job& job, double row, const Namesakes& others)
+void Writer::absorb_records(const Job& job, double row, const SameId& others)
 {
     for (size_t at = 0; at < others.rows.size(); ++at) {
         const Job& other = others.jobs[at];
@@ -210,7 +210,7 @@ void Writer::absorb_records(const Job& job, double row, const Namesakes& others)
             Statement(database_, fmt::format("UPDATE OR IGNORE {} SET id = ? WHERE id = ?", table))
                 .with(row, old_row)
                 .step();
-        if (database_.changed())
+        if (database_.getChanges() > 0)
             resampled_rows_.insert(row);
         for (const char* table : {"hosts", "samples", "sampled", "recorded", "logged"})
             Statement(database_, fmt::format("DELETE FROM {} WHERE id = ?", table)).with(old_row).step();
@@ -246,11 +246,11 @@ Outcome Writer::add(RankRecord& record)
     job.cluster = rank.cluster;
     job.start = rank.start;
     job.end = rank.end;
-    const Namesakes others = namesakes(job);
+    const SameId others = with_same_id(job);
     const std::optional<size_t> stored = find_same_run(job, others.jobs);
 
     note_record_.with(rank.start, record.host, record.pid).step();
-    if (!database_.changed())
+    if (database_.getChanges() == 0)
         return Outcome::Unchanged;
     job.start = job.end = unknown;
     const double row = stored ? others.rows[*stored] : insert(job);
@@ -271,10 +271,10 @@ Outcome Writer::add(const Sample& sample, bool is_write, const std::string& clus
         Job job;
         job.job_id = sample.job_id;
         job.raw_id = without_server(sample.job_id);
-        sampled_ids_.emplace(sample.job_id, namesakes(job));
+        sampled_ids_.emplace(sample.job_id, with_same_id(job));
     }
     double row = unknown;
-    const Namesakes& stored = sampled_ids_.at(sample.job_id);
+    const SameId& stored = sampled_ids_.at(sample.job_id);
     const Job* owner = nullptr;
     for (size_t at = 0; at < stored.rows.size(); ++at) {
         const Job& job = stored.jobs[at];
@@ -292,7 +292,7 @@ Outcome Writer::add(const Sample& sample, bool is_write, const std::string& clus
     if (!known(row))
         return Outcome::Skipped;
     add_sample_.with(row, static_cast<double>(is_write), sample.time, sample.rate).step();
-    if (!database_.changed())
+    if (database_.getChanges() == 0)
         return Outcome::Unchanged;
     resampled_rows_.insert(row);
     return Outcome::Added;
@@ -312,7 +312,7 @@ void Writer::store_open_starts()
 {
     if (!open_starts_ || *open_starts_ == stored_starts_)
         return;
-    database_.execute("DELETE FROM open_starts");
+    database_.exec("DELETE FROM open_starts");
     Statement insert(database_, "INSERT INTO open_starts VALUES (?, ?)");
     for (const auto& [id, line] : *open_starts_)
         insert.with(id, line).step();
@@ -328,7 +328,7 @@ void Writer::commit()
         FROM samples WHERE id = ?)");
     for (const double row : resampled_rows_)
         summarise.with(row).step();
-    database_.execute("COMMIT");
+    database_.exec("COMMIT");
 }
 
 } // namespace nagi::jobs

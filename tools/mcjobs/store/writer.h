@@ -1,8 +1,8 @@
 // Adds to the database, in one transaction. Adding what is already there changes nothing.
 #pragma once
 
-#include "tools/mcjobs/read/readers.h"
-#include "tools/mcjobs/store/sqlite.h"
+#include "tools/mcjobs/model/entries.h"
+#include "tools/mcjobs/store/database.h"
 
 #include <optional>
 #include <set>
@@ -27,14 +27,14 @@ public:
 
 private:
     // The stored jobs with one id. They have only what tells runs apart.
-    struct Namesakes {
+    struct SameId {
         std::vector<Job> jobs;
         std::vector<double> rows;
     };
 
-    Namesakes namesakes(const Job& job);
+    SameId with_same_id(const Job& job);
     Outcome update(Job& job, const Job& stored, double row);
-    void absorb_records(const Job& job, double row, const Namesakes& others);
+    void absorb_records(const Job& job, double row, const SameId& others);
     void store_open_starts();
     double insert(const Job& job);
     std::pair<double, double> claim_cores(double row, const RankRecord& record);
@@ -43,7 +43,7 @@ private:
     Statement select_, insert_, update_, update_origin_, note_record_, add_rank_, select_cores_, store_cores_,
         add_sample_;
     // Samples come after all the jobs, so what is found for them stays true.
-    std::unordered_map<std::string, Namesakes> sampled_ids_;
+    std::unordered_map<std::string, SameId> sampled_ids_;
     std::set<double> resampled_rows_;
     OpenStarts stored_starts_;
     std::optional<OpenStarts> open_starts_; // read when a PBS log first needs them
