@@ -121,8 +121,9 @@ class Guests:
     systems = ("default", "tuned", LWK)
     can_count = True
 
-    def __init__(self, kernel):
+    def __init__(self, kernel, faithful=True):
         self.kernel = kernel
+        self.faithful = faithful
 
     def can_time(self, cores, shape):
         return cores <= len(os.sched_getaffinity(0))
@@ -136,7 +137,7 @@ class Guests:
     def visit(self, system, cores, counting, shape):
         cpus = range(2, 2 + cores) if shape.nodes == 1 else (1, 3)
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
-                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options]
+                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options, *["--faithful"] * self.faithful]
         if system == "tuned":
             isolated = cpu_list(cpus)
             options += ["--append", f"nohz_full={isolated} isolcpus={isolated} rcu_nocbs={isolated} tsc=nowatchdog"]

@@ -18,7 +18,7 @@ cases = {row.name: row.cases[0] for row in all_rows(can_count=True)}
 expected = [line.split("\t") for line in (BENCH / "counts.tsv").read_text().splitlines() if not line.startswith("#")]
 
 print(f"1..{len(expected)}")
-with Guests("6.12").visit(LWK, cores=2, counting=True, shape=Shape()) as machine:
+with Guests("6.12", faithful=False).visit(LWK, cores=2, counting=True, shape=Shape()) as machine:
     # Where a mapping lies decides how deep it is in the tree of regions.
     machine.run("echo 0 >/proc/sys/kernel/randomize_va_space")
     for number, (row, figure, margin) in enumerate(expected, 1):

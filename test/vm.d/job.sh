@@ -69,7 +69,7 @@ run_guest() {
         if ((timeout && SECONDS > deadline)); then timed_out=true && break; fi
         # With nobody left to read the output, end as a program in a pipeline does.
         if ! alive "${relay_pids[0]}" && alive "$qemu_pid"; then exit 141; fi
-        sleep 0.05
+        nap
     done
     stop_qemu
     stop "$feeder_pid"
@@ -78,6 +78,8 @@ run_guest() {
 }
 
 run_job() {
+    # Under a plugin no time is faithful anyway.
+    if ! $faithful || [[ ${qemu_extra[*]} == *-plugin* ]]; then qemu_extra+=("${give_way[@]}"); fi
     if [[ $terminal_mode ]]; then stty raw -echo; fi
     for _ in 1 2 3 4; do
         run_guest

@@ -2,7 +2,7 @@
 # The virtual machine: its kernel, initramfs, accelerator and devices. None of it depends on the
 # command, so that one snapshot serves all.
 
-qemu_pid=''
+qemu_pid='' give_way=()
 boot_limit=300
 ready_mark='nagi-vm: ready'
 
@@ -49,6 +49,14 @@ add_numa_nodes() {
     done
 }
 
+# The plugin is written for the interface of QEMU 7.
+find_plugin() {
+    local plugin=$build/test/give-way.so
+    if [[ $accelerator == tcg && -r $plugin && $(qemu-system-x86_64 --version) == *'version 7.'* ]]; then
+        give_way=(-plugin "${plugin//,/,,}")
+    fi
+}
+
 # describe_machine kvm|tcg
 describe_machine() {
     # Linux warns of a socket that spans nodes.
@@ -62,7 +70,10 @@ describe_machine() {
         # The emulator's TSC is steady but cannot say so, and without it the vDSO has no clock.
         machine+=(-accel tcg -cpu max)
         arguments+=' tsc=reliable'
+        # With ERMS, Linux and the C library copy and clear by bytes, which it emulates one at a time.
+        $faithful || machine+=(-global x86_64-cpu.erms=off)
     fi
+    $faithful || arguments+=' init_on_alloc=0 cryptomgr.notests'
     if ((numa > 1)); then add_numa_nodes; fi
     machine+=(-kernel "$linux/vmlinuz" -initrd "$initramfs" -append "$arguments$append"
         -device virtio-serial-pci -device 'virtserialport,chardev=input,nr=1')
@@ -81,6 +92,12 @@ start_qemu() {
         -fsdev "$share,id=job,path=${job//,/,,}" -fsdev "$share,id=rw,path=${writable//,/,,}" \
         "${@:4}" <"$2" >"$3" 2>"$job/qemu.log" &
     qemu_pid=$!
+}
+
+# sleep(1) would start a process each time, and cost a twentieth of a core.
+nap() {
+    [[ -p $job/silence ]] || mkfifo "$job/silence"
+    read -rt 0.05 <>"$job/silence" || true
 }
 
 alive() { kill -0 "$1" 2>/dev/null; }
@@ -107,7 +124,7 @@ boot_idle() {
     for _ in 1 2 3 4; do
         deadline=$((SECONDS + $1))
         start_qemu null /dev/null /dev/null "${@:2}"
-        while alive "$qemu_pid" && ((SECONDS < deadline)) && ! is_ready; do sleep 0.1; done
+        while alive "$qemu_pid" && ((SECONDS < deadline)) && ! is_ready; do nap; done
         if is_ready; then return 0; fi
         stop_qemu
         died_of_early_int3 || break
@@ -149,4 +166,5 @@ prepare_machine() {
         "$here"/vm.d/{init,supervise}
     choose_accelerator
     describe_machine "$accelerator"
+    find_plugin
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The runner's command line.
 
-kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 command=()
+kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 faithful=false command=()
 
 # check_number OPTION VALUE LEAST MOST
 check_number() {
@@ -34,6 +34,9 @@ parse_options() {
     while [[ ${1:-} == -* && $1 != -- ]]; do
         if [[ $1 == --help || $1 == -h ]]; then
             show_help && exit
+        elif [[ $1 == --faithful ]]; then
+            faithful=true
+            shift
         elif ! [[ ${1%%=*} =~ $known ]]; then
             die "unknown option '$1': see --help"
         elif [[ $1 == *=* ]]; then

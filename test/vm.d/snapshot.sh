@@ -11,7 +11,7 @@ take_snapshot() {
     local limit=$((timeout ? timeout : boot_limit))
     mkfifo "$job/monitor.in"
     : >"$job/monitor.out"
-    boot_idle "$limit" -chardev "pipe,id=monitor,path=${job//,/,,}/monitor" -mon monitor ||
+    boot_idle "$limit" -chardev "pipe,id=monitor,path=${job//,/,,}/monitor" -mon monitor "${give_way[@]}" ||
         guest_failed "the guest did not boot, or not within $limit s"
     check_console
 

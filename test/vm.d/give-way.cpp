@@ -1,0 +1,46 @@
+// A QEMU plugin that lets a spinning CPU give its host core away, as KVM does for a loop of PAUSEs.
+// A guest has more CPUs than the host has cores, so the CPU that a spinner waits for is often not running.
+#include "test/bench/plugin/qemu.h"
+
+#include <chrono>
+#include <string_view>
+#include <thread>
+
+namespace {
+
+constexpr std::string_view pause_code = "\xf3\x90";
+
+// About as long as a CPU that is running takes to answer.
+constexpr unsigned pauses_between_naps = 64;
+
+// After a mere yield the host would not move a waiting thread over from another core.
+constexpr std::chrono::microseconds nap{20};
+
+void paused(unsigned, void*)
+{
+    thread_local unsigned pauses = 0;
+    if (++pauses % pauses_between_naps == 0)
+        std::this_thread::sleep_for(nap);
+}
+
+// A PAUSE always ends its block.
+void watch_block(QemuPluginId, QemuBlock* block)
+{
+    QemuInstruction* last = qemu_plugin_tb_get_insn(block, qemu_plugin_tb_n_insns(block) - 1);
+    const std::string_view code(static_cast<const char*>(qemu_plugin_insn_data(last)), qemu_plugin_insn_size(last));
+    if (code == pause_code)
+        qemu_plugin_register_vcpu_insn_exec_cb(last, paused, qemu_reads_no_registers, nullptr);
+}
+
+} // namespace
+
+extern "C" {
+
+int qemu_plugin_version = qemu_interface_version;
+
+int qemu_plugin_install(QemuPluginId id, const void*, int, char**)
+{
+    qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
+    return 0;
+}
+}
