@@ -6,6 +6,7 @@ import statistics
 from machines import LWK
 
 FORMAT_VERSION = 1
+SERVICES = ("far", "pvas", "parallel-io", "devices")
 SIGNS = {operator.le: "<=", operator.lt: "<", operator.ge: ">="}
 
 
@@ -15,7 +16,10 @@ def number(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def table(header, lines):
+def table(header, lines, aligned):
+    if not aligned:
+        head, *body = (f"| {' | '.join(line)} |" for line in (header, *lines))
+        return "\n".join([head, "|---" * len(header) + "|", *body])
     widths = [max(len(cell) for cell in column) for column in zip(header, *lines)]
     rule = ["-" * width for width in widths]
     return "\n".join("| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths)) + " |"
@@ -24,6 +28,10 @@ def table(header, lines):
 
 def heading(system):
     return "LWK" if system == LWK else system.capitalize()
+
+
+def section_of(row):
+    return "Services" if row.name.split("/")[0] in SERVICES else "Counts" if row.counted else "Times"
 
 
 def judge(row, systems, results):
@@ -38,7 +46,7 @@ def judge(row, systems, results):
     else:
         verdict = "holds" if row.holds(judged, row.limit) else "MISS"
     target = f"{'ratio' if row.against_linux else 'LWK'} {SIGNS[row.holds]} {number(row.limit)}"
-    return {"name": row.name, "title": row.title, "unit": row.unit, "values": values,
+    return {"name": row.name, "title": row.title, "section": section_of(row), "unit": row.unit, "values": values,
             "ratio": judged if row.against_linux else None,
             "target": "-" if row.limit is None else target,
             "verdict": verdict}
@@ -71,21 +79,23 @@ def spread(times_ns):
     return text
 
 
-def as_text(summary):
+def as_text(summary, aligned):
     systems = summary["systems"]
     headings = [heading(system) for system in systems]
-    parts = [
-        f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
-        f"load average {summary['host']['load_before']:.1f} before the run.",
-        table(["Row", "Work", "Unit", *headings, "Ratio", "Target", "Verdict"],
-              [[row["name"], row["title"], row["unit"], *(number(row["values"][system]) for system in systems),
-                number(row["ratio"]), row["target"], row["verdict"]] for row in summary["rows"]]),
-    ]
+    parts = [f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
+             f"load average {summary['host']['load_before']:.1f} before the run."]
+    for section in ("Counts", "Times", "Services"):
+        lines = [[row["name"], row["title"], row["unit"], *(number(row["values"][system]) for system in systems),
+                  number(row["ratio"]), row["target"], row["verdict"].replace("MISS", "**MISS**")]
+                 for row in summary["rows"] if row["section"] == section]
+        if lines:
+            parts += [f"## {section}",
+                      table(["Row", "Work", "Unit", *headings, "Ratio", "Target", "Verdict"], lines, aligned)]
     times = {name: [by_system.get(system, {"samples": {}})["samples"].get("ns") for system in systems]
              for name, by_system in summary["cases"].items()}
     if lines := [[name, *map(spread, columns)] for name, columns in times.items() if any(columns)]:
-        parts += [f"Times: median and quartiles over {summary['rounds']} interleaved rounds.",
-                  table(["Case", *headings], lines)]
+        parts += ["## Spreads", f"Medians and quartiles over {summary['rounds']} interleaved rounds.",
+                  table(["Case", *headings], lines, aligned)]
     if windows := summary["counters"]["windows"]:
         agreeing = windows - len(summary["counters"]["disagreements"])
         parts.append(f"The LWK's own counters agree with the plugin in {agreeing} of {windows} windows.")
