@@ -35,7 +35,8 @@ MAKEFLAGS += --no-print-directory
 
 site_lists := ./debian/packages.txt ./packaging/packages.txt ./test/site/packages.txt
 all_lists := $(filter-out $(site_lists),$(shell find . -path ./build -prune -o -name packages.txt -print))
-rig_lists := $(addsuffix /packages.txt,./scripts ./test ./test/bench ./test/suites ./test/workloads)
+long_lists := $(addsuffix /packages.txt,./test/bench ./test/suites/everyday ./test/workloads/long)
+rig_lists := $(long_lists) $(addsuffix /packages.txt,./scripts ./test ./test/suites ./test/workloads)
 running := $(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running)
 usual_kernel := $(or $(filter 6.12,$(KERNELS)),$(lastword $(KERNELS)))
 other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
@@ -43,7 +44,7 @@ run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 .NOTPARALLEL:
 .PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
-.PHONY: build-packages all-packages configure programs linux
+.PHONY: build-packages test-packages all-packages configure programs test-programs linux kselftest-sample
 
 all: programs $(if $(PARTS),,module)
 
@@ -53,11 +54,17 @@ run: programs
 	@$(MAKE) -s -C test/workloads demo
 	@test/vm --kernel $(usual_kernel) --timeout 900 -- scripts/demo </dev/null
 
-test: all-packages all workloads
-	@ninja -C $(BUILD) -j$(JOBS) unit-tests bench-counter bench-measure
+# The downloads run beside the compilers. No package is installed meanwhile, for that could replace one of them.
+test-programs: test-packages configure
+	@$(MAKE) linux kselftest-sample & \
+	    ninja -C $(BUILD) -j$(JOBS) all unit-tests bench-counter bench-measure; status=$$?; wait $$! && exit $$status
+	@$(MAKE) all
+	@$(MAKE) -s -C test/workloads
+
+test: test-programs
 	@$(run_tests) $(or $(TESTS),--quick)
 
-test-site: all-packages all workloads deb
+test-site: all-packages all workloads kselftest-sample deb
 	@scripts/install-packages $(site_lists)
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
 	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
@@ -75,7 +82,7 @@ bench: all-packages all workloads
 	@test/bench/run --kernel $(usual_kernel) $(BENCH)
 
 # Debian's Kbuild for the latest kernel cannot run sparse.
-lint: all-packages programs $(if $(PARTS),,module)
+lint: test-packages programs $(if $(PARTS),,module)
 	@scripts/lint --jobs $(JOBS) $(if $(PARTS),,$(addprefix --kernel ,$(filter-out latest,$(KERNELS)))) $(LINT_PATHS)
 
 # The module holds the digest of the image.
@@ -84,7 +91,7 @@ module: configure linux
 	@for kernel in $(KERNELS) $(running); do scripts/build-module $$kernel -j$(JOBS) || exit; done
 
 workloads:
-	@scripts/install-packages test/workloads/packages.txt
+	@scripts/install-packages test/workloads/packages.txt test/workloads/long/packages.txt
 	@$(MAKE) -s -C test/workloads
 
 install: all
@@ -113,6 +120,9 @@ help:
 build-packages:
 	@scripts/install-packages $(filter-out $(rig_lists),$(all_lists))
 
+test-packages:
+	@scripts/install-packages $(filter-out $(long_lists),$(all_lists))
+
 all-packages:
 	@scripts/install-packages $(all_lists)
 
@@ -125,4 +135,7 @@ programs: configure
 	@ninja -C $(BUILD) -j$(JOBS)
 
 linux: build-packages
-	@for series in $(KERNELS); do scripts/fetch-linux $$series || exit; done
+	@echo $(KERNELS) | xargs -r -n 1 -P 0 scripts/fetch-linux
+
+kselftest-sample:
+	@test/suites/build-kselftest.sh --sample

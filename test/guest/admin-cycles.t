@@ -1,5 +1,6 @@
 #!/bin/bash
-# Boot, run and release, again and again, lose nothing.
+# Boot, run and release, again and again, lose nothing. The soak asks for more CYCLES, to see a smaller leak.
+# shares: partitions
 . "${0%/*}/admin.sh"
 
 cycle() { mcreboot.sh -c 2-3 -m 32M@0 && mcexec "$programs/report-static" && mcstop+release.sh; }
@@ -8,12 +9,12 @@ irq=/proc/irq/$(awk -F '[ :]+' '/rtc0/ { print $2 }' /proc/interrupts)/smp_affin
 echo 3 >"$irq"
 # The first cycle fills the page cache.
 same 'a cycle is silent but for the job' "$(outcome cycle)" $'LWK 2 3\nstatus 0'
-before=$(free_mib) good=0
-for _ in {1..20}; do
+before=$(free_mib) good=0 cycles=${CYCLES:-5}
+for _ in $(seq "$cycles"); do
     [[ $(cycle) == 'LWK 2 3' && $(online) == 0-3 ]] && good=$((good + 1))
 done
 after=$(free_mib)
-same '20 more run their job, and leave every CPU online' $good 20
+same "$cycles more run their job, and leave every CPU online" $good "$cycles"
 echo "# free memory: $before MiB, then $after MiB"
 check 'free memory is within 2% of where it began' test $((after * 100)) -ge $((before * 98))
 same "an interrupt that Linux had to move is back" "$(<"$irq")" 3

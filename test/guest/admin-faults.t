@@ -1,6 +1,7 @@
 #!/bin/bash
 # Whatever the LWK or an administrator does, Linux stays up and no state needs a reboot.
 # shellcheck disable=SC2016,SC2154
+# shares: partitions
 . "${0%/*}/admin.sh"
 
 boot() { mcreboot.sh -c 2-3 -m 64M --trust-users "$@" >&2 || bail_out 'the LWK did not boot'; }

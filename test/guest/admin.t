@@ -1,8 +1,8 @@
 #!/bin/bash
 # The commands and the library that sites already use, and what they say to bad requests.
 # vm: --numa 2
-# kernels: all
 # shellcheck disable=SC2154
+# shares: nodes
 . "${0%/*}/admin.sh"
 
 same 'with nothing loaded, a stop is silent' "$(outcome mcstop+release.sh)" 'status 0'

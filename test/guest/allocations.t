@@ -1,7 +1,7 @@
 #!/bin/bash
 # Each allocation of the module, and of the LWK's boot, fails in turn, and all is unwound.
-# vm: --append init_on_alloc=0
 # shellcheck disable=SC2317
+# shares: partitions
 . "${0%/*}/admin.sh"
 . "${0%/*}/neighbour.sh"
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # A page that goes bad costs its job SIGBUS, and is never used again.
-# vm: --mem 512 --append init_on_alloc=0
+# vm: --mem 512
 # shellcheck disable=SC2154,SC2317 # start_job sets the arrays.
 . "${0%/*}/admin.sh"
 

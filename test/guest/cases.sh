@@ -19,9 +19,6 @@ in_cgroup=(sh -c "echo \$\$ >$cgroup/cgroup.procs && exec \"\$@\"" -)
 # boot_with MEMORY [OPTION...]
 boot_with() { [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m "$@" >&2 || bail_out 'the LWK did not boot'; }
 
-# An emulator translates a program anew at each new address, which makes every exec several times slower.
-stop_randomising() { echo 0 >/proc/sys/kernel/randomize_va_space; }
-
 # Tries for a minute.
 eventually() {
     local end=$((SECONDS + 60))
@@ -94,26 +91,6 @@ prepare_for_behaviour() {
     use_disk
     echo 8 >/proc/sys/vm/nr_hugepages
     echo 200000 >/proc/sys/vm/max_map_count
-}
-
-# relay TITLE COMMAND...: takes over the TAP that the command prints.
-# shellcheck disable=SC2154
-relay() {
-    local line count=0 planned=none output status=0 failed_before=$tap_failed
-    output=$("${@:2}" 2>&1) || status=$?
-    while IFS= read -r line; do
-        case $line in
-        'ok '*' # SKIP '*) fail "$1: ${line#* - }" 'the guest lacks nothing, so no case may skip' ;;
-        'ok '*) pass "$1: ${line#* - }" ;;
-        'not ok '*) fail "$1: ${line#* - }" ;;
-        1..*) planned=${line#1..} && continue ;;
-        *) echo "# ${line#\# }" && continue ;;
-        esac
-        count=$((count + 1))
-    done <<<"$output"
-    if [[ $planned != "$count" ]] || ((status && tap_failed == failed_before)); then
-        fail "$1: runs to its end" "status $status after $count cases"
-    fi
 }
 
 # run_cases GROUP [CASE...]: on either kernel the program gets two CPUs.

@@ -1,9 +1,11 @@
 #!/bin/bash
 # A memory limit of the first version of cgroups binds too. Debian's later kernels have none.
 # kernels: 6.1
-# vm: --append init_on_alloc=0
+# The shape of other-kernels.t, so that 6.1 boots once.
+# vm: --numa 2 --mem 8192 --append nokaslr
 . "${0%/*}/cases.sh"
 
+stop_randomising
 mkdir /tmp/v1
 mount -t cgroup -o memory none /tmp/v1 || bail_out 'no such cgroups'
 mkdir -p /tmp/v1/job/rank

@@ -1,8 +1,8 @@
 #!/bin/bash
 # A cgroup's memory limit binds on the LWK, and kills no job that would fit on Linux.
-# vm: --append init_on_alloc=0
 # timeout: 600
 # shellcheck disable=SC2154,SC2317 # start_job sets the arrays.
+# shares: partitions
 . "${0%/*}/cases.sh"
 
 tenant=("$programs/tenant" --role)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # A job with far memory outgrows its partition, at its own cgroup's cost.
-# vm: --append init_on_alloc=0
+# shares: partitions
 . "${0%/*}/cases.sh"
 
 far=(mcexec --far-memory 256M)

@@ -1,8 +1,9 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # Jobs are killed, run out of memory and lose pages to Linux. Nothing leaks, and no write is lost.
-# vm: --numa 2 --append init_on_alloc=0
+# vm: --numa 2
 # timeout: 600
+# shares: nodes
 . "${0%/*}/neighbour.sh"
 
 faults=$programs/faults

@@ -1,8 +1,7 @@
 #!/bin/bash
 # Programs get pages of 1 GiB, even if Linux had a file's pages in every GiB.
 # Linux's own image cannot move, so nokaslr keeps it in low memory.
-# vm: --mem 8192 --append init_on_alloc=0 --append nokaslr
-# kernels: all
+# vm: --mem 8192 --append nokaslr
 . "${0%/*}/admin.sh"
 
 # Fills most of the memory, and keeps 2 MiB of every 256.

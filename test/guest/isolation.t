@@ -1,7 +1,7 @@
 #!/bin/bash
 # The security rules hold for an unprivileged user, beside another user's job.
-# vm: --append init_on_alloc=0
 # timeout: 600
+# shares: partitions
 . "${0%/*}/neighbour.sh"
 
 isolation=$programs/isolation

@@ -1,7 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # mcexec starts a program as the shell would, and its job ends as the program does.
-# vm: --append init_on_alloc=0
+# shares: jobs
 . "${0%/*}/cases.sh"
 
 report=$programs/report-pie

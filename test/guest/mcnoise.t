@@ -1,9 +1,10 @@
 #!/bin/bash
 # mcnoise finds the LWK silent while Linux is busy, and Debian's own noise meters run there.
-# vm: --append init_on_alloc=0
+# shares: jobs
 . "${0%/*}/../lib/launch.sh"
 cd "$(mktemp -d)" || exit
 
+stop_randomising
 boot_lwk
 mcnoise compare --disturb --duration 1s --json >both.json
 same 'compare measures both kernels' "$(jq -c '[.runs[] | [.kernel, .cores[].cpu]]' both.json)" '[["linux",1],["lwk",2,3]]'

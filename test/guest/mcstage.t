@@ -1,7 +1,7 @@
 #!/bin/bash
 # Jobs on the LWK use mcstage's view, and so does a user without privilege.
-# vm: --append init_on_alloc=0
 # shellcheck disable=SC2016
+# shares: jobs
 . "${0%/*}/../lib/launch.sh"
 . "${0%/*}/../lib/stage.sh"
 
@@ -28,6 +28,7 @@ make_wanted 20 $((1 << 19))
 fresh
 mount -t tmpfs -o size=7m small local
 
+stop_randomising
 boot_lwk
 stage --capacity 1M --bandwidth 3M -- ${LAUNCH:+"$LAUNCH"} ./writer
 ended 'a job that writes more than fits is held, and gives its status' 5 'the job was held for'

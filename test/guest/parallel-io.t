@@ -1,8 +1,8 @@
 #!/bin/bash
 # mcexec --parallel-io copies each byte on its own node, and gives the results of a single call.
 # Node 0 holds CPUs 0 and 1, and node 1 holds CPUs 2 and 3.
-# vm: --numa 2 --append init_on_alloc=0
-# kernels: all
+# vm: --numa 2
+# shares: nodes
 . "${0%/*}/cases.sh"
 
 stop_randomising

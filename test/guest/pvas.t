@@ -1,7 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # Several processes in one address space.
-# vm: --append init_on_alloc=0
+# shares: jobs
 . "${0%/*}/cases.sh"
 
 pvas=$programs/pvas

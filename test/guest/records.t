@@ -2,9 +2,11 @@
 # mcexec --record and --stats.
 # shellcheck source-path=SCRIPTDIR
 # shellcheck disable=SC2016 # jq and the job's shell expand what is quoted.
+# shares: jobs
 . "$(dirname "$0")/../lib/launch.sh"
 
 LAUNCH=mcexec
+stop_randomising
 boot_lwk
 cd "$(mktemp -d)" || exit
 

@@ -1,8 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # A program that computes has its core to itself, and costs Linux nothing, however busy Linux is.
-# vm: --append init_on_alloc=0
-# kernels: all
+# shares: jobs
 . "${0%/*}/cases.sh"
 
 seconds=10
@@ -17,6 +16,7 @@ disturb_linux() {
     cat /proc/"$1"/{stat,status,cmdline} >/dev/null
 }
 
+stop_randomising
 boot_with 64M@0
 mkdir $cgroup
 start_job job "${in_cgroup[@]}" mcexec "$programs/silence" --role compute $seconds

@@ -1,6 +1,6 @@
 #!/bin/bash
 # An instance holds one user's data at a time. Users who trust each other share its memory fairly.
-# vm: --mem 512 --append init_on_alloc=0
+# vm: --mem 512
 # shellcheck disable=SC2154,SC2317 # start_job sets the arrays.
 . "${0%/*}/admin.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # A program on the LWK drives QEMU's edu device through VFIO, as it would on Linux.
-# vm: --append 'init_on_alloc=0 intel_iommu=on' --qemu '-machine kernel-irqchip=split -device intel-iommu,intremap=on -device edu'
+# vm: --append intel_iommu=on --qemu '-machine kernel-irqchip=split -device intel-iommu,intremap=on -device edu'
 . "${0%/*}/cases.sh"
 
 mib=$((1 << 20))

@@ -1,12 +1,13 @@
 #!/bin/bash
 # What a job reads about the machine must be what Linux said before it gave the cores away, and what it
 # reads about itself must be true. The LWK gets CPUs with gaps, on two nodes.
-# vm: --cpus 6 --numa 2 --append init_on_alloc=0
+# vm: --cpus 6 --numa 2
 # shellcheck source-path=SCRIPTDIR
 here=$(realpath "$(dirname "$0")")
 # shellcheck source=../lib/launch.sh
 . "$here/../lib/launch.sh"
 
+stop_randomising
 cpus=/sys/devices/system/cpu
 cd "$(mktemp -d)" || exit
 ln -s $cpus/cpu3/topology folder

@@ -23,6 +23,7 @@ strike() {
 }
 
 start_guest '-cpu Skylake-Server'
+in_guest 'echo 0 >/proc/sys/kernel/randomize_va_space' # It makes each command slow in an emulator.
 meeting=/sys/devices/system/machinecheck/machinecheck0/monarch_timeout
 meeting_before=$(in_guest "cat $meeting")
 boot

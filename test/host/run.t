@@ -26,8 +26,13 @@ tap 'no plan' 'status 1: 1 passed, 1 failed' 'echo ok 1'
 tap 'fewer than planned' 'status 1: 1 passed, 1 failed' 'echo 1..2; echo ok 1'
 tap 'no checks' 'status 1: 0 passed, 1 failed' 'echo 1..0'
 tap 'a crash after the plan' 'status 1: 1 passed, 1 failed' 'echo ok 1; echo 1..1; kill -9 $$'
-tap 'a bail-out' 'status 1: 1 passed, 1 failed' 'echo ok 1; echo 1..1; echo "Bail out! why"'
+tap 'a bail-out' 'status 1: 1 passed, 2 failed' 'echo ok 1; echo "Bail out! why"; exit 1'
 tap 'a hang' 'status 1: 0 passed, 1 failed' $'# timeout: 1\nsleep 1000'
+tap 'a bail-out after the plan' 'status 1: 1 passed, 2 failed' 'echo ok 1; echo 1..1; echo "Bail out! why"'
+tap 'a failure among many' 'status 1: 2 passed, 1 failed' \
+    'echo "# chatter"; echo ok 1; echo "# why"; echo "# it took 9 ms"; echo not ok 2; echo "# how"; echo ok 3; echo 1..3'
+same 'is shown with its reasons alone' "$("$run" "$NAGI_BUILD/host/sample.t" | sed -n '2,/logs:/s/^ *//p' | head -n -1)" \
+    $'# why\nnot ok 2\n# how'
 
 begin='echo "[==========] Running 2 tests from 1 test suite."; echo "[       OK ] A.One (0 ms)"'
 end='echo "[==========] 2 tests from 1 test suite ran. (0 ms total)"'
@@ -42,11 +47,12 @@ cp "${run%/*}/../scripts/common.sh" "$NAGI_BUILD/copy/scripts"
 cp -r "$run" "${run%/*}/lib" "$NAGI_BUILD/copy/test"
 cd "$NAGI_BUILD/copy/test" || exit
 printf '#!/bin/sh\necho ok 1; echo 1..1\n' >vm && chmod +x vm
-echo '# kernels: all' >guest/all.t
+echo '# shares: both' | tee guest/first.t >guest/second.t
 echo '# kernels: 6.1' >guest/old.t
 : >guest/plain.t
-runs() { ./run --jobs 1 "$@" | awk '$1 == "ok" { print substr($2, 7) }' | xargs; }
+runs() { ./run --jobs 1 "$@" | awk '$1 == "ok" { sub(".*/", "", $2); print $2 }' | xargs; }
 same 'a test runs on each kernel' "$(runs plain)" 'plain@6.1 plain@6.12 plain@latest'
-same '--quick repeats only those that ask' "$(runs --quick)" 'all@6.1 all@6.12 all@latest old@6.1 plain@6.12'
-same 'and leaves none out on another kernel' "$(runs --quick --kernel latest)" 'all@latest plain@latest'
+same '--quick repeats none, and shares guests' "$(runs --quick)" 'both@6.12 old@6.1 plain@6.12'
+same 'and leaves none out on another kernel' "$(runs --quick --kernel latest)" 'both@latest plain@latest'
+same 'without it each test has its own' "$(runs --kernel 6.12)" 'first@6.12 plain@6.12 second@6.12'
 done_testing

@@ -12,6 +12,10 @@ boot_lwk() {
     [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m 1G@0 "$@" >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
 }
 
+# An emulator translates a program anew at each new address, which makes every exec several times slower.
+stop_randomising() { echo 0 >/proc/sys/kernel/randomize_va_space; }
+randomise() { echo 2 >/proc/sys/kernel/randomize_va_space; }
+
 release_lwk() { [[ ! $LAUNCH ]] || check 'the LWK stops and gives everything back' mcstop+release.sh; }
 
 # check_workload NAME [MPI]

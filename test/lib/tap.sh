@@ -25,6 +25,31 @@ same() { if [[ $2 == "$3" ]]; then pass "$1"; else fail "$1" "got:    $2" "wante
 # contains NAME TEXT PART
 contains() { if [[ $2 == *"$3"* ]]; then pass "$1"; else fail "$1" "got:     $2" "lacking: $3"; fi; }
 
+# take_over TITLE STATUS OUTPUT: makes the checks in a program's TAP this test's own.
+take_over() {
+    local line count=0 planned=none failed_before=$tap_failed
+    while IFS= read -r line; do
+        case $line in
+        'ok '*' # SKIP '*) fail "$1: ${line#* - }" 'the guest lacks nothing, so no case may skip' ;;
+        'ok '*) pass "$1: ${line#* - }" ;;
+        'not ok '*) fail "$1: ${line#* - }" ;;
+        1..*) planned=${line#1..} && continue ;;
+        *) echo "# ${line#\# }" && continue ;;
+        esac
+        count=$((count + 1))
+    done <<<"$3"
+    if [[ $planned != "$count" ]] || ((count == 0 || $2 && tap_failed == failed_before)); then
+        fail "$1: runs to its end" "status $2 after $count cases"
+    fi
+}
+
+# relay TITLE COMMAND...: takes over the TAP that the command prints.
+relay() {
+    local output status=0
+    output=$("${@:2}" 2>&1) || status=$?
+    take_over "$1" $status "$output"
+}
+
 done_testing() {
     echo "1..$tap_count"
     exit $((tap_failed > 0))

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Under the real launchers, ranks get compact cores of one node in their order, and proxies on that node.
 # Node 0 holds CPUs 0-2, and node 1 CPUs 3-5.
-# vm: --cpus 6 --numa 2 --append init_on_alloc=0
+# vm: --cpus 6 --numa 2
 # kernels: 6.12
 # timeout: 900
 # shellcheck disable=SC2016,SC2154 # The rank's shell expands what is quoted.

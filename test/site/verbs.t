@@ -1,6 +1,5 @@
 #!/bin/bash
 # Unmodified libibverbs programs run over soft RoCE, on Linux and then on the LWK.
-# vm: --append init_on_alloc=0
 # timeout: 600
 . "${0%/*}/../guest/cases.sh"
 . "${0%/*}/../guest/devices/verbs.sh"

@@ -1,5 +1,7 @@
 #!/bin/bash
-# Builds whole kselftest directories from Debian's linux-source-6.12 into the cache, once.
+# usage: build-kselftest.sh [--sample]
+#
+# Builds whole kselftest directories from Debian's linux-source-6.12 into the cache, once, or only the sample's programs.
 # Uses the installed package if there is one, and downloads it otherwise.
 set -euo pipefail
 umask 022 # The tests run as nobody.
@@ -15,8 +17,14 @@ directories=(
 
 out=$cache/kselftest
 mkdir -p "$out"
+sample=()
+if [[ ${1:-} == --sample ]]; then
+    mapfile -t sample < <(awk -F '\t' '$4 ~ /sample/ { sub(/ .*/, "", $3); print $3 }' "${0%/*}/kselftest.tsv")
+    (cd "$out" && ! ls "${sample[@]}" &>/dev/null) || exit 0
+    mapfile -t directories < <(dirname "${sample[@]}" | sort -u)
+fi
 stamp=$(sha256sum <"$0")
-[ "$(cat "$out/.built" 2>/dev/null)" != "$stamp" ] || exit 0
+((${#sample[@]})) || [ "$(cat "$out/.built" 2>/dev/null)" != "$stamp" ] || exit 0
 
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
@@ -40,6 +48,9 @@ build() {
     x86) goals=(CAN_BUILD_I386=0 all_64) ;;
     esac
     cd "$tree/tools/testing/selftests/$directory"
+    if ((${#sample[@]})); then
+        mapfile -t goals < <(printf '%s\n' "${sample[@]}" | sed -n "s|^$directory/|OUTPUT=$PWD\n$PWD/|p")
+    fi
     make -j"$(nproc)" "${goals[@]}" >"$tree/log" 2>&1 || { tail -30 "$tree/log" >&2; exit 1; }
     mkdir -p "$out/$directory"
     # Some tests want the Makefile beside them, as a file that cannot be executed.
@@ -52,7 +63,7 @@ source_archive | xz -dT0 | tar -x --strip-components=1 --no-same-owner \
     "$package"/{Makefile,arch/x86,include,lib/test_hmm_uapi.h,mm/gup_test.h,scripts,tools,usr}
 make -s -j"$(nproc)" ARCH=x86 headers
 for directory in "${directories[@]}"; do
-    echo "building $directory"
+    say "building $directory"
     build "$directory"
 done
-echo "$stamp" >"$out/.built"
+((${#sample[@]})) || echo "$stamp" >"$out/.built"

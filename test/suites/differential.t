@@ -1,6 +1,6 @@
 #!/bin/bash
 # The same binaries pass the same cases on plain Linux and on the LWK, in one guest, with more rounds.
-# vm: --numa 5 --mem 5120 --append init_on_alloc=0
+# vm: --numa 5 --mem 5120
 # timeout: 3600
 . "${0%/*}/../guest/cases.sh"
 

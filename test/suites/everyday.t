@@ -1,6 +1,5 @@
 #!/bin/bash
 # Programs that nobody prepared for the LWK do real work on it, and get the right answers.
-# vm: --append init_on_alloc=0
 # timeout: 3600
 . "${0%/*}/../lib/launch.sh"
 

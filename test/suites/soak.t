@@ -2,7 +2,6 @@
 # shellcheck disable=SC2154
 # The long form of the guest tests: kills, fuzzing beside real workloads for $SOAK_SECONDS, races, runs
 # and boots. $SOAK_ROUNDS sets how many, and $NAGI_SEED is the first seed.
-# vm: --append init_on_alloc=0
 # timeout: 10800
 . "${0%/*}/../guest/neighbour.sh"
 
@@ -87,5 +86,6 @@ check_all_is_back 'the races and the runs leak nothing' "$free_at_first"
 release_lwk
 
 check "the LWK boots and stops $((rounds / 10)) times" boot_and_stop
+relay cycles env CYCLES=20 "${0%/*}/../guest/admin-cycles.t"
 note_time 'the boots'
 done_testing

@@ -17,4 +17,4 @@ mkdir -p "$NAGI_BUILD"
     "$root/scripts/fetch-linux" latest
     "$root/scripts/build-module" latest -j "${JOBS:-$(nproc)}"
 } >&2
-"$root/test/vm" --kernel latest --append init_on_alloc=0 -- "$inside" test/site/trixie/cases
+"$root/test/vm" --kernel latest -- "$inside" test/site/trixie/cases

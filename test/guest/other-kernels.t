@@ -1,0 +1,29 @@
+#!/bin/bash
+# One use of each thing that the module does differently on another kernel, and of each way in which it leans on Linux.
+# Linux's own image cannot move, so nokaslr keeps it out of the GiB that the LWK wants.
+# vm: --numa 2 --mem 8192 --append nokaslr
+# kernels: 6.1 latest
+. "${0%/*}/admin.sh"
+
+mcreboot.sh -c 1,3 -m 96M@0,1088M@1 >&2 || bail_out 'the LWK did not boot'
+mcexec true
+free_at_first=$(free_bytes)
+
+relay 'LWK: huge' numactl --membind 1 mcexec "$programs/huge" a_huge_page_can_be_cut_protected_and_moved
+run_cases signals read_restarts_after_two_handlers
+run_cases process fork_beside_a_writing_thread filters_bind_all_calls_and_all_heirs
+run_cases exec exec_from_a_second_thread exec_keeps_a_lock_on_the_program_itself
+run_cases futex process_is_killed_holding_a_robust_mutex
+run_cases time vdso_and_call_tell_the_same_time cpu_clocks_count_work_and_not_sleep
+run_cases memory a_key_guards_memory_against_loads_and_calls a_watcher_supplies_missing_pages_to_loads_and_calls
+run_cases mappings shared_mapping_and_file_agree truncation_takes_pages_away
+run_cases sharing a_linux_process_reaches_into_ours process_vm_asks_for_the_right_each_time
+run_cases silence another_process_does_not_disturb_a_core
+relay 'LWK: transfers' mcexec --parallel-io "$programs/transfers" vectors_keep_their_order
+
+check 'all memory is free again' eventually has_free_bytes "$free_at_first"
+ihkosctl 0 inject panic 3
+check 'a panic is noticed' eventually has_status PANIC
+release_lwk
+check_untouched 'nothing is left behind'
+done_testing
