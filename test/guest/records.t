@@ -45,7 +45,8 @@ mcexec --record burst sh -c 'head -c 1000000 /dev/zero >/dev/null; sleep 3'
 holds 'a burst in a child sets the peak rate' burst '.[0].write | .bytes == 1000000 and .peak_rate > .mean_rate * 1.2'
 holds 'a new job counts from zero' burst '.[0].peak_memory_bytes < 8388608'
 
-mcexec --record spin perl -e 'until ((times)[0] >= 1) { for (1 .. 100000) {} }'
+# The launch takes time on Linux, which the record leaves out.
+mcexec --record spin perl -e '$end = (times)[0] + 1; until ((times)[0] >= $end) { for (1 .. 100000) {} }'
 holds 'CPU time is counted' spin '.[0] | .user_seconds >= 0.9 and .user_seconds <= .end - .start'
 
 for signal in KILL INT; do
