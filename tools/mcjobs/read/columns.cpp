@@ -138,6 +138,7 @@ std::vector<std::string> Columns::ignored() const
 std::vector<Shape> Columns::shapes() const
 {
     std::vector<Shape> shapes;
+    shapes.reserve(keys_.size());
     for (const std::string& key : keys_)
         shapes.push_back(is_free_text(key) ? Shape::FreeText : Shape::Any);
     for (const auto& [field, place] : texts_)

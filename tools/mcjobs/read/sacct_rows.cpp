@@ -182,7 +182,7 @@ bool SacctRows::next(Row& row)
         }
         if (readings == Readings::None || postponed_.size() >= most_postponed)
             refuse(row, readings);
-        postponed_.push_back({line_, std::move(row), false});
+        postponed_.push_back({line_, std::exchange(row, {}), false});
         postponing_ = true;
     }
     if (postponed_.empty())
