@@ -13,6 +13,4 @@ template <class T> void store_release(T& field, std::type_identity_t<T> value)
     __atomic_store_n(&field, value, __ATOMIC_RELEASE);
 }
 
-inline void full_barrier() { std::atomic_thread_fence(std::memory_order_seq_cst); }
-
 } // namespace nagi

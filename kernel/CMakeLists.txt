@@ -1,5 +1,5 @@
 set(arch ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/*.S)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/*.S ${arch}/syscall/*.cpp)
 
 # The vector registers always hold a program's state. Interrupts are off, but a fault can use the stack.
 set(code_flags -mcmodel=kernel -fno-pie -mgeneral-regs-only -mno-red-zone -mpopcnt -fno-stack-protector
@@ -8,7 +8,7 @@ set(code_flags -mcmodel=kernel -fno-pie -mgeneral-regs-only -mno-red-zone -mpopc
 # With the usual budget for inlining, any new code pushes something out of the path of a fault.
 list(APPEND code_flags --param=inline-unit-growth=80)
 add_library(lwk OBJECT ${sources} ${arch}/string.S)
-target_include_directories(lwk PRIVATE ${arch})
+target_include_directories(lwk PRIVATE ${arch}/lwk)
 target_compile_options(lwk PRIVATE ${code_flags} -Wno-invalid-offsetof)
 set_target_properties(lwk PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
@@ -35,3 +35,4 @@ add_custom_command(TARGET nagi.img POST_BUILD VERBATIM
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/kernel/*.cpp)
 nagi_unit_test(kernel-test SOURCES ${tests})
+target_include_directories(kernel-test PRIVATE ${arch}/lwk)

@@ -3,7 +3,6 @@
 #include "kernel/mm/allowance.h"
 #include "kernel/mm/far/pager.h"
 #include "kernel/mm/window.h"
-#include "kernel/offload/offload.h"
 
 namespace nagi {
 
@@ -13,34 +12,32 @@ Locked<AddressSpace::Registry>& AddressSpace::registry()
     return all;
 }
 
-Result<AddressSpace*> AddressSpace::create(const Job& job, UserAddr window_end)
+Result<void> AddressSpace::open(UserAddr window_end)
+{
+    TRY(set_up(*pages.lock(), window_end));
+    registry().lock()->living.push_back(registration_);
+    return {};
+}
+
+Result<void> AddressSpace::set_up(Pages& own, UserAddr window_end)
 {
     static constinit std::atomic<uint64_t> last_serial;
-    AddressSpace& space = *TRY(create_in_frame<AddressSpace>(job));
-    const auto set_up = [&](Pages& pages) -> Result<void> {
-        TRY(pages.table.create(space.record_.page_tables));
-        pages.regions.report_to(space.record_.regions);
-        pages.bounds = {UserAddr{NAGI_WINDOW_START}, window_end};
-        space.record_.serial = ++last_serial;
-        pages.tlb.describe(pages.table.root(), space.record_.serial);
-        pages.usage.report_to(space.record_, Core::at_index(job.index).record().job_memory);
-        space.tlb_ = &pages.tlb;
-        space.record_.page_table = raw(pages.table.root());
-        space.record_.allowance = space.record_.plenty = NAGI_UNLIMITED;
-        if (!space.has_far_memory())
-            return {};
-        space.record_.is_watched = 1;
-        pages.far = &Core::at_index(job.index).far.tier;
-        if (!(job.flags & NAGI_JOB_ONE_TABLE))
-            TRY(pages.tlb.core_tables.create(job.cores, space.record_.page_tables));
+    TRY(own.table.create(record_.page_tables));
+    own.regions.report_to(record_.regions);
+    own.bounds = {UserAddr{NAGI_WINDOW_START}, window_end};
+    record_.serial = ++last_serial;
+    own.tlb.describe(own.table.root(), record_.serial);
+    own.usage.report_to(record_, MemoryCore::at_index(job_.index).record().job_memory);
+    tlb_ = &own.tlb;
+    record_.page_table = raw(own.table.root());
+    record_.allowance = record_.plenty = NAGI_UNLIMITED;
+    if (!has_far_memory())
         return {};
-    };
-    if (const auto ready = set_up(*space.pages.lock()); !ready) {
-        destroy_in_frame(space);
-        return ready.error();
-    }
-    registry().lock()->living.push_back(space.registration_);
-    return &space;
+    record_.is_watched = 1;
+    own.far = &MemoryCore::at_index(job_.index).far_tier;
+    if (!(job_.flags & NAGI_JOB_ONE_TABLE))
+        TRY(own.tlb.core_tables.create(job_.cores, record_.page_tables));
+    return {};
 }
 
 AddressSpace::Held AddressSpace::with_serial(uint64_t serial)
@@ -55,29 +52,14 @@ AddressSpace::Held AddressSpace::with_serial(uint64_t serial)
     return found;
 }
 
-bool AddressSpace::add_thread(Thread& thread, const Thread* parent)
+void AddressSpace::mark_dying()
 {
-    const auto threads = threads_.lock();
-    if (parent) // Under the lock, so that it misses no filter that is meant for all threads.
-        thread.screen.inherit(parent->screen);
-    threads->list.push_back(thread);
-    return !threads->dying;
+    const auto all = registry().lock();
+    all->living.remove(registration_);
+    all->dying.push_back(registration_);
 }
 
-void AddressSpace::kill()
-{
-    {
-        const auto all = registry().lock();
-        all->living.remove(registration_);
-        all->dying.push_back(registration_);
-    }
-    const auto threads = threads_.lock();
-    threads->dying = true;
-    for (Thread& thread : threads->list)
-        thread.dismiss();
-}
-
-Result<void> AddressSpace::reap(nagi_frames& batch)
+Result<void> AddressSpace::drain(nagi_frames& batch)
 {
     window::free_batch(batch);
     if (holders_ > 0)
@@ -93,7 +75,6 @@ Result<void> AddressSpace::reap(nagi_frames& batch)
     if (batch.count > 0)
         return Errno::Again;
     leave_registry();
-    destroy_in_frame(*this);
     return {};
 }
 
@@ -112,23 +93,28 @@ void AddressSpace::leave_registry()
 
 Policy AddressSpace::policy_of_running_thread() const
 {
-    const Thread* const running = Core::current().thread;
+    const auto* const running = static_cast<const MemoryTask*>(Cpu::current().task);
     return running && &running->space() == this ? running->policy : Policy{};
 }
 
-Result<void> AddressSpace::resolve(Thread& self, UserAddr address, Access access)
+Result<void> AddressSpace::resolve(MemoryTask& self, UserAddr address, Access access)
 {
-    if (const auto outcome = pages.lock()->resolve(address, access, self.policy);
-        outcome.error() != Errno::Remote)
-        return outcome;
-    TRY(offload::ask(self, NAGI_RESOLVE, {raw(address), access == Access::Write}));
-    const nagi_mirror_pages& mirrored = self.mailbox.payload.mirror;
-    if (access == Access::Execute && !mirrored.executable)
-        return Errno::Denied;
-    return pages.lock()->install(mirrored);
+    const auto outcome = TRY(backing_for(address, access))->fault(self, address, access);
+    return outcome.error() == Errno::Remote ? Errno::None : outcome.error(); // It has been replaced since.
 }
 
-[[gnu::noinline]] Result<void> AddressSpace::resolve_with_care(Thread& self, UserAddr address, Access access)
+// Where no region is, a stack may grow, or above the window the proxy may have memory.
+Result<const Backing*> AddressSpace::backing_for(UserAddr address, Access access)
+{
+    const auto locked = pages.share();
+    if (const Region* const region = locked->regions.tree().containing(address))
+        return region->rights.allow(access) ? Result(region->backing) : Errno::Denied;
+    const bool is_the_proxys = address >= locked->bounds.end && address < arch::user_limit;
+    return &Backing::of(is_the_proxys ? NAGI_REGION_MIRROR : 0, job_);
+}
+
+[[gnu::noinline]] Result<void> AddressSpace::resolve_with_care(MemoryTask& self, UserAddr address,
+                                                               Access access)
 {
     TRY(allowance::secure_fault(self));
     if (has_far_memory())
@@ -138,15 +124,16 @@ Result<void> AddressSpace::resolve(Thread& self, UserAddr address, Access access
     return resolve(self, address, access);
 }
 
-Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access access)
+Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Access access)
 {
-    self.mailbox.faults++;
+    self.count_fault();
     if (!is_watched() && pages.share()->back_if_empty(address, access, self.policy)) [[likely]]
         return {};
     return handle_rare_fault(self, address, access);
 }
 
-[[gnu::noinline]] Result<void> AddressSpace::handle_rare_fault(Thread& self, UserAddr address, Access access)
+[[gnu::noinline]] Result<void> AddressSpace::handle_rare_fault(MemoryTask& self, UserAddr address,
+                                                               Access access)
 {
     if (const auto key = key_at(address); key && !arch::key_allows(*key, access))
         return Errno::KeyDenied;
@@ -157,7 +144,7 @@ Result<void> AddressSpace::handle_fault(Thread& self, UserAddr address, Access a
 
     // The access will be tried again. If memory is free elsewhere, only the process's own policy is at fault.
     if (!reclaim_untouched_pages())
-        TRY(offload::ask(self, NAGI_SHORTAGE, {frames::free_bytes(frames::nodes()) > 4 * large_page_size}));
+        TRY(self.ask(NAGI_SHORTAGE, {frames::free_bytes(frames::nodes()) > 4 * large_page_size}));
     return {};
 }
 

@@ -1,29 +1,21 @@
 #pragma once
 
-#include "base/id_set.h"
+#include "kernel/link/mutex.h"
+#include "kernel/mm/memory_task.h"
 #include "kernel/mm/pages.h"
-#include "kernel/process/job.h"
-#include "kernel/process/peer_cache.h"
-#include "kernel/sched/futex_table.h"
-#include "kernel/sched/mutex.h"
 
 namespace nagi {
 
-// The twin of one Linux address space. The driver decides when it ends: kill(), then reap().
+// The LWK's side of one Linux address space. Program adds what its threads share beside memory.
 class AddressSpace {
 public:
-    static Result<AddressSpace*> create(const Job& job, UserAddr window_end);
     static AddressSpace& with_handle(uint64_t handle) { return *reinterpret_cast<AddressSpace*>(handle); }
     uint64_t handle() const { return reinterpret_cast<uint64_t>(this); }
-
-    void kill();
-
-    // Frees the batch, and refills it with frames that Linux must let go of. Gives Again until it is gone.
-    Result<void> reap(nagi_frames& batch);
 
     // It is not reaped while it is held.
     void hold() { holders_++; }
     void release() { holders_--; }
+    bool has_one_holder() const { return holders_ == 1; }
     struct Release {
         void operator()(AddressSpace* space) const { space->release(); }
     };
@@ -48,22 +40,17 @@ public:
         }
     }
 
-    // Returns false if the space is dying. The thread is listed either way.
-    bool add_thread(Thread& thread, const Thread* parent);
-    void remove_thread(Thread& thread) { threads_.lock()->list.remove(thread); }
-    bool has_one_holder() const { return holders_ == 1; }
-    template <class Visit> void for_each_thread(Visit visit)
-    {
-        const auto threads = threads_.lock();
-        for (Thread& thread : threads->list)
-            visit(thread);
-    }
-
     // Beside the errors of Pages::resolve(), Io stands for a bus error, and there is KeyDenied.
-    Result<void> handle_fault(Thread& self, UserAddr address, Access access);
+    Result<void> handle_fault(MemoryTask& self, UserAddr address, Access access);
 
-    // The same, but it gives NoMemory at once, and knows nothing of paging.
-    Result<void> resolve(Thread& self, UserAddr address, Access access);
+    // The same, but it gives NoMemory at once, and makes no room.
+    Result<void> resolve(MemoryTask& self, UserAddr address, Access access);
+
+    // For a new region. The flags are of enum nagi_region_flag.
+    Attributes attributes(Rights rights, uint32_t flags) const
+    {
+        return {&Backing::of(flags, job_), rights, flags};
+    }
 
     std::optional<unsigned> key_at(UserAddr address);
 
@@ -72,7 +59,6 @@ public:
     size_t shed(bool may_interrupt);
 
     const Job& job() const { return job_; }
-    bool is_traced() const { return (job_.flags & NAGI_JOB_TRACE) != 0; }
     bool has_far_memory() const { return (job_.flags & NAGI_JOB_FAR_MEMORY) != 0; }
     bool is_watched() const { return record_.is_watched != 0; }
     const nagi_space_record& record() const { return record_; }
@@ -80,52 +66,28 @@ public:
     Policy policy_of_running_thread() const;
 
     Locked<Pages, SharedSpinLock> pages;
-    FutexTable<Thread> futexes;
-    Locked<PeerCache> peers;
-
-    // While several processes share it, any of them can leave while it lives on, so no pid stands for it.
-    void count_guests(int change)
-    {
-        guests_ += change;
-        PeerCache::forget_everywhere();
-    }
-    bool has_guests() const { return guests_ != 0; }
-
     uint64_t parent_serial = 0; // If it was forked.
-    std::atomic<uint32_t> barrier_registrations = 0;
-    std::atomic<bool> linux_has_futex2 = false;
-    IdSet<NAGI_MAX_CPUS> concurrency_ids;
-
-    // While it is set, a thread passes the layout lock before it runs its program.
-    std::atomic<bool> paused = false;
 
     // Orders changes of layout, and guards `plan`. A fault never takes it.
     Mutex layout;
-    struct Copy {
-        UserAddr heap_start{};
-        UserAddr heap_end{};
-        int pid = 0; // Only if there are several.
-    };
     struct Plan {
         UserAddr mapping_top{};
-        Copy first_copy;
-        uint32_t future_locks = 0;  // Region flags, from mlockall.
-        bool large_vectors = false; // The program may use registers that make signal frames much larger.
+        uint32_t future_locks = 0;                                     // Region flags, from mlockall.
         bool reading_implies_code = false;                             // READ_IMPLIES_EXEC
         bool denies_new_code = false, child_may_have_new_code = false; // PR_SET_MDWE
         uint8_t key_for_code = 0;                                      // That can only be executed.
         uint16_t keys = 1;                                             // A bit for each that the program has.
     } plan;
 
-    // With PVAS, the space holds several copies of the program. The layout lock guards these too.
-    std::atomic<bool> has_copies = false;
-    FrameArray<Copy, NAGI_MAX_COPIES> other_copies;
-    Copy& copy_of(const Thread& thread)
-    {
-        return thread.copy == 0 ? plan.first_copy : other_copies[thread.copy];
-    }
-
+protected:
     explicit AddressSpace(const Job& job) : job_(job) {}
+    ~AddressSpace() = default;
+
+    // Its life, in order. To drain is to free the batch, and to refill it with frames that Linux must let go
+    // of. That gives Again until nothing is left, and then the space may be destroyed.
+    Result<void> open(UserAddr window_end);
+    void mark_dying();
+    Result<void> drain(nagi_frames& batch);
 
 private:
     struct Registration {
@@ -136,21 +98,17 @@ private:
         List<Registration, &Registration::link> living, dying;
     };
     static Locked<Registry>& registry();
+    Result<void> set_up(Pages& own, UserAddr window_end);
     void leave_registry();
-    Result<void> handle_rare_fault(Thread& self, UserAddr address, Access access);
-    Result<void> resolve_with_care(Thread& self, UserAddr address, Access access);
-
-    struct Threads {
-        List<Thread, &Thread::space_link> list;
-        bool dying = false;
-    };
+    Result<const Backing*> backing_for(UserAddr address, Access access);
+    Result<void> handle_rare_fault(MemoryTask& self, UserAddr address, Access access);
+    Result<void> resolve_with_care(MemoryTask& self, UserAddr address, Access access);
 
     Job job_;
     nagi_space_record record_{};
     Tlb* tlb_ = nullptr; // It lies in `pages`, and needs no lock.
     Registration registration_{this};
-    Locked<Threads> threads_;
-    std::atomic<unsigned> holders_ = 0, guests_ = 0;
+    std::atomic<unsigned> holders_ = 0;
 };
 
 // Takes back what was backed ahead of use, from every process. Returns whether there was any.

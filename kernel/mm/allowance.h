@@ -3,24 +3,23 @@
 #pragma once
 
 #include "kernel/mm/address_space.h"
-#include "kernel/offload/offload.h"
 
 namespace nagi::allowance {
 
 // Returns when the process may take another page. That may cost it, or another in its cgroup, its life.
-inline Result<void> secure_fault(Thread& self)
+inline Result<void> secure_fault(MemoryTask& self)
 {
     while (!nagi_can_afford_fault(&self.space().record()))
-        TRY(offload::ask(self, NAGI_ASK_ALLOWANCE));
+        TRY(self.ask(NAGI_ASK_ALLOWANCE));
     return {};
 }
 
 // For memory that the process can do without.
-inline bool has_room_for(Thread& self, size_t bytes)
+inline bool has_room_for(MemoryTask& self, size_t bytes)
 {
     const nagi_space_record& record = self.space().record();
     return !self.space().is_watched() || nagi_can_afford(&record, bytes) ||
-           (offload::ask(self, NAGI_ASK_ALLOWANCE, {bytes}) && nagi_can_afford(&record, bytes));
+           (self.ask(NAGI_ASK_ALLOWANCE, {bytes}) && nagi_can_afford(&record, bytes));
 }
 
 } // namespace nagi::allowance

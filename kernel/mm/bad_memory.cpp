@@ -1,10 +1,9 @@
 #include "kernel/mm/bad_memory.h"
 
-#include "kernel/lib/log.h"
+#include "kernel/cpu/rendezvous.h"
+#include "kernel/frames/hiding.h"
+#include "kernel/hal/log.h"
 #include "kernel/mm/address_space.h"
-#include "kernel/offload/offload.h"
-#include "kernel/process/signal.h"
-#include "kernel/sched/rendezvous.h"
 
 namespace nagi {
 namespace {
@@ -53,20 +52,13 @@ void retire_far_page_alone(unsigned job, FarAddr page)
 
 } // namespace
 
-void raise_bad_memory(Thread& self, PhysAddr address)
-{
-    const auto touched = self.space().pages.share()->address_of(align_down(address));
-    if (offload::ask(self, NAGI_REPORT_BAD_PAGE, {raw(address)}))
-        raise_memory_fault(self, Errno::BadMemory, touched.value_or(UserAddr{}));
-}
-
 void retire_page(PhysAddr page)
 {
     frames::empty_cache();
     meet_all_cores();
-    if (Core::current().index() == 0) {
+    if (MemoryCore::current().index() == 0) {
         retire_alone(page);
-        std::ignore = arch::hide_page(page); // If there is no memory for that, it is still not used.
+        std::ignore = frames::hide_for_good(page); // If there is no memory for that, it is still not used.
     }
     meet_all_cores();
     arch::flush_all_pages();
@@ -75,8 +67,8 @@ void retire_page(PhysAddr page)
 void retire_far_page(uint64_t loan, size_t index)
 {
     meet_all_cores();
-    for (unsigned job = 0; job < boot_record->core_count && Core::current().index() == 0; job++) {
-        if (const auto start = Core::at_index(job).far.tier.lock()->retire(loan))
+    for (unsigned job = 0; job < boot_record->core_count && MemoryCore::current().index() == 0; job++) {
+        if (const auto start = MemoryCore::at_index(job).far_tier.lock()->retire(loan))
             retire_far_page_alone(job, *start + index * page_size);
     }
     meet_all_cores();

@@ -20,18 +20,24 @@ inline Result<void> map_zeros(EntrySlot& slot, Placement placement, PageSize siz
 
 } // namespace
 
+[[gnu::always_inline]] inline Result<void> Pages::back_first_touch(Leaf hole, UserAddr address,
+                                                                   const Region& region, Access access,
+                                                                   const Policy& threads_policy) const
+{
+    const Policy& policy = policy_for(region, threads_policy);
+    return access == Access::Write ? back(hole, address, region, policy, Need::Firm)
+                                   : back_for_reading(hole, address, region, policy);
+}
+
 Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const
 {
-    const Region* const region = regions.tree().containing(address);
-    if (!region || region->has(NAGI_REGION_MIRROR | NAGI_REGION_WATCH_MISSING) ||
-        !region->rights.allow(access))
+    const Region* const region = regions.with_frames_at(address);
+    if (!region || region->has(NAGI_REGION_WATCH_MISSING) || !region->rights.allow(access))
         return Errno::Again;
     const Leaf leaf = table.find(address);
     if (!leaf.slot->load().empty())
         return Errno::Again;
-    const Policy& policy = policy_for(*region, threads_policy);
-    return access == Access::Write ? back(leaf, address, *region, policy, Need::Firm)
-                                   : back_for_reading(leaf, address, *region, policy);
+    return back_first_touch(leaf, address, *region, access, threads_policy);
 }
 
 Result<const Region*> Pages::find_region(UserAddr address, Access access)
@@ -44,7 +50,7 @@ Result<const Region*> Pages::find_region(UserAddr address, Access access)
     }
     if (!region->rights.allow(access))
         return Errno::Denied;
-    if (region->is_mirror())
+    if (!region->has_frames())
         return Errno::Remote;
     if (region->watcher != 0 && user_fault(address, access))
         return Errno::Watched;
@@ -56,11 +62,8 @@ Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threa
     const Region& region = *TRY(find_region(address, access));
     const Leaf leaf = table.find(address);
     const Entry entry = leaf.slot->load();
-    if (entry.empty()) {
-        const Policy& policy = policy_for(region, threads_policy);
-        return access == Access::Write ? back(leaf, address, region, policy, Need::Firm)
-                                       : back_for_reading(leaf, address, region, policy);
-    }
+    if (entry.empty())
+        return back_first_touch(leaf, address, region, access, threads_policy);
     if (entry.is_far_or_lost())
         return bring_back(leaf, address, threads_policy);
     if (entry.is_shared() && access == Access::Write)
@@ -86,8 +89,8 @@ Result<void> Pages::make_own(UserAddr address, Range reach, Access access, const
 
 Result<std::byte*> Pages::force(UserAddr address, Access access)
 {
-    const Region* const region = regions.tree().containing(address);
-    if (!region || region->is_mirror())
+    const Region* const region = regions.with_frames_at(address);
+    if (!region)
         return Errno::Fault;
     if (user_fault(address, access))
         return Errno::Watched;
@@ -149,7 +152,7 @@ bool Pages::deserves_large_page(Range large, const Region& region) const
 
     // A reservation that could never be filled is likely to be used sparsely, unless it is used in order.
     const auto is_used = [&](UserAddr address) { return !table.find(address).slot->load().is_untouched(); };
-    return (far || memory_is_plentiful()) && usage.record().plenty > 0 &&
+    return (region.backing->is_paged || memory_is_plentiful()) && usage.record().plenty > 0 &&
            (region.range.size() <= frames::total_bytes() || is_used(large.start - page_size));
 }
 

@@ -6,7 +6,7 @@ namespace nagi {
 Result<void> Pages::copy_to(Pages& child, bool alone)
 {
     const auto is_inherited = [](const Region& region) {
-        return !region.has(NAGI_REGION_MIRROR | NAGI_REGION_DONT_FORK | NAGI_REGION_WIPE_ON_FORK);
+        return region.has_frames() && !region.has(NAGI_REGION_DONT_FORK | NAGI_REGION_WIPE_ON_FORK);
     };
 
     // First stop all writes, so that the child sees one moment.

@@ -6,9 +6,9 @@ namespace nagi {
 std::optional<unsigned> Pages::node_for_huge_page(Range huge, const Policy& threads_policy) const
 {
     // Some CPUs stop if code is fetched from a page while its size changes.
-    const Region* const region = regions.tree().containing(huge.start);
-    if (!arch::features.gigabyte_pages || far || !region || !region->range.contains(huge) ||
-        region->is_mirror() || needs_small_pages(*region) || region->rights != read_write)
+    const Region* const region = regions.with_frames_at(huge.start);
+    if (!arch::features.gigabyte_pages || !region || region->backing->is_paged ||
+        !region->range.contains(huge) || needs_small_pages(*region) || region->rights != read_write)
         return std::nullopt;
     const Policy& policy = policy_for(*region, threads_policy);
     const Leaf leaf = table.find(huge.start);
@@ -24,7 +24,7 @@ Result<void> Pages::map_huge(Range huge, Frame& first, Need need)
     for (size_t offset = 0; offset < huge_page_size; offset += large_page_size)
         usage.add(first, PageSize::Large);
     usage.publish();
-    Core::current().counters().huge_pages++;
+    MemoryCore::current().counters().huge_pages++;
     return {};
 }
 

@@ -10,9 +10,6 @@ namespace {
 
 constexpr Range low_addresses{UserAddr{1 << 30}, UserAddr{size_t{2} << 30}};
 
-// Beyond this much, a process's files may be reclaimed: locking them all could starve Linux.
-constexpr size_t most_kept_in_place = size_t{512} << 20;
-
 bool lies_under_stack(const RangeTree<Region>& tree, UserAddr end)
 {
     const Region* const above = tree.first_ending_above(end);
@@ -31,20 +28,20 @@ std::optional<UserAddr> highest_fit(const RangeTree<Region>& tree, Range bounds,
     return std::nullopt;
 }
 
-Result<void> put_window(Thread& self, Range range, const Attributes* fresh)
+Result<void> put_window(MemoryTask& self, Range range, const Attributes* fresh)
 {
     if (range.start >= self.space().pages.unlocked().bounds.end)
-        return offload::perform(self, __NR_munmap, {raw(range.start), range.size()}).error();
+        return self.perform(__NR_munmap, {raw(range.start), range.size()}).error();
     return window::show(self, range, fresh ? fresh->window_rights() : read_write);
 }
 
 // Takes out what is there, and puts the new region in if there is one. Linux may refuse to give up a part
 // of its own mapping, so it is asked before anything changes here.
-Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool linux_has_agreed = false)
+Result<void> replace(MemoryTask& self, Range range, const Attributes* fresh, bool linux_has_agreed = false)
 {
     Removed removed;
     uint64_t watchers = 0;
-    const bool linux_is_done = linux_has_agreed || (fresh && fresh->is_mirror());
+    const bool linux_is_done = linux_has_agreed || (fresh && !fresh->has_frames());
     bool window_differs = fresh && !fresh->under_plain_window(), must_ask_first = false;
     {
         const auto pages = self.space().pages.lock();
@@ -53,8 +50,10 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
         } else {
             TRY(fresh ? pages->prepare(range) : pages->prepare_to_unmap(range));
             uint32_t old_flags = 0;
+            bool proxy_has_part = false;
             pages->regions.for_each(range, [&](const Region& old, Range) {
                 old_flags |= old.flags;
+                proxy_has_part |= !old.has_frames();
                 window_differs |= !old.under_plain_window();
             });
             if (old_flags & (NAGI_REGION_SEALED | NAGI_REGION_WATCHED)) [[unlikely]] {
@@ -62,16 +61,20 @@ Result<void> replace(Thread& self, Range range, const Attributes* fresh, bool li
                     return Errno::NotPermitted;
                 watchers = pages->watchers_of(range);
             }
-            must_ask_first = (old_flags & NAGI_REGION_MIRROR) && !linux_is_done;
-            if (!must_ask_first)
+            must_ask_first = proxy_has_part && !linux_is_done;
+            if (must_ask_first)
+                pages->replacements++;
+            else
                 pages->unmap(range, removed);
         }
         if (fresh && !must_ask_first)
             pages->regions.add(range, *fresh);
     }
     if (must_ask_first) [[unlikely]] {
-        TRY(put_window(self, range, fresh));
-        return replace(self, range, fresh, true);
+        const auto asked = put_window(self, range, fresh);
+        const auto outcome = asked ? replace(self, range, fresh, true) : asked;
+        self.space().pages.lock()->replacements++;
+        return outcome;
     }
     TRY(window::withdraw(self, removed));
     if (watchers != 0) [[unlikely]]
@@ -128,7 +131,7 @@ Result<void> check_limits(AddressSpace& space, Range range, const Attributes& at
     return fits ? Errno::None : Errno::NoMemory;
 }
 
-Result<void> map(Thread& self, Range range, const Attributes& attributes)
+Result<void> map(MemoryTask& self, Range range, const Attributes& attributes)
 {
     const auto outcome = replace(self, range, &attributes);
     if (!outcome && self.space().pages.lock()->regions.covers(range))
@@ -136,7 +139,7 @@ Result<void> map(Thread& self, Range range, const Attributes& attributes)
     return outcome;
 }
 
-Result<void> unmap(Thread& self, Range range)
+Result<void> unmap(MemoryTask& self, Range range)
 {
     const Range bounds = self.space().pages.unlocked().bounds;
     if (const Range inside = range & bounds; !inside.empty())
@@ -152,7 +155,7 @@ Result<void> unmap(Thread& self, Range range)
     return {};
 }
 
-Result<void> protect(Thread& self, const Piece& piece, Rights rights)
+Result<void> protect(MemoryTask& self, const Piece& piece, Rights rights)
 {
     Attributes changed = piece;
     changed.rights = rights;
@@ -167,15 +170,7 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights)
             return Errno::NoMemory;
         TRY(pages->prepare(piece.range));
     }
-    if (piece.is_mirror() && rights.key() == piece.rights.key())
-        TRY(offload::perform(self, __NR_mprotect,
-                             {raw(piece.range.start), piece.range.size(), rights.for_mirror()}));
-    else if (piece.is_mirror())
-        TRY(offload::perform(
-            self, __NR_pkey_mprotect,
-            {raw(piece.range.start), piece.range.size(), rights.for_mirror(), rights.key()}));
-    else if (changed.window_rights() != piece.window_rights())
-        TRY(window::show(self, piece.range, changed.window_rights()));
+    TRY(piece.backing->prepare_rights(self, piece, changed));
 
     Removed removed;
     {
@@ -185,14 +180,12 @@ Result<void> protect(Thread& self, const Piece& piece, Rights rights)
     }
     TRY(window::withdraw(self, removed));
     if (piece.has(NAGI_REGION_LOCKED) && rights.writable() && !piece.rights.writable())
-        back_ahead(self, piece.range, changed);
+        changed.backing->back_ahead(self, piece.range, changed);
     return {};
 }
 
-Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_clear, uint32_t to_set)
+Result<void> change(AddressSpace& space, const Piece& piece, const Attributes& changed)
 {
-    Attributes changed = piece;
-    changed.flags = (piece.flags & ~to_clear) | to_set;
     if (changed == piece)
         return {};
     const auto pages = space.pages.lock();
@@ -201,7 +194,21 @@ Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_c
     return {};
 }
 
-Result<void> discard(Thread& self, Range range)
+Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_clear, uint32_t to_set)
+{
+    Attributes changed = piece;
+    changed.flags = (piece.flags & ~to_clear) | to_set;
+    return change(space, piece, changed);
+}
+
+Result<void> change_policy(AddressSpace& space, const Piece& piece, const Policy& policy)
+{
+    Attributes changed = piece;
+    changed.policy = policy;
+    return change(space, piece, changed);
+}
+
+Result<void> discard(MemoryTask& self, Range range)
 {
     Removed removed;
     {
@@ -218,65 +225,35 @@ Result<void> check_unsealed(AddressSpace& space, Range range)
                                                                                  : Errno::None;
 }
 
-Result<void> adopt_above_window(Thread& self, Range range)
+Result<void> adopt_above_window(MemoryTask& self, Range range)
 {
     AddressSpace& space = self.space();
     const auto held = TRY(space.layout.lock(self));
     range = range & Range{space.pages.unlocked().bounds.end, arch::user_limit};
     const auto is_known = [&] { return range.empty() || space.pages.share()->regions.covers(range); };
-    while (!is_known() &&
-           TRY(offload::ask(self, NAGI_FIND_MAPPING, {raw(range.start), raw(range.end)})) != 0) {
-        const nagi_segment& found = self.mailbox.payload.segment;
-        const Range whole{UserAddr{found.start}, UserAddr{found.end}};
+    while (!is_known()) {
+        const auto found = TRY(self.find_mapping(range));
+        if (!found)
+            break;
+        const Range whole{UserAddr{found->start}, UserAddr{found->end}};
         const auto pages = space.pages.lock();
         TRY(pages->regions.reserve());
         if (!pages->regions.tree().first_in(whole))
-            pages->regions.add(whole, {{found.rights}, found.flags});
+            pages->regions.add(whole, space.attributes({found->rights}, found->flags));
         range.start = whole.end;
     }
     return {};
 }
 
-Result<long> map_in_proxy(Thread& self, Range range, nagi_operation operation, unsigned number,
-                          const offload::Arguments& arguments)
+Result<long> map_in_proxy(MemoryTask& self, Range range, nagi_operation operation, unsigned number,
+                          const Arguments& arguments)
 {
     TRY(check_unsealed(self.space(), range));
     TRY(self.space().pages.lock()->prepare(range));
-    const auto mapped = offload::ask(self, operation, arguments, number);
+    const auto mapped = self.ask(operation, arguments, number);
     if (!mapped && TRY(window::mend(self, range)))
         TRY(unmap(self, range));
     return mapped;
-}
-
-bool should_keep_in_place(AddressSpace& space, size_t size)
-{
-    return space.pages.share()->regions.totals().mirrored + size <= most_kept_in_place;
-}
-
-void keep_in_place(Thread& self, Range range)
-{
-    if (should_keep_in_place(self.space(), 0))
-        std::ignore = offload::perform(self, __NR_mlock2, {raw(range.start), range.size(), MLOCK_ONFAULT});
-}
-
-void stop_keeping_in_place(Thread& self)
-{
-    std::ignore = for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) {
-        if (piece.is_mirror() && !piece.has(NAGI_REGION_LOCKED))
-            std::ignore = offload::perform(self, __NR_munlock, {raw(piece.range.start), piece.range.size()});
-        return Result<void>();
-    });
-}
-
-Result<long> perform_unlocked(Thread& self, const Piece& piece, OwnCall number,
-                              const offload::Arguments& arguments)
-{
-    if (piece.has(NAGI_REGION_LOCKED))
-        return offload::perform(self, number, arguments);
-    std::ignore = offload::perform(self, __NR_munlock, {raw(piece.range.start), piece.range.size()});
-    const auto result = offload::perform(self, number, arguments);
-    keep_in_place(self, piece.range);
-    return result;
 }
 
 } // namespace nagi::layout

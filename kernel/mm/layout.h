@@ -1,8 +1,7 @@
 // Changes that keep the LWK's regions and the proxy's mappings alike. Hold the space's layout lock.
 #pragma once
 
-#include "kernel/mm/backing.h"
-#include "kernel/offload/offload.h"
+#include "kernel/mm/populate.h"
 
 namespace nagi::layout {
 
@@ -19,35 +18,31 @@ Result<UserAddr> find_room(AddressSpace& space, const Wish& wish);
 Result<void> check_limits(AddressSpace& space, Range range, const Attributes& attributes);
 
 // Replaces what is there. Mirrored memory must be in the proxy already.
-Result<void> map(Thread& self, Range range, const Attributes& attributes);
-Result<void> unmap(Thread& self, Range range);
-Result<void> protect(Thread& self, const Piece& piece, Rights rights);
+Result<void> map(MemoryTask& self, Range range, const Attributes& attributes);
+Result<void> unmap(MemoryTask& self, Range range);
+Result<void> protect(MemoryTask& self, const Piece& piece, Rights rights);
+Result<void> discard(MemoryTask& self, Range range);
+
+// For what neither the pages nor the proxy's mappings show.
+Result<void> change(AddressSpace& space, const Piece& piece, const Attributes& changed);
 Result<void> change_flags(AddressSpace& space, const Piece& piece, uint32_t to_clear, uint32_t to_set);
-Result<void> discard(Thread& self, Range range);
+Result<void> change_policy(AddressSpace& space, const Piece& piece, const Policy& policy);
 
 // NotPermitted if any of the range is sealed.
 Result<void> check_unsealed(AddressSpace& space, Range range);
 
 // Linux maps some things above the window of its own accord, such as the vDSO and the rings of AIO. They get
 // regions when a call first names them. Do not hold the layout lock.
-Result<void> adopt_above_window(Thread& self, Range range);
-inline Result<void> adopt(Thread& self, Range range)
+Result<void> adopt_above_window(MemoryTask& self, Range range);
+inline Result<void> adopt(MemoryTask& self, Range range)
 {
     return range.end > self.space().pages.unlocked().bounds.end ? adopt_above_window(self, range)
                                                                 : Result<void>();
 }
 
 // Makes the proxy map something over the range. A failure may leave the range unmapped, as on Linux.
-Result<long> map_in_proxy(Thread& self, Range range, nagi_operation operation, unsigned number,
-                          const offload::Arguments& arguments);
-
-// The proxy locks mirrored pages, so that Linux does not move them and interrupt us. Some calls refuse
-// locked memory, and are made with the lock lifted unless it is the program's own.
-bool should_keep_in_place(AddressSpace& space, size_t size);
-void keep_in_place(Thread& self, Range range);
-void stop_keeping_in_place(Thread& self); // When those locks have used up the limit of the program's own.
-Result<long> perform_unlocked(Thread& self, const Piece& piece, OwnCall number,
-                              const offload::Arguments& arguments);
+Result<long> map_in_proxy(MemoryTask& self, Range range, nagi_operation operation, unsigned number,
+                          const Arguments& arguments);
 
 // Acts on each piece, with no spin lock held. A hole gives NoMemory: at once, or after the other pieces.
 enum class AtHole : uint8_t { Stop, GoOn };

@@ -17,7 +17,7 @@ Result<void> Pages::install(const nagi_mirror_pages& mirrored)
             continue;
         if (!region || !region->range.contains(address))
             region = regions.tree().containing(address);
-        if (region ? !region->is_mirror() || region->rights.none() : address < bounds.end)
+        if (region ? region->has_frames() || region->rights.none() : address < bounds.end)
             continue;
         const uint32_t by_linux =
             (found & NAGI_MIRROR_WRITABLE ? PROT_WRITE : 0) | (mirrored.executable ? PROT_EXEC : 0);

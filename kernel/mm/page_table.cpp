@@ -1,5 +1,7 @@
 #include "kernel/mm/page_table.h"
 
+#include "kernel/hal/kernel_map.h"
+
 namespace nagi {
 
 Result<void> PageTable::create(__u64& size)

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernel/lib/locked.h"
-#include "kernel/mm/shares.h"
-#include "lwk/page_entry.h"
+#include "kernel/cpu/locked.h"
+#include "kernel/frames/shares.h"
+#include "kernel/hal/paging.h"
 
 namespace nagi {
 

@@ -6,7 +6,7 @@ namespace {
 uint8_t describe(const Pages& pages, UserAddr address)
 {
     const Region* const region = pages.regions.tree().containing(address);
-    if (region ? region->is_mirror() : address >= pages.bounds.end)
+    if (region ? !region->has_frames() : address >= pages.bounds.end)
         return NAGI_PAGE_IS_LINUXS;
     if (!region)
         return 0;
@@ -42,9 +42,7 @@ void forget_use(AddressSpace& space, uint64_t what)
     if (pages->tlb.core_tables.exist())
         return;
     pages->drop_untouched(all_addresses); // Or a read would make one seem written.
-    pages->regions.for_each(all_addresses, [&](Region& region, Range range) {
-        if (region.is_mirror())
-            return;
+    pages->regions.for_each_with_frames(all_addresses, [&](Region& region, Range range) {
         if (what == NAGI_USE_WRITES)
             region.flags |= NAGI_REGION_SAVED;
         pages->table.for_each(range, [&](Pages::Leaf leaf) {

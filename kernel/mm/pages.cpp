@@ -125,7 +125,7 @@ void Pages::unmap(Range range, Removed& removed)
 void Pages::protect(Range range, const Attributes& attributes, Removed& removed)
 {
     regions.change(range, attributes);
-    if (attributes.is_mirror())
+    if (!attributes.has_frames())
         return discard(range, removed); // Only Linux knows which of the pages may be written.
     table.demote(range);
     table.for_each(range, [&](Leaf leaf) {

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "kernel/hal/kernel_map.h"
 #include "kernel/mm/page_table.h"
 #include "kernel/mm/region_map.h"
 #include "kernel/mm/region_names.h"
 #include "kernel/mm/tlb.h"
 #include "kernel/mm/usage.h"
-#include "lwk/user_access.h"
 
 namespace nagi {
 
@@ -25,6 +25,9 @@ public:
     bool small_pages_only = false; // After PR_SET_THP_DISABLE.
     RegionNames names;
     FrameList withheld; // Seen by Linux, which can no longer be asked to let go. Freed with the space.
+
+    // It is odd while the proxy has lost a mapping whose region is still here.
+    uint64_t replacements = 0;
 
     const nagi_limits& limits() const { return usage.record().limits; }
 
@@ -128,6 +131,8 @@ private:
     Result<const Region*> find_region(UserAddr address, Access access);
     Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy,
                       Need need) const;
+    Result<void> back_first_touch(Leaf hole, UserAddr address, const Region& region, Access access,
+                                  const Policy& threads_policy) const;
     Result<void> back_for_reading(Leaf hole, UserAddr address, const Region& region,
                                   const Policy& policy) const;
     Result<void> bring_back(Leaf leaf, UserAddr address, const Policy& threads_policy);
@@ -150,9 +155,8 @@ private:
     void drop_far(Entry entry, PageSize size);
     template <class Visit> void for_each_pageable(Range range, Visit visit) const
     {
-        regions.for_each(range, [&](const Region& region, Range part) {
-            if (region.has(NAGI_REGION_MIRROR | NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB |
-                           NAGI_REGION_WATCHED))
+        regions.for_each_with_frames(range, [&](const Region& region, Range part) {
+            if (region.has(NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB | NAGI_REGION_WATCHED))
                 return;
             table.for_each(part, [&](Leaf leaf) {
                 if (leaf.slot->load().has_own_frame())
@@ -174,7 +178,7 @@ inline const Policy& policy_for(const Region& region, const Policy& threads_poli
 
 inline Placement place(const Policy& policy, UserAddr address, PageSize size)
 {
-    return policy.place(address, size, Core::current().frame_cache.node);
+    return policy.place(address, size, MemoryCore::current().frame_cache.node);
 }
 
 // While this holds, memory is spent freely to save faults.

@@ -1,6 +1,6 @@
 #include "kernel/mm/policy.h"
 
-#include "kernel/sched/core.h"
+#include "kernel/mm/memory_core.h"
 
 namespace nagi {
 namespace {
@@ -24,7 +24,7 @@ unsigned nth_node(NodeSet nodes, uint64_t n)
 unsigned node_by_weight(NodeSet nodes, uint64_t n)
 {
     const auto weight = [](NodeSet rest) {
-        return std::max<unsigned>(Core::current().node_weights[std::countr_zero(rest)], 1);
+        return std::max<unsigned>(MemoryCore::current().node_weights[std::countr_zero(rest)], 1);
     };
     unsigned sum = 0;
     for (NodeSet rest = nodes; rest != 0; rest &= rest - 1)

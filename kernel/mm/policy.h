@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "kernel/mm/frames.h"
+#include "kernel/frames/frames.h"
 
 namespace nagi {
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "base/range_tree.h"
+#include "base/rights.h"
 #include "ihk/abi/request.h"
-#include "kernel/mm/policy.h"
-#include "kernel/mm/rights.h"
+#include "kernel/mm/backing/backing.h"
 
 namespace nagi {
 
 struct Attributes {
+    const Backing* backing = nullptr;
     Rights rights;
     uint32_t flags = 0; // enum nagi_region_flag
     Policy policy{};
@@ -16,7 +17,7 @@ struct Attributes {
     uint16_t watcher = 0;   // With NAGI_REGION_WATCHED.
 
     bool has(uint32_t any_of) const { return (flags & any_of) != 0; }
-    bool is_mirror() const { return has(NAGI_REGION_MIRROR); }
+    bool has_frames() const { return backing->has_frames; }
     bool is_stack() const { return has(NAGI_REGION_GROWS_DOWN); }
     bool is_data() const { return rights.writable() && !has(NAGI_REGION_SHARED) && !is_stack(); }
 
@@ -48,7 +49,7 @@ struct Attributes {
     }
 
     // Whether the proxy has the ordinary window here, as it has wherever nothing is mapped.
-    bool under_plain_window() const { return !is_mirror() && window_rights() == read_write; }
+    bool under_plain_window() const { return has_frames() && window_rights() == read_write; }
 
     bool operator==(const Attributes&) const = default;
 };

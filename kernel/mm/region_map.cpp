@@ -20,6 +20,13 @@ size_t RegionMap::bytes_in(Range range, uint32_t with_flags) const
     return sum;
 }
 
+size_t RegionMap::bytes_with_frames(Range range) const
+{
+    size_t sum = 0;
+    for_each_with_frames(range, [&](const Region&, Range part) { sum += part.size(); });
+    return sum;
+}
+
 Range RegionMap::hole_around(Range free, Range bounds) const
 {
     const Region* const below = tree_.last_starting_below(free.start);
@@ -116,7 +123,7 @@ void RegionMap::count(const Attributes& attributes, size_t bytes)
     totals_.stack += attributes.is_stack() ? bytes : 0;
     totals_.locked += attributes.has(NAGI_REGION_LOCKED) ? bytes : 0;
     totals_.huge += attributes.has(NAGI_REGION_HUGETLB) ? bytes : 0;
-    totals_.mirrored += attributes.is_mirror() ? bytes : 0;
+    totals_.mirrored += attributes.has_frames() ? 0 : bytes;
 }
 
 } // namespace nagi

@@ -34,8 +34,23 @@ public:
         }
     }
 
+    // The same, and the region at an address, for those that have frames.
+    template <class Visit> void for_each_with_frames(Range range, Visit visit) const
+    {
+        for_each(range, [&](Region& region, Range part) {
+            if (region.has_frames())
+                visit(region, part);
+        });
+    }
+    const Region* with_frames_at(UserAddr address) const
+    {
+        const Region* const region = tree_.containing(address);
+        return region && region->has_frames() ? region : nullptr;
+    }
+
     std::optional<Piece> first_piece(Range range) const;
     size_t bytes_in(Range range, uint32_t with_flags = 0) const;
+    size_t bytes_with_frames(Range range) const;
     bool covers(Range range) const { return bytes_in(range) == range.size(); }
     Range hole_around(Range free, Range bounds) const;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/mm/frame_array.h"
+#include "kernel/frames/frame_array.h"
 #include "kernel/mm/region_map.h"
 
 namespace nagi {
@@ -8,7 +8,7 @@ namespace nagi {
 // What PR_SET_VMA has called the regions of one address space. A region holds a number, and 0 is no name.
 class RegionNames {
 public:
-    using Text = std::array<char, NAGI_NAME_SIZE>; // Filled up with zeros.
+    using Text = Backing::Name;
 
     const Text& text_of(uint16_t number) const { return names_[number - 1].text; }
     Result<uint16_t> number_for(const Text& text, const RegionMap& regions);

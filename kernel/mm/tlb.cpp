@@ -1,5 +1,7 @@
 #include "kernel/mm/tlb.h"
 
+#include "kernel/hal/kernel_map.h"
+
 namespace nagi {
 namespace {
 
@@ -16,7 +18,7 @@ void flush_here(Range range)
 
 } // namespace
 
-void Tlb::load(Core& core, Tlb* next)
+void Tlb::load(MemoryCore& core, Tlb* next)
 {
     Tlb* const previous = std::exchange(core.tlb, next);
     if (previous == next)
@@ -47,14 +49,16 @@ void Tlb::flush(Range range, Freeing freeing)
 
 void Tlb::flush_among(const CpuSet& cores, Range range, Freeing freeing)
 {
-    Core& self = Core::current();
-    const auto can_wait = [&](const Core& other) { return freeing == Freeing::Pages && other.is_halted; };
+    MemoryCore& self = MemoryCore::current();
+    const auto can_wait = [&](const MemoryCore& other) {
+        return freeing == Freeing::Pages && other.is_halted;
+    };
     bool others = false;
     version_++; // A full barrier. A core that joins after it finds the new entries, and the new version.
     cores.for_each([&](unsigned cpu) {
         if (cpu == self.cpu() || !cores_.contains(cpu))
             return;
-        Core& other = *Core::with_cpu(cpu);
+        MemoryCore& other = *MemoryCore::with_cpu(cpu);
         other.flushes_asked++;
         if (!can_wait(other)) {
             other.interrupt();
@@ -68,21 +72,13 @@ void Tlb::flush_among(const CpuSet& cores, Range range, Freeing freeing)
 
     // A core that has left the set since will drop everything when it comes back.
     cores.for_each([&](unsigned cpu) {
-        const Core& other = *Core::with_cpu(cpu);
+        const MemoryCore& other = *MemoryCore::with_cpu(cpu);
         const uint64_t asked = other.flushes_asked;
         if (freeing == Freeing::Tables && other.is_halted && other.flushes_done < asked)
             other.interrupt(); // It may have done ours, and been left asleep with another's.
         for (; other.flushes_done < asked && !can_wait(other); self.show_progress())
             spin_once();
     });
-}
-
-void Tlb::flush_for_others(Core& core)
-{
-    const uint64_t asked = core.flushes_asked;
-    arch::flush_user_pages();
-    core.counters().shootdowns++;
-    core.flushes_done = asked;
 }
 
 } // namespace nagi

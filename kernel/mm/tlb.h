@@ -3,7 +3,7 @@
 #include "base/address.h"
 #include "base/cpu_set.h"
 #include "kernel/mm/far/core_tables.h"
-#include "kernel/sched/core.h"
+#include "kernel/mm/memory_core.h"
 
 namespace nagi {
 
@@ -17,25 +17,17 @@ public:
     }
 
     // Null loads the kernel's own table.
-    static void load(Core& core, Tlb* next);
+    static void load(MemoryCore& core, Tlb* next);
 
     // On return no core will use the range before it has passed a full barrier and fetched code anew. A
     // halted core is left to sleep, unless tables are to be freed: as it wakes, it may walk them unasked.
     enum class Freeing : uint8_t { Pages, Tables };
     void flush(Range range, Freeing freeing = Freeing::Pages);
 
-    static void serve_shootdowns(Core& core)
-    {
-        if (core.flushes_asked.load(std::memory_order_relaxed) !=
-            core.flushes_done.load(std::memory_order_relaxed))
-            flush_for_others(core);
-    }
-
     CoreTables core_tables;
 
 private:
     void flush_among(const CpuSet& cores, Range range, Freeing freeing);
-    static void flush_for_others(Core& core);
 
     PhysAddr root_{};
     uint64_t serial_ = 0;

@@ -2,7 +2,7 @@
 
 #include "ihk/abi/counters.h"
 #include "ihk/abi/mailbox.h"
-#include "kernel/mm/frames.h"
+#include "kernel/frames/frames.h"
 
 namespace nagi {
 

@@ -27,7 +27,7 @@ uint64_t Pages::watchers_of(Range range) const
 
 Result<void> Pages::watch(Range range, nagi_watch wish)
 {
-    const size_t mapped = regions.bytes_in(range), mirrored = regions.bytes_in(range, NAGI_REGION_MIRROR);
+    const size_t mapped = regions.bytes_in(range), mirrored = mapped - regions.bytes_with_frames(range);
     if (mirrored != 0 && mirrored == mapped)
         return Errno::Remote;
     if (mapped == 0 || mirrored != 0 || regions.bytes_in(range, NAGI_REGION_HUGETLB) != 0)
@@ -76,8 +76,7 @@ Result<void> Pages::guard(Range range, bool is_wanted)
 {
     const size_t mapped = regions.bytes_in(range);
     if (mapped == 0 || regions.bytes_in(range, NAGI_REGION_WATCH_WRITES) != mapped)
-        return mapped != 0 && regions.bytes_in(range, NAGI_REGION_MIRROR) == mapped ? Errno::Remote
-                                                                                    : Errno::NoEntry;
+        return mapped != 0 && regions.bytes_with_frames(range) == 0 ? Errno::Remote : Errno::NoEntry;
     TRY(cut(range));
     if (!is_wanted) {
         lift_guards(range);
@@ -102,7 +101,7 @@ Result<void> Pages::fill(UserAddr address, uint64_t how, const void* contents)
 {
     const Region* const region = regions.tree().containing(address);
     if (!region || region->watcher == 0)
-        return region && region->is_mirror() ? Errno::Remote : Errno::NoEntry;
+        return region && !region->has_frames() ? Errno::Remote : Errno::NoEntry;
     if ((how & NAGI_FILL_GUARDED) && !region->has(NAGI_REGION_WATCH_WRITES))
         return Errno::Invalid;
     if (!table.find(address).slot->load().empty())

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "kernel/mm/far/pager.h"
-#include "kernel/offload/offload.h"
 
 namespace nagi::window {
 namespace {
@@ -13,7 +12,7 @@ Frame& pop(nagi_frames& batch) { return Frame::at(PhysAddr{batch.frames[--batch.
 const Region* next_read_only(const Pages& pages, UserAddr from)
 {
     const Region* region = pages.regions.tree().first_ending_above(from);
-    while (region && (region->is_mirror() || region->under_plain_window()))
+    while (region && (!region->has_frames() || region->under_plain_window()))
         region = pages.regions.tree().first_ending_above(region->range.end);
     return region;
 }
@@ -23,7 +22,7 @@ const Region* next_read_only(const Pages& pages, UserAddr from)
 Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi_user_fault& if_watched)
 {
     if (space.has_far_memory()) {
-        Core::current().far.recent.add(address);
+        MemoryCore::current().recent_blocks.add(address);
         if (!(how & NAGI_BACK_FROM_RESERVE))
             TRY(pager::try_to_make_room(space));
         space.pages.lock()->page_in(Range::around(address, large_page_size),
@@ -54,14 +53,14 @@ Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> b
     return {};
 }
 
-Result<void> let_go(Thread& self, AddressSpace& space, Range range)
+Result<void> let_go(MemoryTask& self, AddressSpace& space, Range range)
 {
     range = range & space.pages.unlocked().bounds;
     if (range.empty())
         return {};
-    return offload::ask(self, NAGI_LET_GO,
-                        {raw(align_down(range.start, large_page_size)),
-                         raw(align_up(range.end, large_page_size)), space.record().serial})
+    return self
+        .ask(NAGI_LET_GO, {raw(align_down(range.start, large_page_size)),
+                           raw(align_up(range.end, large_page_size)), space.record().serial})
         .error();
 }
 
@@ -103,14 +102,12 @@ void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen)
     }
 }
 
-Result<void> withdraw_seen(Thread& self, Removed& removed)
+[[gnu::noinline]] Result<void> withdraw_seen(MemoryTask& self, Removed& removed)
 {
-    nagi_frames& batch = self.mailbox.payload.frames;
+    nagi_frames batch;
     do {
         fill_batch(batch, removed.seen);
-        const Range shown = std::exchange(removed.shown, {});
-        if (const auto answer = offload::ask(self, NAGI_WITHDRAW, {raw(shown.start), raw(shown.end)});
-            !answer) {
+        if (const auto answer = self.withdraw(std::exchange(removed.shown, {}), batch); !answer) {
             const auto pages = self.space().pages.lock();
             while (batch.count > 0)
                 pages->withheld.push(pop(batch));
@@ -123,14 +120,14 @@ Result<void> withdraw_seen(Thread& self, Removed& removed)
     return {};
 }
 
-Result<void> show(Thread& self, Range range, Rights rights)
+Result<void> show(MemoryTask& self, Range range, Rights rights)
 {
-    return offload::ask(self, NAGI_SHOW_WINDOW, {raw(range.start), raw(range.end), rights.bits}).error();
+    return self.ask(NAGI_SHOW_WINDOW, {raw(range.start), raw(range.end), rights.bits}).error();
 }
 
-Result<bool> mend(Thread& self, Range range)
+Result<bool> mend(MemoryTask& self, Range range)
 {
-    return TRY(offload::ask(self, NAGI_MEND_WINDOW, {raw(range.start), raw(range.end)})) != 0;
+    return TRY(self.ask(NAGI_MEND_WINDOW, {raw(range.start), raw(range.end)})) != 0;
 }
 
 bool has_read_only(AddressSpace& space) { return next_read_only(*space.pages.share(), {}) != nullptr; }

@@ -12,22 +12,22 @@ Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi
 Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> bytes, Access access);
 
 // Has Linux let go of the pages that it has seen, unless they are pinned. They can then be shared or moved.
-Result<void> let_go(Thread& self, AddressSpace& space, Range range);
+Result<void> let_go(MemoryTask& self, AddressSpace& space, Range range);
 size_t seen_bytes(AddressSpace& space, Range range);
 void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen);
 
 // Takes pages out of the window, and frees the frames that Linux has let go of. The driver keeps the rest.
-Result<void> withdraw_seen(Thread& self, Removed& removed);
-inline Result<void> withdraw(Thread& self, Removed& removed)
+Result<void> withdraw_seen(MemoryTask& self, Removed& removed);
+inline Result<void> withdraw(MemoryTask& self, Removed& removed)
 {
     return removed.shown.empty() && removed.seen.empty() ? Result<void>() : withdraw_seen(self, removed);
 }
 
 // Puts the window over whatever the proxy has there.
-Result<void> show(Thread& self, Range range, Rights rights);
+Result<void> show(MemoryTask& self, Range range, Rights rights);
 
 // Covers the holes that a call in the proxy has left. Returns whether there were any.
-Result<bool> mend(Thread& self, Range range);
+Result<bool> mend(MemoryTask& self, Range range);
 
 // For the window of a forked child, which the driver lays out before anyone can reach through it.
 bool has_read_only(AddressSpace& space);

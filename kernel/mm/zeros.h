@@ -1,8 +1,8 @@
 // Memory that has only been read takes no frame: all of it shows one page of zeros.
 #pragma once
 
-#include "kernel/boot.h"
-#include "lwk/page_entry.h"
+#include "kernel/hal/boot_memory.h"
+#include "kernel/hal/paging.h"
 
 namespace nagi::zeros {
 

@@ -2,12 +2,12 @@
 
 #include <cstring>
 
+#include "kernel/hal/user.h"
+#include "kernel/link/slots.h"
 #include "kernel/mm/far/pager.h"
-#include "kernel/mm/user.h"
 #include "kernel/mm/window.h"
-#include "kernel/offload/offload.h"
+#include "kernel/process/program.h"
 #include "kernel/process/start.h"
-#include "kernel/sched/slots.h"
 
 namespace nagi {
 namespace {
@@ -23,7 +23,7 @@ Core& core_for_child(const Thread& parent)
     const Core& own = Core::current();
     for (unsigned step = 1; step < boot_record->core_count; step++) {
         Core& other = Core::at_index((own.index() + step) % boot_record->core_count);
-        if (parent.affinity.contains(other.cpu()))
+        if (parent.affinity().contains(other.cpu()))
             return other;
     }
     return Core::current();
@@ -31,7 +31,7 @@ Core& core_for_child(const Thread& parent)
 
 void inherit(Thread& child, Thread& parent, const clone_args& arguments)
 {
-    child.context.inherit(parent.context);
+    child.inherit(parent);
     child.registers().set_result(0);
     if (arguments.stack != 0)
         child.registers().set_stack_pointer(UserAddr{arguments.stack + arguments.stack_size});
@@ -43,39 +43,31 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.alternate_stack = parent.alternate_stack;
     if (!(arguments.flags & CLONE_VM))
         child.rseq.registration = parent.rseq.registration;
-    child.is_guest = (arguments.flags & CLONE_VM) && (parent.is_guest || !(arguments.flags & CLONE_THREAD));
-    if (child.is_guest)
-        child.space().count_guests(+1);
+    child.is_borrower =
+        (arguments.flags & CLONE_VM) && (parent.is_borrower || !(arguments.flags & CLONE_THREAD));
+    if (child.is_borrower)
+        child.program().count_borrowers(+1);
     if (arguments.flags & CLONE_CHILD_CLEARTID)
         child.set_tid_to_clear(UserAddr{arguments.child_tid});
-    child.mailbox.priority = parent.priority();
-    child.policy = parent.policy;
-    child.node_known_to_linux = parent.node_known_to_linux;
-    child.failed_polls = parent.failed_polls;
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;
 }
 
 // Once the driver has taken charge of the child, it alone dismisses it, also if the clone fails.
-Result<long> spawn(Thread& self, AddressSpace& space, const clone_args& arguments, bool is_clone3,
-                   bool& taken)
+Result<long> spawn(Thread& self, Program& program, const clone_args& arguments, bool is_clone3, bool& taken)
 {
-    const bool forks = &space != &self.space();
-    Thread& child = *TRY(Thread::create(space, start_thread));
-    const unsigned slot = child.mailbox.slot;
-    nagi_clone& request = self.mailbox.payload.clone;
-    request.child.mailbox = raw(physical(&child.mailbox));
-    request.is_clone3 = is_clone3;
-    request.has_read_only = forks && window::has_read_only(space);
+    const bool forks = &program != &self.program();
+    Thread& child = *TRY(Thread::create(program, start_thread));
+    const unsigned slot = child.slot();
+    nagi_clone request{child.as_newborn(), {}, is_clone3, forks && window::has_read_only(program)};
     static_assert(sizeof request.arguments == sizeof arguments);
     std::memcpy(request.arguments, &arguments, sizeof arguments);
     inherit(child, self, arguments);
     TRY(child.publish(self.allowed_cpus(), core_for_child(self), &self));
 
-    const auto tid = offload::ask(self, NAGI_CLONE);
-    taken = request.child.mailbox == 0;
+    const auto tid = self.clone(request, taken);
     if (!taken && !forks) {
-        slots::with_thread(slot, [&](Thread& thread) {
-            if (&thread.space() == &space)
+        slots::with_task(slot, [&](Task& task) {
+            if (Thread& thread = Thread::of(task); &thread.program() == &program)
                 thread.dismiss();
         });
     }
@@ -85,17 +77,18 @@ Result<long> spawn(Thread& self, AddressSpace& space, const clone_args& argument
 // The lock keeps the proxy's mappings as they were when the regions were copied.
 Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
 {
-    AddressSpace& parent = self.space();
+    Program& parent = self.program();
     const auto held = TRY(parent.layout.lock(self));
     if (window::seen_bytes(parent, all_addresses) > most_worth_copying)
         TRY(window::let_go(self, parent, all_addresses));
-    AddressSpace& child = *TRY(AddressSpace::create(parent.job(), parent.pages.unlocked().bounds.end));
+    Program& child = *TRY(Program::create(parent.job(), parent.pages.unlocked().bounds.end));
     child.parent_serial = parent.record().serial;
     child.plan = parent.plan;
     child.plan.future_locks = 0;
     child.plan.denies_new_code &= !parent.plan.child_may_have_new_code;
     child.plan.child_may_have_new_code = false;
-    child.plan.first_copy = {parent.copy_of(self).heap_start, parent.copy_of(self).heap_end};
+    child.large_vectors = parent.large_vectors;
+    child.first_copy = {parent.copy_of(self).heap_start, parent.copy_of(self).heap_end};
     const auto copy = [&] {
         const auto from = parent.pages.lock();
         return from->copy_to(*child.pages.lock(), parent.has_one_holder());
@@ -125,7 +118,7 @@ Result<long> clone(Thread& self, const clone_args& arguments, bool is_clone3)
     if (!(arguments.flags & CLONE_VM))
         return fork(self, arguments, is_clone3);
     bool taken = false;
-    return spawn(self, self.space(), arguments, is_clone3, taken);
+    return spawn(self, self.program(), arguments, is_clone3, taken);
 }
 
 } // namespace nagi

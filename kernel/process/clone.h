@@ -2,7 +2,7 @@
 
 #include <linux/sched.h>
 
-#include "kernel/sched/thread.h"
+#include "kernel/process/thread.h"
 
 namespace nagi {
 

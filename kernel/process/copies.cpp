@@ -2,9 +2,8 @@
 
 #include <asm/unistd.h>
 
-#include "kernel/mm/address_space.h"
-#include "kernel/offload/offload.h"
 #include "kernel/process/clone.h"
+#include "kernel/process/program.h"
 
 namespace nagi::copies {
 namespace {
@@ -28,9 +27,8 @@ CpuSet cores_for(const nagi_copy& copy, const CpuSet& all)
 bool has_living_sibling(Thread& self)
 {
     bool found = false;
-    self.space().for_each_thread([&](const Thread& other) {
-        found |= other.mailbox.pid == self.mailbox.pid && !other.is_dismissed();
-    });
+    self.program().for_each_thread(
+        [&](const Thread& other) { found |= other.pid() == self.pid() && !other.is_dismissed(); });
     return found;
 }
 
@@ -38,19 +36,19 @@ bool has_living_sibling(Thread& self)
 
 Result<void> become(Thread& self, const nagi_copy& copy)
 {
-    AddressSpace& space = self.space();
+    Program& program = self.program();
     const UserAddr entry{copy.entry}, heap = align_down(UserAddr{copy.heap_start});
-    if (entry >= arch::user_limit || !space.pages.unlocked().bounds.contains(heap) ||
+    if (entry >= arch::user_limit || !program.pages.unlocked().bounds.contains(heap) ||
         copy.index >= copy.count || copy.count > NAGI_MAX_COPIES)
         return Errno::Invalid;
     if (copy.index != 0)
-        TRY(space.other_copies.make(copy.index));
+        TRY(program.other_copies.make(copy.index));
     self.copy = copy.index;
     self.registers() = arch::Registers::at_entry(entry, UserAddr{copy.stack_pointer});
-    space.copy_of(self) = {heap, heap, copy.count > 1 ? self.mailbox.pid : 0};
+    program.copy_of(self) = {heap, heap, copy.count > 1 ? self.pid() : 0};
     if (copy.count > 1) {
-        space.has_copies = true;
-        self.affinity = cores_for(copy, space.job().cores);
+        program.has_copies = true;
+        TRY(self.allow_cpus(cores_for(copy, self.job().cores)));
     }
     return {};
 }
@@ -62,7 +60,7 @@ Result<void> start(Thread& self, const nagi_copy& copy)
     clone_args arguments{};
     arguments.flags = CLONE_VM | CLONE_PARENT | CLONE_PARENT_SETTID;
     arguments.parent_tid = copy.pid_address;
-    self.space().copy_of(self).pid = TRY(clone(self, arguments, false));
+    self.program().copy_of(self).pid = TRY(clone(self, arguments, false));
     return {};
 }
 
@@ -70,11 +68,11 @@ Result<void> start(Thread& self, const nagi_copy& copy)
 // one, or begin one, until mcexec has had them all dismissed.
 Result<long> end(Thread& self)
 {
-    AddressSpace& space = self.space();
-    auto held = TRY(space.layout.lock(self));
-    if (space.copy_of(self).pid != self.mailbox.pid)
+    Program& program = self.program();
+    auto held = TRY(program.layout.lock(self));
+    if (program.copy_of(self).pid != self.pid())
         held.reset();
-    const auto outcome = offload::ask(self, NAGI_FORWARD, self.registers().arguments(), __NR_exit_group);
+    const auto outcome = self.ask(NAGI_FORWARD, self.registers().arguments(), __NR_exit_group);
     for (; held && outcome.error() == Errno::Killed && has_living_sibling(self); Core::current().serve())
         Core::current().yield(self);
     return outcome;

@@ -1,7 +1,7 @@
 // The copies of a program in one address space. Without PVAS there is one.
 #pragma once
 
-#include "kernel/sched/thread.h"
+#include "kernel/process/thread.h"
 
 namespace nagi::copies {
 

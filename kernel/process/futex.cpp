@@ -3,8 +3,6 @@
 #include <asm/unistd.h>
 #include <linux/futex.h>
 
-#include "kernel/offload/offload.h"
-
 namespace nagi {
 namespace {
 
@@ -19,9 +17,9 @@ Result<void> wake_one(Thread& self, UserAddr address)
 {
     const Futex futex = TRY(Futex::at(self.space(), address, false));
     if (futex.in_linux)
-        return offload::perform(self, __NR_futex, {raw(address), FUTEX_WAKE, 1}).error();
+        return self.perform(__NR_futex, {raw(address), FUTEX_WAKE, 1}).error();
     const Core::LateWakeUps late;
-    self.space().futexes.wake(futex.key(), 1);
+    self.program().futexes.wake(futex.key(), 1);
     return {};
 }
 
@@ -71,20 +69,17 @@ Result<Futex> Futex::at(AddressSpace& space, UserAddr address, bool is_private)
     if (is_private)
         return Futex{address, true, false};
     const auto piece = space.pages.share()->regions.first_piece(Range::at(address, 1));
-    if (!piece || piece->rights.none() || (!piece->is_mirror() && !piece->rights.writable()))
+    if (!piece || piece->rights.none())
         return Errno::Fault;
-    // Until it is written, a private page of a file is the file's, and others may wait on it.
-    const bool in_linux = piece->has(NAGI_REGION_SHARED) || !piece->rights.writable();
-    if (piece->is_mirror() && !in_linux)
-        TRY(UserPtr<const uint32_t>(address).read());
-    return Futex{address, false, in_linux};
+    return Futex{address, false, TRY(piece->backing->shares_futex(*piece))};
 }
 
 void release_futexes(Thread& self)
 {
-    if (const UserAddr list{self.mailbox.robust_list}; raw(list) != 0)
+    if (const UserAddr list = self.robust_list(); raw(list) != 0)
         std::ignore = release_robust_locks(self, list);
-    self.mailbox.robust_list = self.mailbox.tid_to_clear = 0;
+    self.set_robust_list({});
+    self.have_linux_clear({});
     if (const UserPtr<int> tid(self.tid_to_clear); tid && tid.write(0))
         std::ignore = wake_one(self, tid.address());
 }

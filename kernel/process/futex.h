@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernel/mm/address_space.h"
-#include "kernel/mm/user.h"
+#include "kernel/hal/user.h"
+#include "kernel/process/program.h"
 
 namespace nagi {
 

@@ -1,6 +1,6 @@
 #include "kernel/process/futex_wait.h"
 
-#include "kernel/sched/wait.h"
+#include "kernel/process/wait.h"
 
 namespace nagi::futexes {
 namespace {
@@ -29,7 +29,7 @@ Result<void> enqueue(Thread& self, Table::Waiter& waiter, Expectation expected)
 {
     const UserAddr word = expected.futex.address;
     return with_word_present(word, [&] {
-        return self.space().futexes.enqueue(waiter, [&] { return expect(word, expected.value); });
+        return self.program().futexes.enqueue(waiter, [&] { return expect(word, expected.value); });
     });
 }
 
@@ -45,7 +45,7 @@ Result<long> wait(Thread& self, Expectation expected, uint32_t bits, Deadline de
     Table::Waiter& waiter = self.futex_waiter.emplace(self, expected.futex.key(), bits);
     TRY(enqueue(self, waiter, expected));
     const auto outcome = wait_until(self, deadline, [&] { return waiter.woken.load(); });
-    if (self.space().futexes.leave(waiter))
+    if (self.program().futexes.leave(waiter))
         return 0;
     return restart_if_asked(self, outcome.error());
 }
@@ -72,7 +72,7 @@ Result<long> wait_for_any(Thread& self, UserAddr list, size_t count, Expectation
     };
     Result<long> outcome = restart_if_asked(self, queue_and_wait().error());
     for (size_t index = 0; index < queued; index++) {
-        if (self.space().futexes.leave(waiters[index]))
+        if (self.program().futexes.leave(waiters[index]))
             outcome = static_cast<long>(index);
     }
     return outcome;
@@ -82,7 +82,7 @@ Result<long> wait_for_any(Thread& self, UserAddr list, size_t count, Expectation
 long wake(Thread& self, Futex futex, int most, uint32_t bits)
 {
     const Core::LateWakeUps late;
-    return self.space().futexes.wake(futex.key(), std::max(most, 1), bits);
+    return self.program().futexes.wake(futex.key(), std::max(most, 1), bits);
 }
 
 Result<long> requeue(Thread& self, Futex from, Futex to, int to_wake, int to_move,
@@ -92,7 +92,7 @@ Result<long> requeue(Thread& self, Futex from, Futex to, int to_wake, int to_mov
         return Errno::Invalid;
     return with_word_present(from.address, [&] {
         const Core::LateWakeUps late;
-        return self.space().futexes.requeue(from.key(), to.key(), to_wake, to_move, [&] {
+        return self.program().futexes.requeue(from.key(), to.key(), to_wake, to_move, [&] {
             return value ? expect(from.address, *value) : Result<void>();
         });
     });

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernel/mm/address_space.h"
-#include "kernel/sched/slots.h"
+#include "kernel/link/slots.h"
+#include "kernel/process/program.h"
 
 namespace nagi {
 
@@ -14,12 +14,14 @@ template <class Visit> bool with_thread_of_job(Thread& self, int tid, Visit visi
     }
     bool found = false;
     for (unsigned slot = 0; slot < slots::in_use().size() && !found; slot++) {
-        slots::with_thread(slot, [&](Thread& thread) {
+        slots::with_task(slot, [&](Task& task) {
+            Thread& thread = Thread::of(task);
+
             // A thread of another process may count in another namespace.
-            const int born_as = load_acquire(thread.mailbox.born_as);
+            const int born_as = thread.tid_known_to_parent();
             const bool knows_better = born_as == 0 || (&thread.space() == &self.space() && thread.tid() != 0);
             found = (knows_better ? thread.tid() : born_as) == tid && !thread.is_dismissed() &&
-                    thread.space().job().index == self.space().job().index;
+                    thread.job().index == self.job().index;
             if (found)
                 visit(thread);
         });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/mm/address_space.h"
+#include "kernel/process/program.h"
 
 namespace nagi {
 

@@ -1,7 +1,7 @@
 #include "kernel/process/rseq.h"
 
-#include "kernel/mm/address_space.h"
-#include "kernel/mm/user.h"
+#include "kernel/hal/user.h"
+#include "kernel/process/program.h"
 #include "kernel/process/signal.h"
 
 namespace nagi {
@@ -101,7 +101,7 @@ void restart_sequence(Thread& self)
     if (!rseq.is_registered())
         return;
     if (!rseq.concurrency_id)
-        rseq.concurrency_id = self.space().concurrency_ids.take();
+        rseq.concurrency_id = self.program().concurrency_ids.take();
     const nagi_core_record& core = Core::current().record();
     const auto update = [&] {
         return publish(rseq.registration.area, {core.cpu, core.cpu}, {core.node, *rseq.concurrency_id}) &&

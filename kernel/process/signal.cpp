@@ -3,34 +3,26 @@
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
-#include "lwk/signal_frame.h"
 
 namespace nagi {
 namespace {
 
 void raise(Thread& self, FaultSignal fault, bool pass_over_handler)
 {
-    nagi_signal& signal = self.mailbox.payload.signal;
-    signal = {};
+    nagi_signal signal{};
     signal.info[0] = fault.number | static_cast<uint64_t>(fault.error) << 32;
     signal.info[1] = fault.code;
     signal.info[2] = raw(fault.address);
     std::ranges::copy(fault.details, &signal.info[3]);
-    std::ignore = offload::ask(self, NAGI_RAISE_FAULT, {pass_over_handler});
+    std::ignore = self.raise_signal(signal, pass_over_handler);
 }
 
-// Linux writes the file. It must be told which parts of the window are the program's memory.
 Result<void> dump_core(Thread& self)
 {
-    std::ignore =
-        layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) -> Result<void> {
-            if (!piece.has(NAGI_REGION_MIRROR | NAGI_REGION_DONT_DUMP) && !piece.rights.none())
-                TRY(offload::ask(
-                    self, NAGI_DUMP_CORE,
-                    {raw(piece.range.start), raw(piece.range.end), piece.rights.without_key(), piece.flags}));
-            return {};
-        });
-    return offload::ask(self, NAGI_DUMP_CORE).error();
+    std::ignore = layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) {
+        return piece.backing->show_in_core_file(self, piece);
+    });
+    return self.ask(NAGI_DUMP_CORE).error();
 }
 
 } // namespace
@@ -50,20 +42,23 @@ void raise_memory_fault(Thread& self, Errno error, UserAddr address)
         raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, {std::countr_zero(page_size)}});
 }
 
+void raise_bad_memory(Thread& self, PhysAddr address)
+{
+    const auto touched = self.space().pages.share()->address_of(align_down(address));
+    if (self.ask(NAGI_REPORT_BAD_PAGE, {raw(address)}))
+        raise_memory_fault(self, Errno::BadMemory, touched.value_or(UserAddr{}));
+}
+
 Result<void> fetch_signal(Thread& self)
 {
-    std::atomic_ref(self.mailbox.attention).exchange(0);
-    self.request_work();
-    const long verdict = TRY(offload::ask(self, NAGI_TAKE_SIGNAL));
-    if (verdict == NAGI_SIGNAL_HANDLE)
-        self.signal = self.mailbox.payload.signal;
+    const long verdict = TRY(self.take_signal(self.signal));
     return verdict == NAGI_SIGNAL_DUMP ? dump_core(self) : Result<void>();
 }
 
 // To the proxy, a forwarded rt_sigreturn is the mask alone.
 Result<void> set_signal_mask(Thread& self, uint64_t mask)
 {
-    return offload::ask(self, NAGI_FORWARD, {mask}, __NR_rt_sigreturn).error();
+    return self.ask(NAGI_FORWARD, {mask}, __NR_rt_sigreturn).error();
 }
 
 void deliver_signal(Thread& self)

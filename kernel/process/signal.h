@@ -1,23 +1,20 @@
 // Linux keeps dispositions, masks and pending sets, and chooses the thread. The LWK runs the handler.
 #pragma once
 
-#include "kernel/sched/thread.h"
+#include "kernel/hal/signals.h"
+#include "kernel/process/thread.h"
 
 namespace nagi {
-
-struct FaultSignal {
-    int number;
-    int code;
-    UserAddr address{};
-    std::array<uint64_t, 2> details{}; // What follows the address in a siginfo_t.
-    int error = 0;
-};
 
 void raise_fault(Thread& self, FaultSignal fault);
 void raise_fatal_fault(Thread& self, FaultSignal fault);
 
 // `error` is from AddressSpace::handle_fault().
 void raise_memory_fault(Thread& self, Errno error, UserAddr address);
+
+// For an error that the thread's program has consumed, in any kind of memory. Has the page retired, and
+// raises SIGBUS. It sleeps, as a page fault may.
+void raise_bad_memory(Thread& self, PhysAddr address);
 
 // Lets Linux act on the shadow. If a handler is to run, leaves the signal in the thread.
 Result<void> fetch_signal(Thread& self);

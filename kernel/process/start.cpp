@@ -5,6 +5,7 @@
 #include "kernel/mm/layout.h"
 #include "kernel/mm/linux_policy.h"
 #include "kernel/process/copies.h"
+#include "kernel/process/program.h"
 
 namespace nagi {
 namespace {
@@ -19,20 +20,20 @@ Result<void> load_segment(Thread& self, const nagi_segment& segment)
     if (range.empty() || !is_aligned(range.start) || !is_aligned(range.end) ||
         !self.space().pages.unlocked().bounds.contains(range))
         return Errno::Invalid;
-    const Attributes attributes{{segment.rights & (PROT_READ | PROT_WRITE | PROT_EXEC)},
-                                segment.flags & flags_of_a_segment};
-    if (attributes.has(NAGI_REGION_SHARED) && !attributes.is_mirror())
+    const Attributes attributes =
+        self.space().attributes({segment.rights & Rights::all}, segment.flags & flags_of_a_segment);
+    if (attributes.has(NAGI_REGION_SHARED) && attributes.has_frames())
         return Errno::Invalid;
     TRY(layout::check_limits(self.space(), range, attributes));
     while (!self.space().pages.lock()->regions.reserve() && frames::free_bytes(frames::nodes()) == 0) {
-        if (!reclaim_untouched_pages() && !TRY(offload::ask(self, NAGI_SHORTAGE)))
+        if (!reclaim_untouched_pages() && !TRY(self.ask(NAGI_SHORTAGE)))
             break;
     }
     TRY(layout::map(self, range, attributes));
     if (attributes.is_stack())
         std::ignore = populate(self, range, Pages::Need::Spare);
     else
-        back_ahead(self, range, attributes);
+        attributes.backing->back_ahead(self, range, attributes);
     return {};
 }
 
@@ -54,9 +55,8 @@ Result<void> load_segments(Thread& self, const nagi_image& image)
 Result<void> load(Thread& self)
 {
     const auto held = TRY(self.space().layout.lock(self));
-    for (;;) {
-        const long step = TRY(offload::ask(self, NAGI_LOAD));
-        const nagi_image image = self.mailbox.payload.image;
+    for (nagi_image image;;) {
+        const long step = TRY(self.load_step(image));
         if (step == NAGI_LOAD_SEGMENTS)
             TRY(load_segments(self, image));
         else if (step == NAGI_LOAD_COPY)
@@ -72,7 +72,7 @@ void start_program(Thread& self)
     self.registers() = arch::Registers::at_entry({}, {});
     arch::set_key_rights(arch::first_key_rights);
     if (!load(self))
-        std::ignore = offload::perform(self, __NR_kill, {static_cast<uint64_t>(self.mailbox.pid), SIGKILL});
+        std::ignore = self.perform(__NR_kill, {static_cast<uint64_t>(self.pid()), SIGKILL});
     else if (self.policy.mode == Policy::weighted_interleave)
         std::ignore = fetch_weights(self);
 }
@@ -100,33 +100,33 @@ Result<Thread*> create_process(const nagi_birth& birth)
     const CpuSet inherited = CpuSet(birth.inherited.settings.affinity) & job.cores;
     const CpuSet& affinity = inherited.count() > 0 ? inherited : job.cores;
 
-    AddressSpace& space = *TRY(AddressSpace::create(job, UserAddr{birth.window_end}));
-    auto created = Thread::create(space, start_program);
+    Program& program = *TRY(Program::create(job, UserAddr{birth.window_end}));
+    auto created = Thread::create(program, start_program);
     if (!created) {
-        abandon(space);
+        abandon(program);
         return created;
     }
     Thread& thread = *created.take();
     thread.policy = policy;
-    thread.screen.add(Filter::with_handle(birth.inherited.filter));
+    thread.checks.add(Filter::with_handle(birth.inherited.filter));
     TRY(thread.publish(affinity, Core::choose(affinity, Core::at_index(job.index))));
     return &thread;
 }
 
 nagi_inherited inherited_from(Thread& thread, bool holds_filter)
 {
-    const Job& job = thread.space().job();
+    const Job& job = thread.job();
     nagi_policy policy = thread.policy.to_abi();
     policy.flags &= ~MPOL_F_RELATIVE_NODES; // Its nodes are absolute by now.
-    Filter* const filter = holds_filter ? thread.screen.filter() : nullptr;
+    Filter* const filter = holds_filter ? thread.checks.filter() : nullptr;
     return {{thread.allowed_cpus().mask(), policy, job.heap_step, job.flags}, filter ? filter->hold() : 0};
 }
 
 // If it has a thread, that must be given the core to end on.
-void abandon(AddressSpace& space)
+void abandon(Program& program)
 {
-    space.kill();
-    for (nagi_frames none{}; !space.reap(none); Core::current().serve())
+    program.kill();
+    for (nagi_frames none{}; !program.reap(none); Core::current().serve())
         Core::current().yield(Thread::current());
 }
 

@@ -1,7 +1,7 @@
 // The start of a program, by mcexec or by exec.
 #pragma once
 
-#include "kernel/sched/thread.h"
+#include "kernel/process/thread.h"
 
 namespace nagi {
 
@@ -12,6 +12,6 @@ Result<Thread*> create_process(const nagi_birth& birth);
 nagi_inherited inherited_from(Thread& thread, bool holds_filter);
 
 // Ends an address space that the driver has not been told of.
-void abandon(AddressSpace& space);
+void abandon(Program& program);
 
 } // namespace nagi

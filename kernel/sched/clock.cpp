@@ -1,7 +1,7 @@
 #include "kernel/sched/clock.h"
 
 #include "base/atomic.h"
-#include "lwk/cpu.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi {
 

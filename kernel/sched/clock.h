@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "base/result.h"
-#include "kernel/boot.h"
+#include "kernel/hal/boot.h"
 
 namespace nagi {
 

@@ -1,71 +1,26 @@
 // What a core does apart from running threads: its timer, its halts and others' requests.
 #include "kernel/sched/core.h"
 
-#include "kernel/mm/tlb.h"
-#include "kernel/offload/control.h"
 #include "kernel/sched/clock.h"
-#include "lwk/upkeep.h"
 
 namespace nagi {
 namespace {
 
 constexpr Nanoseconds turn_length = 3 * millisecond;
-constexpr unsigned spins_between_looks = 1 << 14;
-
-std::array<Core*, NAGI_MAX_CPUS> by_index, by_cpu;
 
 } // namespace
 
-void spin_once()
-{
-    Core& self = Core::current();
-    Tlb::serve_shootdowns(self);
-    if (++self.spins % spins_between_looks == 0) {
-        uint64_t steps = 0;
-        for (unsigned index = 0; index < boot_record->core_count; index++)
-            steps += Core::at_index(index).long_work_steps.load(std::memory_order_relaxed);
-        if (std::exchange(self.long_work_seen, steps) != steps)
-            self.show_progress();
-    }
-    arch::relax();
-}
-
-void show_long_work()
-{
-    Core& self = Core::current();
-    self.long_work_steps.store(self.long_work_steps + 1, std::memory_order_relaxed);
-    self.show_progress();
-}
-
-void Core::create_all()
+void Core::set_up(void (*serve_linux)(Core&))
 {
     turn_cycles_ = clock::to_cycles(turn_length);
-    unsigned highest_cpu = 0;
-    for (unsigned index = 0; index < boot_record->core_count; index++) {
-        auto& record = *direct<nagi_core_record>(PhysAddr{boot_record->cores[index]});
-        Core& core = *new (direct(take_boot_memory(sizeof(Core), record.node))) Core;
-        core.Cpu::record = &record;
-        core.index_ = index;
-        arch::allocate_cpu(core, index);
-        by_index[index] = by_cpu[record.cpu] = &core;
-        highest_cpu = std::max(highest_cpu, record.cpu);
-    }
-    CpuSet::words_in_use = highest_cpu / 64 + 1;
-}
-
-Core& Core::at_index(unsigned index) { return *by_index[index]; }
-Core* Core::with_cpu(unsigned cpu) { return cpu < by_cpu.size() ? by_cpu[cpu] : nullptr; }
-
-void Core::interrupt() const
-{
-    if (this != &current())
-        arch::interrupt_core(record());
+    serve_linux_ = serve_linux;
 }
 
 void Core::serve()
 {
-    Tlb::serve_shootdowns(*this);
-    serve_channel(record().channel);
+    arch::expect_no_spin_lock();
+    serve_shootdowns();
+    serve_linux_(*this);
     if (timer_due_)
         wake_sleepers();
 }
@@ -101,6 +56,7 @@ uint64_t Core::idle_cycles() const
 
 void Core::timer_fired()
 {
+    counters().timer_interrupts++;
     timer_armed_for_ = arch::never;
     timer_due_ = true;
 }
@@ -112,35 +68,35 @@ void Core::arm_timer()
         arch::set_timer(deadline);
 }
 
-void Core::add_sleeper(Thread& thread, uint64_t deadline)
+void Core::add_sleeper(Task& sleeper, uint64_t deadline)
 {
     const auto sleepers = sleepers_.lock();
-    Thread* earlier = sleepers->last();
-    while (earlier && earlier->wake_time > deadline)
+    Task* earlier = sleepers->last();
+    while (earlier && earlier->wake_time_ > deadline)
         earlier = sleepers->before(*earlier);
-    thread.wake_time = deadline;
-    sleepers->insert_after(earlier, thread);
-    next_wake_ = sleepers->first()->wake_time;
+    sleeper.wake_time_ = deadline;
+    sleepers->insert_after(earlier, sleeper);
+    next_wake_ = sleepers->first()->wake_time_;
 }
 
-void Core::remove_sleeper(Thread& thread)
+void Core::remove_sleeper(Task& sleeper)
 {
     const auto sleepers = sleepers_.lock();
-    if (std::exchange(thread.wake_time, arch::never) != arch::never)
-        sleepers->remove(thread);
-    next_wake_ = sleepers->empty() ? arch::never : sleepers->first()->wake_time;
+    if (std::exchange(sleeper.wake_time_, arch::never) != arch::never)
+        sleepers->remove(sleeper);
+    next_wake_ = sleepers->empty() ? arch::never : sleepers->first()->wake_time_;
 }
 
 void Core::wake_sleepers()
 {
     timer_due_ = false;
     const auto sleepers = sleepers_.lock();
-    for (const uint64_t now = arch::cycles(); !sleepers->empty() && sleepers->first()->wake_time <= now;) {
-        Thread& due = *sleepers->pop_front();
-        due.wake_time = arch::never;
+    for (const uint64_t now = arch::cycles(); !sleepers->empty() && sleepers->first()->wake_time_ <= now;) {
+        Task& due = *sleepers->pop_front();
+        due.wake_time_ = arch::never;
         due.wake();
     }
-    next_wake_ = sleepers->empty() ? arch::never : sleepers->first()->wake_time;
+    next_wake_ = sleepers->empty() ? arch::never : sleepers->first()->wake_time_;
 }
 
 } // namespace nagi

@@ -1,5 +1,4 @@
 // Which thread runs where, and the switch from one to the next.
-#include "kernel/mm/address_space.h"
 #include "kernel/sched/clock.h"
 #include "kernel/sched/core.h"
 
@@ -27,10 +26,10 @@ Core& Core::choose(const CpuSet& allowed, Core& usual)
     return *best;
 }
 
-void Core::make_ready(Thread& thread)
+void Core::make_ready(Task& woken)
 {
-    Core& last = *thread.core;
-    (thread.on_core ? last : choose(thread.affinity, last)).enqueue(thread);
+    Core& last = woken.last_core();
+    (woken.on_core_ ? last : choose(woken.affinity_, last)).enqueue(woken);
 }
 
 void Core::change_load(int change)
@@ -39,9 +38,9 @@ void Core::change_load(int change)
         crowded_cores += change;
 }
 
-void Core::enqueue(Thread& ready)
+void Core::enqueue(Task& ready)
 {
-    ready.core = this;
+    ready.core_ = this;
     {
         const auto queue = queue_.lock();
         change_load(+1);
@@ -49,9 +48,9 @@ void Core::enqueue(Thread& ready)
             preempt_.store(true, std::memory_order_relaxed);
     }
     if (Core& waker = current(); this == &waker) {
-        if (thread)
-            thread->request_work();
-    } else if (full_barrier(); watches_load_) {
+        if (task)
+            task->request_work();
+    } else if (arch::full_barrier(); watches_load_) {
         return;
     } else if (waker.wakes_late_) {
         waker.to_wake_.add(cpu());
@@ -69,51 +68,51 @@ Core::LateWakeUps::~LateWakeUps()
     });
 }
 
-Thread* Core::steal()
+Task* Core::steal()
 {
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         Core& other = at_index(index);
         if (&other == this || !other.is_crowded())
             continue;
-        Thread* const stolen = other.queue_.lock()->steal(
-            [&](const Thread& waiting) { return !waiting.on_core && waiting.affinity.contains(cpu()); });
+        Task* const stolen = other.queue_.lock()->steal(
+            [&](const Task& waiting) { return !waiting.on_core_ && waiting.affinity_.contains(cpu()); });
         if (stolen) {
             other.change_load(-1);
             change_load(+1);
-            stolen->core = this;
+            stolen->core_ = this;
             return stolen;
         }
     }
     return nullptr;
 }
 
-Thread& Core::wait_for_thread()
+Task& Core::wait_for_task()
 {
     for (;; halt()) {
         serve();
-        if (Thread* const next = queue_.lock()->pop())
+        if (Task* const next = queue_.lock()->pop())
             return *next;
-        if (Thread* const stolen = crowded_cores.load(std::memory_order_relaxed) > 0 ? steal() : nullptr)
+        if (Task* const stolen = crowded_cores.load(std::memory_order_relaxed) > 0 ? steal() : nullptr)
             return *stolen;
     }
 }
 
-void Core::begin_turn(Thread& next)
+void Core::begin_turn(Task& next)
 {
     preempt_.store(false, std::memory_order_relaxed);
     turn_end_ = arch::cycles() + next.turn_left;
 }
 
-void Core::end_turn(Thread& last) const { last.turn_left = turn_end_ - arch::cycles(); }
+void Core::end_turn(Task& last) const { last.turn_left = turn_end_ - arch::cycles(); }
 
 // The core idles on the sleeper's own stack, so waking it again costs no switch.
-void Core::block(Thread& self, uint64_t deadline)
+void Core::block(Task& self, uint64_t deadline)
 {
     end_turn(self);
     change_load(-1);
     if (deadline != arch::never)
         add_sleeper(self, deadline);
-    Thread& next = wait_for_thread();
+    Task& next = wait_for_task();
     if (&next == &self)
         begin_turn(self);
     else
@@ -123,17 +122,18 @@ void Core::block(Thread& self, uint64_t deadline)
     current().arm_timer();
 }
 
-void Core::share_with_others(Thread& self)
+bool Core::share_with_others(Task& self)
 {
-    if (!self.affinity.contains(cpu()) || (is_crowded() && must_give_way(self))) {
+    const bool gives_way = !self.affinity_.contains(cpu()) || (is_crowded() && must_give_way(self));
+    if (gives_way) {
         end_turn(self);
-        self.mailbox.preemptions++;
         give_way(self);
     }
     current().arm_timer();
+    return gives_way;
 }
 
-bool Core::must_give_way(Thread& self)
+bool Core::must_give_way(Task& self)
 {
     const uint64_t now = arch::cycles();
     const bool turn_is_over = now >= turn_end_;
@@ -146,27 +146,27 @@ bool Core::must_give_way(Thread& self)
     return false;
 }
 
-void Core::yield(Thread& self)
+void Core::yield(Task& self)
 {
     self.turn_left = 0;
     give_way(self);
     self.request_work();
 }
 
-void Core::give_way(Thread& self)
+void Core::give_way(Task& self)
 {
-    Thread* const next = queue_.lock()->pop();
-    if (!next && self.affinity.contains(cpu()))
+    Task* const next = queue_.lock()->pop();
+    if (!next && self.affinity_.contains(cpu()))
         return;
-    const Thread::OffTheClock waiting(self);
+    const Task::OffTheClock waiting(self);
     change_load(-1);
     switch_to(next, Leaving::Ready);
 }
 
-void Core::retire(Thread&)
+void Core::retire()
 {
     change_load(-1);
-    Thread* const next = queue_.lock()->pop();
+    Task* const next = queue_.lock()->pop();
     switch_to(next, Leaving::Dead);
     __builtin_unreachable();
 }
@@ -174,21 +174,19 @@ void Core::retire(Thread&)
 void Core::run_idle()
 {
     for (enter_kernel();;)
-        switch_to(&wait_for_thread(), Leaving::Asleep);
+        switch_to(&wait_for_task(), Leaving::Asleep);
 }
 
-void Core::switch_to(Thread* next, Leaving how)
+void Core::switch_to(Task* next, Leaving how)
 {
-    previous_ = std::exchange(thread, next);
+    previous_ = std::exchange(task, next);
     previous_left_ = how;
     counters().switches++;
-    if (const auto id = previous_ ? std::exchange(previous_->rseq.concurrency_id, {}) : std::nullopt)
-        previous_->space().concurrency_ids.give(*id);
-    Tlb::load(*this, next ? &next->space().tlb() : nullptr);
+    if (previous_)
+        previous_->leave_core(*this, !next);
     if (next) {
-        next->on_core = true;
-        store_release(next->mailbox.core, index_);
-        next->rseq.was_interrupted.store(true, std::memory_order_relaxed);
+        next->on_core_ = true;
+        next->take_core(*this);
         next->request_work(); // Its affinity may have changed while it waited.
         begin_turn(*next);
     }
@@ -200,14 +198,14 @@ void Core::switch_to(Thread* next, Leaving how)
 // Only now is the previous thread's stack free for another core, or to be given back.
 void Core::finish_switch()
 {
-    Thread* const previous = std::exchange(previous_, nullptr);
+    Task* const previous = std::exchange(previous_, nullptr);
     if (!previous)
         return;
     if (previous_left_ == Leaving::Dead)
         return previous->destroy();
-    previous->on_core = false;
+    previous->on_core_ = false;
     if (previous_left_ == Leaving::Ready) {
-        choose(previous->affinity, *this).enqueue(*previous);
+        choose(previous->affinity_, *this).enqueue(*previous);
         preempt_.store(false, std::memory_order_relaxed);
     }
 }

@@ -1,7 +1,6 @@
 // Makes the table of handlers from syscalls.def.
 #include "kernel/syscall/dispatch.h"
 
-#include "kernel/mm/address_space.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -15,17 +14,10 @@ template <class T> T from_register(uint64_t value)
         return static_cast<T>(value);
 }
 
-void trace(Thread& self, const nagi_trace& outcome)
-{
-    self.mailbox.payload.trace = outcome;
-    std::ignore =
-        offload::ask(self, NAGI_TRACE, self.registers().arguments(), self.registers().call_number());
-}
-
 [[gnu::noinline]] bool finish_slowly(Thread& self, arch::Registers& registers, Result<long> result)
 {
-    if (self.space().is_traced())
-        trace(self, {to_linux(result), registers.was_forwarded(), true});
+    if (self.program().is_traced())
+        self.trace_call({to_linux(result), registers.was_forwarded(), true});
     if (result.error() == Errno::Restart)
         registers.repeat_call();
     else
@@ -46,7 +38,7 @@ void trace(Thread& self, const nagi_trace& outcome)
 
 template <class... Parameters>
 [[gnu::always_inline]] inline Result<long> apply(Result<long> (*handler)(Thread&, Parameters...),
-                                                 Thread& self, const offload::Arguments& arguments)
+                                                 Thread& self, const Arguments& arguments)
 {
     return [&]<size_t... index>(std::index_sequence<index...>)
     {
@@ -105,7 +97,7 @@ constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_tabl
     const unsigned number = registers.call_number();
     if (number < call_handlers.size())
         arch::this_record()->calls.all[number]++;
-    if (const auto result = screen_call(self))
+    if (const auto result = check_call(self))
         return finish_slowly(self, registers, *result);
     return (number < call_handlers.size() ? call_handlers[number] : typed<own_call>)(self, registers);
 }
@@ -123,8 +115,8 @@ bool is_made_by_linux(unsigned number)
 
 void trace_departure(Thread& self)
 {
-    if (self.space().is_traced())
-        trace(self, {0, true, false});
+    if (self.program().is_traced())
+        self.trace_call({0, true, false});
 }
 
 } // namespace nagi

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/sched/core.h"
+#include "kernel/process/thread.h"
 
 namespace nagi {
 
@@ -9,7 +9,7 @@ namespace nagi {
 using CallHandler = bool (*)(Thread&, arch::Registers&);
 extern const std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers;
 
-// For a number past the table, or a thread whose calls are screened.
+// For a number past the table, or a thread whose calls are checked.
 bool dispatch_with_care(Thread& self, arch::Registers& registers);
 
 // Whether the shadow makes the very call that the program did.
@@ -24,7 +24,7 @@ inline bool dispatch_system_call(Thread& self, arch::Registers& registers)
     const unsigned number = registers.call_number();
     store_release(record.in_kernel, 1);
     record.counters.syscalls++;
-    if (number >= self.screen.open_below()) [[unlikely]]
+    if (number >= self.checks.open_below()) [[unlikely]]
         return dispatch_with_care(self, registers);
     record.calls.all[number]++;
     return call_handlers[number](self, registers);

@@ -1,11 +1,10 @@
-#include "kernel/mm/address_space.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
 
-Result<long> forward_with(Thread& self, const offload::Arguments& arguments)
+Result<long> forward_with(Thread& self, const Arguments& arguments)
 {
-    return offload::ask(self, NAGI_FORWARD, arguments, self.registers().call_number());
+    return self.ask(NAGI_FORWARD, arguments, self.registers().call_number());
 }
 
 Result<long> forward(Thread& self) { return forward_with(self, self.registers().arguments()); }

@@ -2,7 +2,7 @@
 
 #include "kernel/process/futex_wait.h"
 #include "kernel/process/lookup.h"
-#include "kernel/sched/wait.h"
+#include "kernel/process/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -45,9 +45,9 @@ Result<Deadline> read_deadline(const Thread& self, uint32_t operation, UserPtr<c
 // Linux knows the owners' shadows, and so does these. In the window it takes only private operations.
 Result<long> inherit_priority(Thread& self, Futex futex)
 {
-    offload::Arguments arguments = self.registers().arguments();
+    Arguments arguments = self.registers().arguments();
     if ((arguments[1] & FUTEX_CMD_MASK) == FUTEX_CMP_REQUEUE_PI &&
-        self.space().futexes.has_waiter(futex.key()))
+        self.program().futexes.has_waiter(futex.key()))
         return Errno::Invalid;
     arguments[1] |= FUTEX_PRIVATE_FLAG;
     return forward_with(self, arguments);
@@ -109,7 +109,7 @@ Result<long> sys_set_robust_list(Thread& self, UserAddr head, size_t size)
 {
     if (size != sizeof(robust_list_head))
         return Errno::Invalid;
-    self.mailbox.robust_list = raw(head);
+    self.set_robust_list(head);
     return 0;
 }
 
@@ -118,7 +118,7 @@ Result<long> sys_get_robust_list(Thread& self, int tid, UserPtr<uint64_t> head, 
     std::optional<uint64_t> list;
     with_thread_of_job(self, tid, [&](const Thread& thread) {
         if (&thread.space() == &self.space())
-            list = thread.mailbox.robust_list;
+            list = raw(thread.robust_list());
     });
     if (!list)
         return forward(self);

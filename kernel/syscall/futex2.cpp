@@ -2,7 +2,7 @@
 #include <linux/futex.h>
 
 #include "kernel/process/futex_wait.h"
-#include "kernel/sched/wait.h"
+#include "kernel/process/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -44,11 +44,11 @@ Result<Deadline> read_deadline(const Thread& self, UserPtr<const timespec> time,
 // three at once. It refuses these flags before it looks at anything else.
 Result<void> require_newest_calls(Thread& self)
 {
-    if (!self.space().linux_has_futex2) {
-        if (const Errno answer = offload::perform(self, futex_wake_call, {0, 0, 0, ~0U}).error();
+    if (!self.program().linux_has_futex2) {
+        if (const Errno answer = self.perform(futex_wake_call, {0, 0, 0, ~0U}).error();
             answer != Errno::Invalid)
             return answer;
-        self.space().linux_has_futex2 = true;
+        self.program().linux_has_futex2 = true;
     }
     return {};
 }

@@ -3,8 +3,8 @@
 
 #include <ctime>
 
-#include "kernel/mm/user.h"
-#include "kernel/offload/offload.h"
+#include "kernel/hal/user.h"
+#include "kernel/process/program.h"
 
 namespace nagi {
 
@@ -15,7 +15,7 @@ struct IoVector {
 
 // forward.cpp. These make the running thread's current call in Linux.
 Result<long> forward(Thread& self);
-Result<long> forward_with(Thread& self, const offload::Arguments& arguments);
+Result<long> forward_with(Thread& self, const Arguments& arguments);
 Result<long> forward_read(Thread& self);
 Result<long> forward_write(Thread& self);
 Result<long> forward_credentials(Thread& self);
@@ -118,8 +118,8 @@ Result<long> sys_perf_event_open(Thread& self, uint64_t attributes, int tid);
 
 // seccomp.cpp
 Result<long> sys_seccomp(Thread& self, uint32_t operation, uint32_t flags, UserAddr argument);
-Result<long> set_user_dispatch(Thread& self);          // PR_SET_SYSCALL_USER_DISPATCH
-std::optional<Result<long>> screen_call(Thread& self); // The result, if the call is not to be made.
+Result<long> set_user_dispatch(Thread& self);         // PR_SET_SYSCALL_USER_DISPATCH
+std::optional<Result<long>> check_call(Thread& self); // The result, if the call is not to be made.
 
 // scheduling.cpp
 Result<long> sys_sched_yield(Thread& self);
@@ -137,7 +137,7 @@ Result<long> sys_sigaltstack(Thread& self, UserPtr<const StackDescription> wante
                              UserPtr<StackDescription> old);
 Result<long> sys_rt_sigreturn(Thread& self);
 
-// In the architecture's folder.
+// In the machine's own folder of system calls.
 Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument);
 Result<long> sys_ptrace(Thread& self, long request, int tid, uint64_t address, UserAddr data);
 

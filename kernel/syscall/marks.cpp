@@ -1,6 +1,5 @@
 // Calls that only put a mark on regions: a seal or a name. Linux says whether it has them.
 #include <asm/unistd.h>
-#include <linux/prctl.h>
 
 #include "kernel/mm/layout.h"
 #include "kernel/syscall/handlers.h"
@@ -18,21 +17,11 @@ Result<RegionNames::Text> read_name(UserPtr<const char> from)
     return from ? Result<RegionNames::Text>(Errno::Invalid) : text;
 }
 
-Result<void> name_piece(AddressSpace& space, const Piece& piece, const RegionNames::Text& text)
-{
-    const auto pages = space.pages.lock();
-    Attributes changed = piece;
-    changed.name = text[0] != '\0' ? TRY(pages->names.number_for(text, pages->regions)) : 0;
-    TRY(pages->prepare(piece.range));
-    pages->regions.change(piece.range, changed);
-    return {};
-}
-
 } // namespace
 
 Result<long> sys_mseal(Thread& self, UserAddr address, size_t length, uint64_t flags)
 {
-    TRY(offload::perform(self, mseal_call, {0, 0, flags}));
+    TRY(self.perform(mseal_call, {0, 0, flags}));
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     TRY(layout::adopt(self, range));
     AddressSpace& space = self.space();
@@ -48,18 +37,13 @@ Result<long> sys_mseal(Thread& self, UserAddr address, size_t length, uint64_t f
 Result<long> name_regions(Thread& self)
 {
     const auto [option, kind, start, length, name, unused] = self.registers().arguments();
-    TRY(offload::perform(self, __NR_prctl, {option, kind, 0, 0, name}));
+    TRY(self.perform(__NR_prctl, {option, kind, 0, 0, name}));
     const RegionNames::Text text = TRY(read_name(UserPtr<const char>(UserAddr{name})));
     const Range range = TRY(layout::page_range(UserAddr{start}, length, Errno::Invalid));
     const auto held = TRY(self.space().layout.lock(self));
     TRY(layout::for_each_piece(self.space(), range, layout::AtHole::GoOn,
-                               [&, name = name](const Piece& piece) -> Result<void> {
-                                   if (!piece.is_mirror())
-                                       return name_piece(self.space(), piece, text);
-                                   return offload::perform(self, __NR_prctl,
-                                                           {PR_SET_VMA, PR_SET_VMA_ANON_NAME,
-                                                            raw(piece.range.start), piece.range.size(), name})
-                                       .error();
+                               [&, name = name](const Piece& piece) {
+                                   return piece.backing->name(self, piece, text, UserAddr{name});
                                }));
     return 0;
 }

@@ -1,6 +1,3 @@
-// To lock LWK memory is to back it and to count it. With far memory it is also kept near.
-#include <asm/unistd.h>
-
 #include "kernel/mm/layout.h"
 #include "kernel/syscall/handlers.h"
 
@@ -9,32 +6,10 @@ namespace {
 
 constexpr uint32_t lock_flags = NAGI_REGION_LOCKED | NAGI_REGION_LOCK_ON_FAULT;
 
-Result<void> lock_mirror(Thread& self, const Piece& piece, uint32_t flags)
-{
-    const bool later = (flags & NAGI_REGION_LOCK_ON_FAULT) || piece.rights.none();
-    const offload::Arguments arguments{raw(piece.range.start), piece.range.size(),
-                                       later ? MLOCK_ONFAULT : 0U};
-    const auto locked = offload::perform(self, __NR_mlock2, arguments);
-    if (locked.error() != Errno::NoMemory)
-        return locked.error();
-    layout::stop_keeping_in_place(self);
-    return offload::perform(self, __NR_mlock2, arguments).error();
-}
-
 Result<void> apply(Thread& self, const Piece& piece, uint32_t flags)
 {
     TRY(layout::change_flags(self.space(), piece, lock_flags, flags));
-    if (!piece.is_mirror() && (flags & NAGI_REGION_LOCK_ON_FAULT))
-        self.space().pages.lock()->drop_untouched(piece.range);
-    if (!piece.is_mirror())
-        return flags == NAGI_REGION_LOCKED && !populate(self, piece.range) ? Errno::Again : Errno::None;
-    if (flags != 0)
-        return lock_mirror(self, piece, flags);
-    if (piece.has(NAGI_REGION_LOCKED)) {
-        TRY(offload::perform(self, __NR_munlock, {raw(piece.range.start), piece.range.size()}));
-        layout::keep_in_place(self, piece.range);
-    }
-    return {};
+    return piece.backing->lock(self, piece, flags);
 }
 
 Result<long> change_range(Thread& self, UserAddr address, size_t length, uint32_t flags)

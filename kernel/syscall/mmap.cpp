@@ -1,5 +1,6 @@
 #include <asm/unistd.h>
 
+#include "kernel/mm/backing/keeping.h"
 #include "kernel/mm/layout.h"
 #include "kernel/syscall/handlers.h"
 
@@ -47,7 +48,7 @@ Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t len
 {
     constexpr unsigned small_shift = std::countr_zero(page_size),
                        large_shift = std::countr_zero(large_page_size);
-    MapRequest request{address, length, flags, {rights, region_flags(flags)}};
+    MapRequest request{address, length, flags, space.attributes(rights, region_flags(flags))};
     Attributes& attributes = request.attributes;
     const unsigned asked = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
     if ((flags & MAP_HUGETLB) && asked == small_shift)
@@ -83,15 +84,13 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
     Range range = TRY(choose_range(self.space(), request));
     TRY(layout::check_limits(self.space(), range, request.attributes));
     const Rights rights = request.attributes.rights;
-    const unsigned options =
-        std::countr_zero(request.unit()) |
-        (layout::should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
+    const unsigned options = std::countr_zero(request.unit()) |
+                             (should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
     const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | MAP_32BIT);
-    offload::Arguments arguments{raw(range.start),  range.size(), rights.for_mirror(),
-                                 flags | MAP_FIXED, file,         offset};
+    Arguments arguments{raw(range.start), range.size(), rights.for_mirror(), flags | MAP_FIXED, file, offset};
     auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
     if (mapped.error() == Errno::Again && (flags & MAP_LOCKED)) {
-        layout::stop_keeping_in_place(self);
+        stop_keeping_in_place(self);
         mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
     }
     if (mapped && mapped.take() <= NAGI_MAP_PAGE_SHIFT)
@@ -101,7 +100,7 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
     if (mapped.error() == Errno::Invalid && !request.is_fixed()) {
         arguments[0] = 0;
         arguments[3] = flags;
-        mapped = offload::ask(self, NAGI_MAP, arguments, options);
+        mapped = self.ask(NAGI_MAP, arguments, options);
     }
     range = Range::at(UserAddr{static_cast<uint64_t>(TRY(mapped))}, range.size());
     if (!is_aligned(range.start) || raw(range.start) < NAGI_WINDOW_START ||
@@ -137,14 +136,14 @@ Result<long> map_anonymous(Thread& self, const MapRequest& request, Range range,
     if ((request.flags & (MAP_POPULATE | MAP_NONBLOCK)) == MAP_POPULATE)
         std::ignore = populate(self, range);
     else
-        back_ahead(self, range, request.attributes);
+        request.attributes.backing->back_ahead(self, range, request.attributes);
     return raw(range.start);
 }
 
 Result<void> move_break(Thread& self, UserAddr end)
 {
     AddressSpace& space = self.space();
-    const AddressSpace::Copy& own = space.copy_of(self);
+    const Program::Copy& own = self.program().copy_of(self);
     if (end < own.heap_start || end >= space.pages.unlocked().bounds.end)
         return Errno::NoMemory;
     const auto mapped_end = [&](UserAddr heap_end) {
@@ -159,10 +158,10 @@ Result<void> move_break(Thread& self, UserAddr end)
     if (added.end > space.pages.unlocked().bounds.end ||
         space.pages.lock()->regions.tree().first_in({added.start, added.end + page_size}))
         return Errno::NoMemory;
-    const Attributes heap{read_write, NAGI_REGION_HEAP | space.plan.future_locks};
+    const Attributes heap = space.attributes(read_write, NAGI_REGION_HEAP | space.plan.future_locks);
     TRY(layout::check_limits(space, added, heap));
     TRY(layout::map(self, added, heap));
-    back_ahead(self, added, heap);
+    heap.backing->back_ahead(self, added, heap);
     return {};
 }
 
@@ -179,7 +178,7 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
     if ((rights & PROT_EXEC) || space.plan.reading_implies_code) [[unlikely]]
         granted = TRY(grant_rights(self, granted));
     const MapRequest request = TRY(parse(space, address, length, granted, flags));
-    if (request.attributes.is_mirror())
+    if (!request.attributes.has_frames())
         return map_mirror(self, request, file, offset);
     const Range range = TRY(choose_range(space, request));
     TRY(layout::check_limits(space, range, request.attributes));
@@ -212,7 +211,7 @@ Result<long> sys_remap_file_pages(Thread& self, UserAddr address, size_t length)
 Result<long> sys_brk(Thread& self, UserAddr end)
 {
     const auto held = TRY(self.space().layout.lock(self));
-    UserAddr& heap_end = self.space().copy_of(self).heap_end;
+    UserAddr& heap_end = self.program().copy_of(self).heap_end;
     if (move_break(self, end))
         heap_end = end;
     return raw(heap_end);

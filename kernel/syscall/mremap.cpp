@@ -1,54 +1,17 @@
-#include <asm/unistd.h>
-
 #include "kernel/mm/layout.h"
 #include "kernel/mm/watch.h"
-#include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
 namespace {
 
-Result<void> remap_in_proxy(Thread& self, const Piece& old, Range target, uint64_t flags)
-{
-    const auto remapped = layout::perform_unlocked(
-        self, old, __NR_mremap,
-        {raw(old.range.start), old.range.size(), target.size(), flags, raw(target.start)});
-    TRY(window::mend(self, remapped ? old.range : target));
-    TRY(remapped);
-    layout::keep_in_place(self, target);
-    return {};
-}
-
 Result<void> grow_in_place(Thread& self, const Piece& old, Range added)
 {
     TRY(self.space().pages.lock()->prepare(added));
-    if (old.is_mirror()) {
-        TRY(offload::perform(self, __NR_munmap, {raw(added.start), added.size()}));
-        TRY(remap_in_proxy(self, old, {old.range.start, added.end}, 0));
-    }
+    TRY(old.backing->prepare_growth(self, old, added));
     TRY(layout::map(self, added, old));
-    back_ahead(self, added, old);
+    old.backing->back_ahead(self, added, old);
     return {};
-}
-
-Result<void> move_own_pages(Thread& self, Range from, Range target, const Attributes& attributes)
-{
-    Removed removed;
-    {
-        // The region and its pages appear together, so no fault can put a page in the way.
-        const auto pages = self.space().pages.lock();
-        TRY(pages->prepare(from));
-        if (pages->regions.tree().first_in(target))
-            return Errno::NoMemory; // A stack has grown into it.
-        const bool was_watched = pages->watchers_of(from) != 0;
-        TRY(pages->move(from, target.start, removed));
-        pages->regions.add(target, attributes);
-        if (was_watched && attributes.watcher == 0)
-            pages->lift_guards(target);
-    }
-    TRY(window::withdraw(self, removed));
-    return attributes.under_plain_window() ? Result<void>()
-                                           : window::show(self, target, attributes.window_rights());
 }
 
 Result<void> move(Thread& self, const Piece& old, Range target, bool keep_old)
@@ -59,21 +22,14 @@ Result<void> move(Thread& self, const Piece& old, Range target, bool keep_old)
         attributes.end_watch();
     if (old.has(NAGI_REGION_SYSTEM_V))
         attributes.attached_at += target.start - old.range.start;
-    if (old.is_mirror()) {
-        TRY(self.space().pages.lock()->prepare(target));
-        TRY(remap_in_proxy(self, old, target,
-                           MREMAP_MAYMOVE | MREMAP_FIXED | (keep_old ? MREMAP_DONTUNMAP : 0)));
-        TRY(layout::map(self, target, attributes));
-    } else {
-        TRY(move_own_pages(self, old.range, target, attributes));
-    }
+    TRY(old.backing->move(self, old, target, attributes, keep_old));
     if (attributes.watcher != 0)
         watch::post(self, watch::bit_of(old), watch::Event::Moved, old.range, target.start);
     if (keep_old)
         return layout::change_flags(self.space(), old, NAGI_REGION_LOCKED | NAGI_REGION_LOCK_ON_FAULT, 0);
     TRY(layout::unmap(self, old.range));
     if (target.size() > old.range.size())
-        back_ahead(self, {target.start + old.range.size(), target.end}, attributes);
+        attributes.backing->back_ahead(self, {target.start + old.range.size(), target.end}, attributes);
     return {};
 }
 

@@ -3,7 +3,7 @@
 
 #include "kernel/mm/layout.h"
 #include "kernel/mm/linux_policy.h"
-#include "kernel/mm/window.h"
+#include "kernel/mm/migration.h"
 #include "kernel/process/peers.h"
 #include "kernel/syscall/handlers.h"
 
@@ -44,54 +44,10 @@ Result<Policy> read_policy(Thread& self, uint32_t mode, UserPtr<const uint64_t> 
 
 Result<AddressSpace::Held> space_of(Thread& self, int pid)
 {
-    if (pid != 0 && pid != self.mailbox.pid && pid != self.tid())
+    if (pid != 0 && pid != self.pid() && pid != self.tid())
         return find_peer(self, pid);
     self.space().hold();
     return AddressSpace::Held(&self.space());
-}
-
-// Moves each page for which `destination` names another node. Returns how many stayed.
-template <class Destination>
-Result<long> move_range(Thread& self, AddressSpace& space, Range range, bool may_move,
-                        Destination destination)
-{
-    if (may_move && window::seen_bytes(space, range) != 0)
-        TRY(window::let_go(self, space, range));
-    long stayed = 0;
-    const auto pages = space.pages.lock();
-    pages->drop_untouched(range);
-    if (may_move)
-        pages->table.demote(range);
-    pages->regions.for_each(range, [&](const Region& region, Range part) {
-        pages->table.for_each(region.is_mirror() ? Range{} : part, [&](Pages::Leaf leaf) {
-            if (!leaf.slot->load().has_own_frame())
-                return;
-            const unsigned node = Frame::at(leaf.slot->load().address()).node;
-            if (const unsigned target = destination(leaf, node); target != node)
-                stayed += !may_move || !pages->relocate(leaf, region.rights, {target, 0});
-        });
-    });
-    return stayed;
-}
-
-// Returns the page's node, after moving it if a node is given.
-Result<long> locate(AddressSpace& space, UserAddr address, std::optional<unsigned> target)
-{
-    const auto pages = space.pages.lock();
-    const Region* const region = pages->regions.tree().containing(address);
-    if (!region || region->is_mirror())
-        return region ? Errno::Remote : Errno::Fault;
-    const auto node = [&] { return Frame::at(pages->table.find(address).slot->load().address()).node; };
-    if (const Entry entry = pages->table.find(address).slot->load();
-        entry.is_untouched() || !entry.has_own_frame())
-        return entry.is_zero() ? Errno::Fault : Errno::NoEntry;
-    if (target && *target != node()) {
-        pages->table.demote(Range::at(address, 1));
-        if (!region->has(NAGI_REGION_HUGETLB))
-            TRY(pages->cut(Range::around(address, page_size)));
-        TRY(pages->relocate(pages->table.find(address), region->rights, {*target, 0}));
-    }
-    return node();
 }
 
 // The page of zeros counts as the first node's.
@@ -100,16 +56,6 @@ Result<long> node_of_page(Thread& self, UserAddr address)
     TRY(UserPtr<const char>(address).read());
     const auto node = locate(self.space(), address, std::nullopt);
     return node.error() == Errno::Fault ? std::countr_zero(frames::nodes()) : node;
-}
-
-Result<void> set_policy(AddressSpace& space, const Piece& piece, const Policy& policy)
-{
-    Attributes changed = piece;
-    changed.policy = policy;
-    const auto pages = space.pages.lock();
-    TRY(pages->prepare(piece.range));
-    pages->regions.change(piece.range, changed);
-    return {};
 }
 
 } // namespace
@@ -138,7 +84,7 @@ Result<long> sys_get_mempolicy(Thread& self, UserPtr<int> mode, UserPtr<uint64_t
         const auto piece = self.space().pages.lock()->regions.first_piece(Range::at(address, 1));
         if (!piece)
             return Errno::Fault;
-        if (piece->is_mirror() && (piece->policy.mode != MPOL_LOCAL || (flags & MPOL_F_NODE)))
+        if (!piece->has_frames() && (piece->policy.mode != MPOL_LOCAL || (flags & MPOL_F_NODE)))
             return forward(self);
         policy = piece->policy;
     } else if (flags != MPOL_F_MEMS_ALLOWED && (raw(address) != 0 || (flags && !policy.interleaves()))) {
@@ -161,7 +107,7 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
     if (flags & ~(MPOL_MF_STRICT | MPOL_MF_MOVE | MPOL_MF_MOVE_ALL))
         return Errno::Invalid;
     if (flags & MPOL_MF_MOVE_ALL) // An empty range, so that Linux only checks the privilege.
-        TRY(offload::perform(self, __NR_mbind, {0, 0, MPOL_DEFAULT, 0, 0, flags}));
+        TRY(self.perform(__NR_mbind, {0, 0, MPOL_DEFAULT, 0, 0, flags}));
     const Range range = TRY(layout::page_range(address, align_up(length), Errno::Invalid));
     const auto held = TRY(space.layout.lock(self));
     const size_t mapped = space.pages.lock()->regions.bytes_in(range);
@@ -169,22 +115,8 @@ Result<long> sys_mbind(Thread& self, UserAddr address, size_t length, uint32_t m
         return Errno::Fault;
 
     long misplaced = 0;
-    const auto destination = [&](Pages::Leaf leaf, unsigned node) {
-        return policy.nodes & node_bit(node)
-                   ? node
-                   : place(policy.is_default() ? self.policy : policy, leaf.range.start, leaf.size()).node;
-    };
     TRY(layout::for_each_mapped_piece(space, range, [&](const Piece& piece) -> Result<void> {
-        // To Linux, "local" would be where the shadow runs. The shadow's own policy says where the thread
-        // does.
-        if (piece.is_mirror())
-            TRY(offload::perform(self, __NR_mbind,
-                                 {raw(piece.range.start), piece.range.size(),
-                                  policy.nodes == 0 ? uint32_t{MPOL_DEFAULT} : mode, raw(mask.address()),
-                                  bits, flags}));
-        TRY(set_policy(space, piece, policy));
-        if (!piece.is_mirror() && !std::has_single_bit(frames::nodes()))
-            misplaced += TRY(move_range(self, space, piece.range, flags & ~MPOL_MF_STRICT, destination));
+        misplaced += TRY(piece.backing->bind(self, piece, {policy, mode, flags, mask.address(), bits}));
         return {};
     }));
     return misplaced > 0 && (flags & MPOL_MF_STRICT) && !policy.is_default() ? Result<long>(Errno::Io) : 0;
@@ -194,7 +126,7 @@ Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t 
                                          uint64_t flags)
 {
     const Range range = TRY(layout::page_range(address, align_up(length), Errno::Invalid));
-    TRY(offload::perform(self, __NR_set_mempolicy_home_node, {0, 0, node, flags}));
+    TRY(self.perform(__NR_set_mempolicy_home_node, {0, 0, node, flags}));
     const auto held = TRY(self.space().layout.lock(self));
     Result<long> outcome = range.empty() ? Result<long>(0) : Errno::NoEntry;
     TRY(layout::for_each_mapped_piece(self.space(), range, [&](const Piece& piece) -> Result<void> {
@@ -202,13 +134,8 @@ Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t 
             return {};
         if (piece.policy.mode != MPOL_BIND && piece.policy.mode != MPOL_PREFERRED_MANY)
             return Errno::NotSupported;
-        if (piece.is_mirror())
-            TRY(offload::perform(self, __NR_set_mempolicy_home_node,
-                                 {raw(piece.range.start), piece.range.size(), node}));
         outcome = 0;
-        TRY(set_policy(self.space(), piece, piece.policy.with_home(node % NAGI_MAX_NODES)));
-        self.space().pages.lock()->drop_untouched(piece.range);
-        return {};
+        return piece.backing->set_home_node(self, piece, node);
     }));
     return outcome;
 }
@@ -218,7 +145,7 @@ Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const
 {
     const auto process = static_cast<uint64_t>(pid);
     if (flags & ~MPOL_MF_MOVE)
-        TRY(offload::perform(self, __NR_move_pages, {0, 0, 0, 0, 0, flags}));
+        TRY(self.perform(__NR_move_pages, {0, 0, 0, 0, 0, flags}));
     auto found = space_of(self, pid);
     if (!found)
         return forward(self);
@@ -237,13 +164,12 @@ Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const
             node = locate(*space, address, target);
         }
         if (node.error() == Errno::Remote)
-            TRY(offload::perform(self, __NR_move_pages,
-                                 {process, 1, raw((pages + index).address()),
-                                  nodes ? raw((nodes + index).address()) : 0, raw((status + index).address()),
-                                  flags}));
+            TRY(self.perform(__NR_move_pages, {process, 1, raw((pages + index).address()),
+                                               nodes ? raw((nodes + index).address()) : 0,
+                                               raw((status + index).address()), flags}));
         else
             TRY((status + index).write(to_linux(node)));
-        TRY(self.pause_for_breath());
+        TRY(self.between_steps());
     }
     return 0;
 }
@@ -257,7 +183,7 @@ Result<long> sys_migrate_pages(Thread& self, int pid, uint64_t bits, UserPtr<con
     const AddressSpace::Held space = found.take();
     const NodeSet sources = TRY(read_nodes(from, bits));
     const Policy targets = TRY(Policy::parse(MPOL_INTERLEAVE, TRY(read_nodes(to, bits))));
-    const long stayed = TRY(move_range(self, *space, all_addresses, true, [&](Pages::Leaf, unsigned node) {
+    const long stayed = TRY(migrate(self, *space, all_addresses, true, [&](Pages::Leaf, unsigned node) {
         // The Nth of the old nodes goes to the Nth of the new.
         const size_t rank = std::popcount(sources & (node_bit(node) - 1));
         return sources & node_bit(node)
@@ -266,7 +192,7 @@ Result<long> sys_migrate_pages(Thread& self, int pid, uint64_t bits, UserPtr<con
     }));
 
     // Linux moves its own part. It would count what is in the window among the pages that stayed.
-    std::ignore = offload::perform(self, __NR_migrate_pages, self.registers().arguments());
+    std::ignore = self.perform(__NR_migrate_pages, self.registers().arguments());
     return stayed;
 }
 

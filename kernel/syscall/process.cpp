@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include "kernel/mm/address_space.h"
 #include "kernel/process/clone.h"
 #include "kernel/process/copies.h"
 #include "kernel/process/futex.h"
@@ -10,7 +9,7 @@
 
 namespace nagi {
 
-Result<long> sys_getpid(Thread& self) { return self.mailbox.pid; }
+Result<long> sys_getpid(Thread& self) { return self.pid(); }
 Result<long> sys_gettid(Thread& self) { return self.tid(); }
 
 Result<long> sys_set_tid_address(Thread& self, UserAddr address)
@@ -62,7 +61,7 @@ Result<long> sys_execveat(Thread& self, uint64_t directory, uint64_t path, uint6
                           uint64_t environment, uint64_t flags)
 {
     trace_departure(self);
-    return offload::ask(self, NAGI_EXECUTE, {directory, path, arguments, environment, flags});
+    return self.ask(NAGI_EXECUTE, {directory, path, arguments, environment, flags});
 }
 
 Result<long> sys_exit(Thread& self, uint64_t status)
@@ -71,13 +70,13 @@ Result<long> sys_exit(Thread& self, uint64_t status)
     TRY(set_signal_mask(self, ~uint64_t{0}));
     trace_departure(self);
     release_futexes(self);
-    return offload::ask(self, NAGI_EXIT, {status});
+    return self.ask(NAGI_EXIT, {status});
 }
 
 Result<long> sys_exit_group(Thread& self)
 {
     trace_departure(self);
-    return self.space().has_copies ? copies::end(self) : forward(self);
+    return self.program().has_copies ? copies::end(self) : forward(self);
 }
 
 } // namespace nagi

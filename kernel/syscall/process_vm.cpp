@@ -54,9 +54,8 @@ Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access a
     }
     const size_t size = std::min({local.size(), (remote & leaf.range).size(), large_page_size});
     void* const theirs = direct(entry.address() + (remote.start - leaf.range.start));
-    void* const ours = reinterpret_cast<void*>(raw(local.start));
-    const bool copied = access == Access::Read ? arch::try_copy_user(ours, theirs, size)
-                                               : arch::try_copy_user(theirs, ours, size);
+    const bool copied = access == Access::Read ? arch::try_copy_out(local.start, theirs, size)
+                                               : arch::try_copy_in(theirs, local.start, size);
     return copied ? size : 0;
 }
 
@@ -88,7 +87,7 @@ Result<long> copy(Thread& self, int pid, Cursor local, Cursor remote, Access acc
         local.advance(size);
         remote.advance(size);
         total += size;
-        TRY(self.pause_for_breath());
+        TRY(self.between_steps());
     }
     return Errno::TooBig;
 }

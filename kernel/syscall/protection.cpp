@@ -12,7 +12,7 @@ unsigned key_for_code(Thread& self)
 {
     AddressSpace::Plan& plan = self.space().plan;
     if (plan.key_for_code == 0 && arch::features.keys) {
-        auto taken = offload::perform(self, __NR_pkey_alloc, {0, PKEY_DISABLE_ACCESS});
+        auto taken = self.perform(__NR_pkey_alloc, {0, PKEY_DISABLE_ACCESS});
         plan.key_for_code = taken ? taken.take() % key_count : 0;
     }
     if (plan.key_for_code != 0)

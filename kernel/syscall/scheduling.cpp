@@ -1,7 +1,7 @@
 #include <asm/unistd.h>
 #include <linux/membarrier.h>
 
-#include "kernel/sched/wait.h"
+#include "kernel/process/wait.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -17,8 +17,8 @@ template <class Visit> bool with_sibling(Thread& self, int tid, Visit visit)
         return true;
     }
     bool found = false;
-    self.space().for_each_thread([&](Thread& thread) {
-        if (thread.tid() == tid && thread.mailbox.pid == self.mailbox.pid && !thread.is_dismissed()) {
+    self.program().for_each_thread([&](Thread& thread) {
+        if (thread.tid() == tid && self.has_sibling(thread)) {
             visit(thread);
             found = true;
         }
@@ -31,7 +31,7 @@ template <class Visit> bool with_sibling(Thread& self, int tid, Visit visit)
 Result<long> sys_sched_yield(Thread& self)
 {
     Core& core = Core::current();
-    if (core.is_crowded() && !(self.space().job().flags & NAGI_JOB_NO_YIELD)) [[unlikely]]
+    if (core.is_crowded() && !(self.job().flags & NAGI_JOB_NO_YIELD)) [[unlikely]]
         core.yield(self);
     return 0;
 }
@@ -57,11 +57,9 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
 
     // Linux checks the permission before it finds that the set is empty.
     const auto id = static_cast<uint64_t>(tid);
-    if (const auto verdict = offload::perform(self, __NR_sched_setaffinity, {id});
-        verdict.error() != Errno::Invalid)
+    if (const auto verdict = self.perform(__NR_sched_setaffinity, {id}); verdict.error() != Errno::Invalid)
         return verdict;
-    self.mailbox.payload.cpus = wanted;
-    outcome = offload::ask(self, NAGI_SET_AFFINITY, {id});
+    outcome = self.set_affinity_of(tid, wanted);
     return outcome.error() == Errno::NoProcess ? forward(self) : outcome;
 }
 
@@ -69,9 +67,10 @@ Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr
 {
     nagi_cpu_mask allowed;
     if (!with_sibling(self, tid, [&](Thread& thread) { allowed = thread.allowed_cpus().mask(); })) {
-        if (!offload::ask(self, NAGI_GET_AFFINITY, {static_cast<uint64_t>(tid)}))
+        auto asked = self.affinity_of(tid);
+        if (!asked)
             return forward(self);
-        allowed = self.mailbox.payload.cpus;
+        allowed = asked.take();
     }
     const size_t needed = CpuSet::words_in_use * sizeof(uint64_t);
     if (size < needed || size % sizeof(uint64_t) != 0)
@@ -96,23 +95,23 @@ Result<long> sys_membarrier(Thread& self, int command, uint32_t flags)
                                     MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE |
                                     MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ;
     constexpr int registrations = MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED | for_own_threads << 1;
-    AddressSpace& space = self.space();
+    Program& program = self.program();
     const bool is_local = flags == 0 && std::has_single_bit(static_cast<unsigned>(command)) &&
-                          (command & for_own_threads) && (space.barrier_registrations & command << 1);
+                          (command & for_own_threads) && (program.barrier_registrations & command << 1);
     const long result = is_local ? 0 : TRY(forward(self));
-    space.barrier_registrations |= command & registrations;
+    program.barrier_registrations |= command & registrations;
     if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ) {
-        space.for_each_thread([](Thread& thread) {
+        program.for_each_thread([](Thread& thread) {
             thread.rseq.was_interrupted = true;
             thread.request_work();
         });
     }
     if (command & for_own_threads) {
-        barrier_in(space);
+        barrier_in(program);
     } else if (command == MEMBARRIER_CMD_GLOBAL || command == MEMBARRIER_CMD_GLOBAL_EXPEDITED) {
         AddressSpace::for_each([&](AddressSpace& other) {
-            if ((other.barrier_registrations & MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) ||
-                other.job().index == space.job().index)
+            if ((Program::of(other).barrier_registrations & MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) ||
+                other.job().index == program.job().index)
                 barrier_in(other);
         });
     }

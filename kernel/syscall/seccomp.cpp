@@ -1,7 +1,6 @@
 // The LWK judges every call of a thread with a filter. Linux gets a copy, for the proxy is the program's too.
 #include <linux/prctl.h>
 
-#include "kernel/mm/address_space.h"
 #include "kernel/process/signal.h"
 #include "kernel/syscall/dispatch.h"
 #include "kernel/syscall/handlers.h"
@@ -9,26 +8,19 @@
 namespace nagi {
 namespace {
 
-// One that has no shadow yet knows no pid.
-bool is_sibling(const Thread& self, const Thread& other)
-{
-    return !other.is_dismissed() &&
-           (other.mailbox.pid != 0 ? other.mailbox.pid == self.mailbox.pid : other.is_guest == self.is_guest);
-}
-
 bool is_alone(Thread& self)
 {
     unsigned threads = 0;
-    self.space().for_each_thread([&](const Thread& other) { threads += is_sibling(self, other); });
+    self.program().for_each_thread([&](const Thread& other) { threads += self.has_sibling(other); });
     return threads == 1;
 }
 
 Result<long> become_strict(Thread& self)
 {
-    if (self.screen.filter())
+    if (self.checks.filter())
         return Errno::Invalid;
-    TRY(offload::perform(self, __NR_prctl, {PR_SET_TSC, PR_TSC_SIGSEGV}));
-    self.screen.make_strict();
+    TRY(self.perform(__NR_prctl, {PR_SET_TSC, PR_TSC_SIGSEGV}));
+    self.checks.make_strict();
     self.request_work();
     return 0;
 }
@@ -36,7 +28,7 @@ Result<long> become_strict(Thread& self)
 Result<long> install(Thread& self, uint32_t flags, UserPtr<const sock_fprog> description)
 {
     // Linux checks the flags first, which is how programs find out about them.
-    if (const auto verdict = offload::perform(self, __NR_seccomp, {SECCOMP_SET_MODE_FILTER, flags});
+    if (const auto verdict = self.perform(__NR_seccomp, {SECCOMP_SET_MODE_FILTER, flags});
         verdict.error() != Errno::Fault)
         return verdict;
     const sock_fprog program = TRY(description.read());
@@ -45,18 +37,17 @@ Result<long> install(Thread& self, uint32_t flags, UserPtr<const sock_fprog> des
         return Errno::Invalid;
 
     const auto held = TRY(self.space().layout.lock(self)); // One at a time, or a chain could lose a link.
-    const Filter::Held filter =
-        TRY(Filter::read(self.space().job(), UserPtr<const sock_filter>(UserAddr{address}), program.len,
-                         self.screen.filter()));
+    const Filter::Held filter = TRY(Filter::read(self.job(), UserPtr<const sock_filter>(UserAddr{address}),
+                                                 program.len, self.checks.filter()));
     filter->is_whole_in_linux &= program.len <= longest_filter_in_linux;
-    const long result = TRY(offload::ask(self, NAGI_INSTALL_FILTER, {flags, address, program.len}));
+    const long result = TRY(self.ask(NAGI_INSTALL_FILTER, {flags, address, program.len}));
     const bool is_for_all = (flags & SECCOMP_FILTER_FLAG_TSYNC) != 0;
     if (is_for_all && result != 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER))
         return result; // The id of a thread that cannot follow.
-    self.space().for_each_thread([&](Thread& thread) {
+    self.program().for_each_thread([&](Thread& thread) {
         if (&thread == &self ||
-            (is_for_all && is_sibling(self, thread) && filter->includes(thread.screen.filter())))
-            thread.screen.add(filter.get());
+            (is_for_all && self.has_sibling(thread) && filter->includes(thread.checks.filter())))
+            thread.checks.add(filter.get());
     });
     self.request_work(); // Linux may restrict speculation with it.
     return result;
@@ -71,7 +62,8 @@ FaultSignal refusal(const seccomp_data& call, int code, int data = 0)
             data};
 }
 
-std::optional<Result<long>> redirect(Thread& self, const Screen::Dispatch& dispatch, const seccomp_data& call)
+std::optional<Result<long>> redirect(Thread& self, const CallChecks::Dispatch& dispatch,
+                                     const seccomp_data& call)
 {
     constexpr int by_dispatch = 2;
     if (UserAddr{call.instruction_pointer} - dispatch.start < dispatch.size)
@@ -134,23 +126,23 @@ Result<long> set_user_dispatch(Thread& self)
         return Errno::Invalid;
     if (mode == PR_SYS_DISPATCH_OFF || mode > only_from_there) {
         TRY(forward(self));
-        self.screen.set_dispatch(std::nullopt);
+        self.checks.set_dispatch(std::nullopt);
         return 0;
     }
 
     // With a range that catches nothing, Linux only checks the mode and the selector.
-    const offload::Arguments trial{option, mode, mode == only_from_there ? 1U : 0U,
-                                   mode == only_from_there ? 1 : ~uint64_t{0}, selector};
-    TRY(offload::perform(self, __NR_prctl, trial));
-    TRY(offload::perform(self, __NR_prctl, {option, PR_SYS_DISPATCH_OFF}));
+    const Arguments trial{option, mode, mode == only_from_there ? 1U : 0U,
+                          mode == only_from_there ? 1 : ~uint64_t{0}, selector};
+    TRY(self.perform(__NR_prctl, trial));
+    TRY(self.perform(__NR_prctl, {option, PR_SYS_DISPATCH_OFF}));
     const UserPtr<const char> chooser(UserAddr{selector});
-    self.screen.set_dispatch(mode == only_from_there
-                                 ? Screen::Dispatch{UserAddr{start + size}, -size, chooser}
-                                 : Screen::Dispatch{UserAddr{start}, size, chooser});
+    self.checks.set_dispatch(mode == only_from_there
+                                 ? CallChecks::Dispatch{UserAddr{start + size}, -size, chooser}
+                                 : CallChecks::Dispatch{UserAddr{start}, size, chooser});
     return 0;
 }
 
-std::optional<Result<long>> screen_call(Thread& self)
+std::optional<Result<long>> check_call(Thread& self)
 {
     const arch::Registers& registers = self.registers();
     seccomp_data call{static_cast<int>(registers.call_number()),
@@ -158,16 +150,15 @@ std::optional<Result<long>> screen_call(Thread& self)
                       raw(registers.instruction()),
                       {}};
     std::ranges::copy(registers.arguments(), call.args);
-    if (const auto& dispatch = self.screen.dispatch()) {
+    if (const auto& dispatch = self.checks.dispatch()) {
         if (const auto result = redirect(self, *dispatch, call))
             return result;
     }
-    if (self.screen.is_strict() && call.nr != __NR_read && call.nr != __NR_write && call.nr != __NR_exit &&
+    if (self.checks.is_strict() && call.nr != __NR_read && call.nr != __NR_write && call.nr != __NR_exit &&
         call.nr != __NR_rt_sigreturn)
-        return is_alone(self)
-                   ? offload::perform(self, __NR_kill, {static_cast<uint64_t>(self.mailbox.pid), SIGKILL})
-                   : sys_exit(self, 0);
-    const Filter* const filter = self.screen.filter();
+        return is_alone(self) ? self.perform(__NR_kill, {static_cast<uint64_t>(self.pid()), SIGKILL})
+                              : sys_exit(self, 0);
+    const Filter* const filter = self.checks.filter();
     return filter ? carry_out(self, filter->judge(call), call) : std::nullopt;
 }
 

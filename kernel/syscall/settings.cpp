@@ -2,10 +2,9 @@
 #include <linux/personality.h>
 #include <linux/prctl.h>
 
-#include "kernel/mm/address_space.h"
+#include "kernel/hal/processor.h"
 #include "kernel/process/lookup.h"
 #include "kernel/syscall/handlers.h"
-#include "lwk/restrictions.h"
 
 namespace nagi {
 namespace {
@@ -42,7 +41,7 @@ Result<long> describe_layout(Thread& self, uint64_t what, UserAddr value)
 {
     const auto held = TRY(self.space().layout.lock(self));
     TRY(forward(self));
-    AddressSpace::Copy& own = self.space().copy_of(self);
+    Program::Copy& own = self.program().copy_of(self);
     Range heap{what == PR_SET_MM_START_BRK ? value : own.heap_start,
                what == PR_SET_MM_BRK ? value : own.heap_end};
     if (what == PR_SET_MM_MAP) {

@@ -2,6 +2,7 @@
 #include <asm/unistd.h>
 #include <sys/shm.h>
 
+#include "kernel/mm/backing/keeping.h"
 #include "kernel/mm/layout.h"
 #include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
@@ -18,8 +19,7 @@ Result<size_t> find_unit(Thread& self, int id, size_t size)
                              {static_cast<uint64_t>(id), raw(room.start), SHM_REMAP | SHM_RDONLY}));
     size_t unit = page_size;
     while (unit < huge_page_size &&
-           offload::perform(self, __NR_mprotect, {raw(room.start), unit, PROT_NONE}).error() ==
-               Errno::Invalid)
+           self.perform(__NR_mprotect, {raw(room.start), unit, PROT_NONE}).error() == Errno::Invalid)
         unit *= pages_per_large_page;
     TRY(window::show(self, room, read_write));
     return unit;
@@ -34,7 +34,7 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
         address = align_down(address);
     if (!is_aligned(address) || (raw(address) == 0 && (flags & SHM_REMAP)))
         return Errno::Invalid;
-    const size_t length = TRY(offload::ask(self, NAGI_SEGMENT_SIZE, {static_cast<uint64_t>(id)}));
+    const size_t length = TRY(self.ask(NAGI_SEGMENT_SIZE, {static_cast<uint64_t>(id)}));
 
     const auto held = TRY(space.layout.lock(self));
     const size_t unit = TRY(find_unit(self, id, length)), size = align_up(length, unit);
@@ -47,13 +47,14 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
     const Rights rights{PROT_READ | (flags & SHM_RDONLY ? 0U : PROT_WRITE) |
                         (flags & SHM_EXEC ? PROT_EXEC : 0U)};
     const uint32_t kind = NAGI_REGION_MIRROR | NAGI_REGION_SHARED | NAGI_REGION_SYSTEM_V;
-    Attributes attributes{rights, kind | space.plan.future_locks, {}, range.start};
+    Attributes attributes = space.attributes(rights, kind | space.plan.future_locks);
+    attributes.attached_at = range.start;
     attributes.set_unit(unit);
     TRY(layout::check_limits(space, range, attributes));
     TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(range.start), flags | SHM_REMAP}));
     TRY(layout::map(self, range, attributes));
-    layout::keep_in_place(self, range);
+    keep_in_place(self, range);
     return raw(range.start);
 }
 

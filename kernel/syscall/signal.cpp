@@ -2,9 +2,8 @@
 
 #include <asm/unistd.h>
 
-#include "kernel/mm/address_space.h"
+#include "kernel/hal/signals.h"
 #include "kernel/syscall/handlers.h"
-#include "lwk/signal_frame.h"
 
 namespace nagi {
 
@@ -17,7 +16,7 @@ Result<long> sys_sigaltstack(Thread& self, UserPtr<const StackDescription> wante
         const StackDescription stack = TRY(wanted.read());
         const auto held = TRY(self.space().layout.lock(self));
         TRY(self.alternate_stack.set(stack, pointer,
-                                     arch::smallest_signal_stack(self.space().plan.large_vectors)));
+                                     arch::smallest_signal_stack(self.program().large_vectors)));
     }
     TRY(old.write_if_given(before));
     return 0;

@@ -1,9 +1,9 @@
-#include "lwk/apic.h"
+#include "arch/x86_64/lwk/apic.h"
 
+#include "arch/x86_64/lwk/kernel_map.h"
 #include "base/atomic.h"
-#include "kernel/boot.h"
-#include "lwk/cpu.h"
-#include "lwk/kernel_map.h"
+#include "kernel/hal/boot.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi::arch {
 namespace {

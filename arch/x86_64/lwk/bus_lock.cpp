@@ -1,7 +1,7 @@
-#include "lwk/bus_lock.h"
+#include "arch/x86_64/lwk/bus_lock.h"
 
-#include "kernel/lib/log.h"
-#include "lwk/cpu.h"
+#include "kernel/hal/log.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi::arch {
 

@@ -1,10 +1,11 @@
-#include "lwk/context.h"
+#include "kernel/hal/context.h"
 
 #include <cpuid.h>
 
 #include <bit>
+#include <utility>
 
-#include "lwk/kernel_map.h"
+#include "arch/x86_64/lwk/kernel_map.h"
 
 extern "C" void switch_stack(uint64_t* save, uint64_t load);
 extern "C" const char thread_entry[];
@@ -24,8 +25,6 @@ struct alignas(64) InitialVectors {
     std::array<std::byte, legacy_and_header_size - 28> rest{};
 };
 constexpr InitialVectors initial_vectors;
-
-size_t mapped_pages() { return (KernelStack::size + align_up(features.vector_state_size)) / page_size; }
 
 void load_vectors(const void* area, uint64_t wanted = ~uint64_t{0})
 {
@@ -72,41 +71,40 @@ size_t vector_state_size(uint64_t wanted)
     return size;
 }
 
-void KernelStack::prepare_slots(size_t count)
-{
-    prepare_kernel_range(thread_stacks_base, count * slot_stride);
-}
-
-Result<void> KernelStack::create(unsigned slot)
+void KernelStack::create(unsigned slot, std::span<const PhysAddr> pages)
 {
     const uint64_t bottom = thread_stacks_base + slot * slot_stride + page_size;
     top_ = bottom + size;
-    for (size_t page = 0; page < mapped_pages(); page++) {
-        frames_[page] = TRY(frames::take_for_kernel());
-        map_kernel_page(bottom + page * page_size, frames_[page]->address());
-    }
-    return {};
+    std::ranges::copy(pages, pages_.begin());
+    for (size_t page = 0; page < pages.size(); page++)
+        map_kernel_page(bottom + page * page_size, pages[page]);
 }
 
 KernelStack::~KernelStack()
 {
-    for (size_t page = 0; page < frames_.size() && frames_[page]; page++)
+    for (size_t page = 0; top_ != 0 && page < Context::pages_needed(); page++)
         unmap_kernel_page(top_ - size + page * page_size);
 }
 
 void KernelStack::flush() const
 {
-    for (size_t page = 0; page < mapped_pages(); page++)
+    for (size_t page = 0; page < Context::pages_needed(); page++)
         flush_page(top_ - size + page * page_size);
 }
 
-Result<void> Context::create(unsigned slot, void (*main)())
+void Context::prepare_slots(size_t count) { prepare_kernel_range(thread_stacks_base, count * slot_stride); }
+
+size_t Context::pages_needed()
 {
-    TRY(stack_.create(slot));
+    return (KernelStack::size + align_up(features.vector_state_size)) / page_size;
+}
+
+void Context::create(unsigned slot, std::span<const PhysAddr> pages, void (*main)())
+{
+    stack_.create(slot, pages);
     *stack_.alias<InitialVectors>(stack_.top()) = initial_vectors;
     stack_pointer_ = stack_.top() - sizeof(Registers) - sizeof(SwitchFrame);
     *stack_.alias<SwitchFrame>(stack_pointer_) = {0, 0, 0, 0, 0, main, thread_entry};
-    return {};
 }
 
 void Context::inherit(Context& running)
@@ -120,7 +118,7 @@ void Context::inherit(Context& running)
                  ~tile_data); // As on Linux, the child has the tiles' shapes but not their data.
 }
 
-void Context::start_using_tiles()
+void Context::start_using_large_vectors()
 {
     if (std::exchange(uses_tiles_, true))
         return;
@@ -144,7 +142,7 @@ void Context::save()
 
 void Context::load()
 {
-    Cpu& cpu = this_cpu();
+    CpuState& cpu = this_cpu();
     if (std::exchange(last_cpu_, &cpu) != &cpu)
         stack_.flush();
     cpu.kernel_stack = stack_.top();

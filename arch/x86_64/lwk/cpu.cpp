@@ -1,13 +1,12 @@
 // Brings a core from its parking page's state to the LWK's.
-#include "lwk/cpu.h"
+#include "kernel/hal/processor.h"
 
-#include "kernel/boot.h"
-#include "kernel/lib/log.h"
-#include "kernel/sched/core.h"
-#include "lwk/apic.h"
-#include "lwk/context.h"
-#include "lwk/cpuid.h"
-#include "lwk/kernel_map.h"
+#include "arch/x86_64/lwk/apic.h"
+#include "arch/x86_64/lwk/cpuid_leaf.h"
+#include "arch/x86_64/lwk/kernel_map.h"
+#include "kernel/hal/context.h"
+#include "kernel/hal/entry.h"
+#include "kernel/hal/log.h"
 
 extern "C" {
 extern const char system_call_entry[], trap_entries[], early_nmi[], early_machine_check[];
@@ -70,9 +69,9 @@ void load_early_descriptors()
     asm volatile("lgdt %0; lidt %1" : : "m"(segments), "m"(traps) : "memory");
 }
 
-uint64_t cpu_and_node(const Cpu& cpu) { return cpu.record->node << 12 | cpu.record->cpu; }
+uint64_t cpu_and_node(const CpuState& cpu) { return cpu.record->node << 12 | cpu.record->cpu; }
 
-void load_descriptors(Cpu& cpu)
+void load_descriptors(CpuState& cpu)
 {
     const auto task = reinterpret_cast<uint64_t>(&cpu.task_state);
     const uint64_t number = cpu_and_node(cpu);
@@ -116,7 +115,7 @@ void enable_features()
     trap_tiles();
 }
 
-void set_model_registers(const Cpu& cpu)
+void set_model_registers(const CpuState& cpu)
 {
     constexpr uint32_t sysenter_code = 0x174, pat = 0x277, efer = 0xc000'0080, star = 0xc000'0081,
                        lstar = 0xc000'0082, flag_mask = 0xc000'0084, tsc_aux = 0xc000'0103;
@@ -173,7 +172,7 @@ void log_features()
         " xcr0=", Hex{features.vector_state});
 }
 
-void allocate_cpu(Cpu& cpu, unsigned index)
+void allocate_cpu(CpuState& cpu, unsigned index)
 {
     const auto stack = [&](size_t number, size_t size) {
         const uint64_t top = stacks_base + (index * stacks_per_cpu + number + 1) * stack_stride;
@@ -184,16 +183,18 @@ void allocate_cpu(Cpu& cpu, unsigned index)
     for (size_t number = 0; number < traps_with_stacks.size(); number++) {
         // GS cannot be trusted on these stacks, so the word above each names the core.
         const uint64_t top = stack(1 + number, stack_size) - 16;
-        *reinterpret_cast<Cpu**>(top) = &cpu;
+        *reinterpret_cast<CpuState**>(top) = &cpu;
         __builtin_memcpy(reinterpret_cast<char*>(&cpu.task_state) + offsetof(TaskState, interrupt_stacks) +
                              8 * number,
                          &top, sizeof top);
     }
 }
 
+bool has_own_state() { return read_msr(msr::gs_base) >= NAGI_DIRECT_MAP; }
+
 void clear_spare_stacks()
 {
-    const Cpu& cpu = this_cpu();
+    const CpuState& cpu = this_cpu();
     for (size_t number = 1; number <= traps_with_stacks.size(); number++)
         zero_pages(reinterpret_cast<void*>(cpu.idle_stack + number * stack_stride - stack_size),
                    stack_size - 16);
@@ -208,13 +209,16 @@ void clear_spare_stacks()
 extern "C" [[noreturn]] void enter_kernel(PhysAddr record, unsigned index)
 {
     load_early_descriptors();
-    Core& core = prepare_core(record, index);
+    CpuState& core = entry::prepare_core(record, index);
     load_page_table(kernel_root());
     load_descriptors(core);
     enable_features();
     set_model_registers(core);
     enable_apic();
-    asm volatile("mov %0, %%rsp; call *%1" : : "r"(core.idle_stack), "r"(&start_core), "D"(&core) : "memory");
+    asm volatile("mov %0, %%rsp; call *%1"
+                 :
+                 : "r"(core.idle_stack), "r"(&entry::start_core), "D"(&core)
+                 : "memory");
     __builtin_unreachable();
 }
 

@@ -1,8 +1,7 @@
-#include "lwk/crash.h"
+#include "arch/x86_64/lwk/crash.h"
 
-#include "base/atomic.h"
-#include "kernel/lib/log.h"
-#include "lwk/kernel_map.h"
+#include "arch/x86_64/lwk/kernel_map.h"
+#include "kernel/hal/log.h"
 
 namespace nagi::arch {
 

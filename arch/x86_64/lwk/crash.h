@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "lwk/context.h"
+#include "kernel/hal/context.h"
 
 namespace nagi::arch {
 

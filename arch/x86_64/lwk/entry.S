@@ -3,7 +3,7 @@
 // Offsets in arch::Cpu and nagi_registers. traps.cpp asserts them.
 #define KERNEL_STACK 8
 #define USER_STACK 16
-#define THREAD 24
+#define TASK 24
 #define CALLEE_SAVED_SIZE 48
 
 #define MACHINE_CHECK_STATUS 0x17a
@@ -65,7 +65,7 @@ system_call_entry:
     push $-1
     push %rax
     push_registers
-    mov %gs:THREAD, %rdi
+    mov %gs:TASK, %rdi
     mov %rsp, %rsi
     call handle_system_call
     test %al, %al
@@ -131,7 +131,7 @@ trap_from_program:
     push_registers
     cld
     if_smap clac
-    mov %gs:THREAD, %rdi
+    mov %gs:TASK, %rdi
     mov %rsp, %rsi
     call handle_program_trap
 return_to_program:
@@ -174,7 +174,7 @@ thread_entry:
     call *%rbx
     jmp return_to_program
 
-// See user_access.h. None of these uses the stack, so a fault can resume at user_access_failed.
+// See kernel/hal/user.h. None of these uses the stack, so a fault can resume at user_access_failed.
 .macro copy_body
     if_smap stac
     mov %rdx, %rcx

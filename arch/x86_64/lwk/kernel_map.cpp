@@ -1,10 +1,9 @@
-#include "lwk/kernel_map.h"
+#include "arch/x86_64/lwk/kernel_map.h"
 
 #include <utility>
 
-#include "kernel/boot.h"
-#include "kernel/mm/frames.h"
-#include "lwk/cpu.h"
+#include "kernel/hal/boot_memory.h"
+#include "kernel/hal/processor.h"
 
 extern "C" const char text_end[], read_only_end[], image_end[];
 
@@ -16,7 +15,6 @@ constexpr uint64_t constant = code | NAGI_PTE_NO_EXECUTE;
 constexpr uint64_t variable = constant | NAGI_PTE_WRITABLE;
 
 PhysAddr root;
-FrameList hiding_tables; // Of small pages in the direct map.
 
 Entry kernel_table(PhysAddr table) { return Entry(Entry::table(table).bits() & ~NAGI_PTE_USER); }
 
@@ -67,19 +65,33 @@ void map_chunk(const nagi_chunk& chunk)
 }
 
 // Maps the same memory with pages of the next smaller size.
-Result<void> break_up(EntrySlot& slot, int level)
+Result<void> break_up(EntrySlot& slot, int level, TableStore& tables)
 {
     const Entry whole = slot.load();
     if (whole.is_table())
         return {};
-    Frame& table = *TRY(frames::take_for_kernel()).release();
+    const PhysAddr table = TRY(tables.take());
     for (size_t part = 0; part < entries_per_table; part++)
-        table.data<EntrySlot>()[part].store(level == 1 ? whole.part(part) : whole.large_part(part));
-    slot.store(kernel_table(table.address()));
-    if (level == 1)
-        hiding_tables.push(table);
+        direct<EntrySlot>(table)[part].store(level == 1 ? whole.part(part) : whole.large_part(part));
+    slot.store(kernel_table(table));
     return {};
 }
+
+void mend_block(uint64_t start, TableStore& tables)
+{
+    const uint64_t address = NAGI_DIRECT_MAP + start;
+    if (start == boot_record->image || !slot_for(address, 2).load().is_table())
+        return;
+    const Entry block = slot_for(address, 1).load();
+    const auto is_hidden = [](const EntrySlot& slot) { return slot.load().empty(); };
+    if (!block.is_table() ||
+        std::ranges::any_of(std::span(direct<EntrySlot>(block.address()), entries_per_table), is_hidden))
+        return;
+    map(address, start, variable, 1);
+    tables.give(block.address());
+}
+
+uint64_t far_window_of(unsigned core_index) { return far_windows_base + core_index * large_page_size; }
 
 } // namespace
 
@@ -92,7 +104,7 @@ void build_kernel_map()
     if (boot_record->apic_base != 0)
         map(apic_page, boot_record->apic_base, variable | NAGI_PTE_UNCACHED);
     for (unsigned index = 0; index < boot_record->core_count; index++)
-        slot_for(far_windows_base + index * large_page_size, 1);
+        slot_for(far_window_of(index), 1);
     boot_record->page_table = raw(root);
     load_page_table(root);
 }
@@ -114,30 +126,23 @@ void prepare_kernel_range(uint64_t start, size_t size)
 void map_kernel_page(uint64_t address, PhysAddr frame) { map(address, raw(frame), variable); }
 void unmap_kernel_page(uint64_t address) { slot_for(address, 0).store({}); }
 
-Result<void> hide_page(PhysAddr page)
+Result<void> hide_page(PhysAddr page, TableStore& tables)
 {
     const uint64_t address = NAGI_DIRECT_MAP + raw(page);
     for (const int level : {2, 1})
-        TRY(break_up(slot_for(address, level), level));
+        TRY(break_up(slot_for(address, level), level, tables));
     unmap_kernel_page(address);
     return {};
 }
 
 void show_page(PhysAddr page) { map_kernel_page(NAGI_DIRECT_MAP + raw(page), page); }
 
-FrameList mend_direct_map()
+void mend_direct_map(TableStore& tables)
 {
-    FrameList unused;
-    for (FrameList tables = std::exchange(hiding_tables, {}); !tables.empty();) {
-        Frame& table = tables.pop();
-        const std::span slots(table.data<EntrySlot>(), entries_per_table);
-        const bool hides =
-            std::ranges::any_of(slots, [](const EntrySlot& slot) { return slot.load().empty(); });
-        if (const uint64_t start = raw(slots[0].load().address()); !hides)
-            map(NAGI_DIRECT_MAP + start, start, variable, 1);
-        (hides ? hiding_tables : unused).push(table);
+    for (const nagi_chunk& chunk : chunks()) {
+        for (uint64_t start = chunk.start; start < chunk.start + chunk.size; start += large_page_size)
+            mend_block(start, tables);
     }
-    return unused;
 }
 
 // Any change of this bit drops every translation, global or tagged.
@@ -154,13 +159,14 @@ std::byte* FarWindow::show(uint64_t loan)
 {
     if (std::exchange(loan_, loan) != loan) {
         const uint64_t size = loan & NAGI_FRAME_LARGE ? NAGI_PTE_LARGE : 0;
-        slot_for(address_, 1).store(Entry(align_down(loan) | size | (variable & ~NAGI_PTE_GLOBAL)));
+        slot_for(far_window_of(core_index_), 1)
+            .store(Entry(align_down(loan) | size | (variable & ~NAGI_PTE_GLOBAL)));
         flush_user_pages();
     }
-    return reinterpret_cast<std::byte*>(address_);
+    return reinterpret_cast<std::byte*>(far_window_of(core_index_));
 }
 
-FarWindow::~FarWindow() { slot_for(address_, 1).store({}); }
+FarWindow::~FarWindow() { slot_for(far_window_of(core_index_), 1).store({}); }
 
 PhysAddr kernel_root() { return root; }
 

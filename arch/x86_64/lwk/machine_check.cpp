@@ -1,4 +1,6 @@
-#include "lwk/machine_check.h"
+#include "arch/x86_64/lwk/machine_check.h"
+
+#include <utility>
 
 #include "base/atomic.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/machine_check.h"
-#include "lwk/context.h"
+#include "kernel/hal/context.h"
 
 namespace nagi::arch {
 

@@ -4,7 +4,7 @@
 
 #include "arch/x86_64/page_bits.h"
 #include "base/address.h"
-#include "kernel/mm/rights.h"
+#include "base/rights.h"
 
 namespace nagi::arch {
 

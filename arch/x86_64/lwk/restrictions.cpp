@@ -1,9 +1,8 @@
-#include "lwk/restrictions.h"
-
 #include <utility>
 
-#include "lwk/cpuid.h"
-#include "lwk/speculation.h"
+#include "arch/x86_64/lwk/cpuid_leaf.h"
+#include "arch/x86_64/lwk/speculation.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi::arch {
 namespace {
@@ -32,7 +31,7 @@ bool can_restrict(uint32_t restrictions)
     return !(restrictions & NAGI_NO_STORE_BYPASS) || (supported_bits() & no_store_bypass);
 }
 
-void change_restrictions(Cpu& cpu, uint32_t wanted)
+void change_restrictions(CpuState& cpu, uint32_t wanted)
 {
     constexpr uint64_t no_time_stamp = 1 << 2;
     const uint32_t before = std::exchange(cpu.restrictions, wanted);

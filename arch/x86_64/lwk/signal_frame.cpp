@@ -1,6 +1,6 @@
-#include "lwk/signal_frame.h"
+#include "kernel/hal/signals.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/hal/user.h"
 
 namespace nagi::arch {
 namespace {

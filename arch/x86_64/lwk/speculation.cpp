@@ -1,7 +1,7 @@
-#include "lwk/speculation.h"
+#include "arch/x86_64/lwk/speculation.h"
 
-#include "lwk/context.h"
-#include "lwk/cpuid.h"
+#include "arch/x86_64/lwk/cpuid_leaf.h"
+#include "kernel/hal/context.h"
 
 namespace nagi::arch {
 namespace {
@@ -40,6 +40,7 @@ void forget_branches()
 void forget_last_user()
 {
     constexpr uint32_t flush_command = 0x10b;
+    this_cpu().user_stack = 0;
     reset_vectors();
     clear_spare_stacks();
     overwrite_divider();

@@ -1,10 +1,9 @@
-#include "lwk/umip.h"
+#include "arch/x86_64/lwk/umip.h"
 
 #include <cstring>
 
-#include "kernel/mm/user.h"
-#include "kernel/process/signal.h"
-#include "lwk/store_decoder.h"
+#include "arch/x86_64/lwk/store_decoder.h"
+#include "kernel/hal/user.h"
 
 namespace nagi::arch {
 namespace {
@@ -39,12 +38,11 @@ UserAddr target_of(const SecretStore& store)
 
 } // namespace
 
-bool answer_secret_store(Thread& self)
+std::optional<Exception> answer_secret_store(Registers& registers)
 {
-    Registers& registers = self.registers();
     const auto store = features.umip ? decode(registers) : std::nullopt;
     if (!store)
-        return false;
+        return std::nullopt;
     const uint64_t answer = answers[store->kind];
     if (store->target_register) {
         std::memcpy(&(registers.*by_number[*store->target_register]), &answer, store->operand_size);
@@ -53,13 +51,11 @@ bool answer_secret_store(Thread& self)
         const bool is_table = store->kind == SecretStore::Sgdt || store->kind == SecretStore::Sidt;
         const __uint128_t bytes = __uint128_t{answer} << (is_table ? 16 : 0);
         const UserAddr target = target_of(*store);
-        if (!UserPtr<char>(target).write_bytes(&bytes, is_table ? 10 : 2)) {
-            raise_fault(self, {SIGSEGV, SEGV_MAPERR, target});
-            return true;
-        }
+        if (!UserPtr<char>(target).write_bytes(&bytes, is_table ? 10 : 2))
+            return Exception{Exception::Signal, {SIGSEGV, SEGV_MAPERR, target}};
     }
     registers.rip += store->length;
-    return true;
+    return Exception{};
 }
 
 } // namespace nagi::arch

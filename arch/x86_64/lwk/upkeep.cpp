@@ -1,7 +1,7 @@
-#include "lwk/upkeep.h"
-
+#include "arch/x86_64/lwk/machine_check.h"
 #include "base/atomic.h"
-#include "lwk/machine_check.h"
+#include "kernel/hal/boot.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi::arch {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr uint32_t reference_msr = 0xe7, actual_msr = 0xe8;
 constexpr uint64_t frequency_interval_ms = 100, error_interval_ms = 60'000;
 
-void measure_frequency(Cpu& cpu)
+void measure_frequency(CpuState& cpu)
 {
     if (const auto khz =
             cpu.frequency.read_khz(read_msr(actual_msr), read_msr(reference_msr), boot_record->cycles_khz))
@@ -19,7 +19,7 @@ void measure_frequency(Cpu& cpu)
 } // namespace
 
 // So that a core which has had no work yet has a frequency to show.
-void start_upkeep(Cpu& cpu)
+void start_upkeep(CpuState& cpu)
 {
     if (!boot_record->counts_frequency)
         return;
@@ -28,7 +28,7 @@ void start_upkeep(Cpu& cpu)
         relax();
 }
 
-[[gnu::noinline]] void do_upkeep(Cpu& cpu, uint64_t now, bool is_idle)
+[[gnu::noinline]] void do_upkeep(CpuState& cpu, uint64_t now, bool is_idle)
 {
     cpu.next_upkeep = now + frequency_interval_ms * boot_record->cycles_khz;
     if (boot_record->counts_frequency)

@@ -28,7 +28,7 @@ CoreTables::~CoreTables()
 
 Result<void> CoreTables::copy(UserAddr address, Entry entry)
 {
-    TRY(tables_[Core::current().cpu()].prepare(address, PageSize::Large))->exchange(entry);
+    TRY(tables_[MemoryCore::current().cpu()].prepare(address, PageSize::Large))->exchange(entry);
     return {};
 }
 
@@ -56,7 +56,7 @@ CoreTables::Use CoreTables::survey(UserAddr block)
         EntrySlot& slot = *tables_[cpu].find_block(block).slot;
         if (slot.load().empty())
             return;
-        use.other_cores += cpu != Core::current().cpu() && !Core::with_cpu(cpu)->is_halted;
+        use.other_cores += cpu != MemoryCore::current().cpu() && !MemoryCore::with_cpu(cpu)->is_halted;
         use.is_recent |= slot.update([](Entry entry) { return entry.aged(); }).may_be_cached();
     });
     return use;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernel/mm/frame_array.h"
+#include "kernel/frames/frame_array.h"
+#include "kernel/mm/memory_core.h"
 #include "kernel/mm/page_table.h"
-#include "kernel/sched/core.h"
 
 namespace nagi {
 
@@ -17,7 +17,7 @@ public:
     ~CoreTables();
 
     bool exist() const { return exist_; }
-    PhysAddr root(const Core& core) const { return tables_[core.cpu()].root(); }
+    PhysAddr root(const MemoryCore& core) const { return tables_[core.cpu()].root(); }
 
     // For the running core.
     Result<void> copy(UserAddr address, Entry entry);

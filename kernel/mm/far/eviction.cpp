@@ -30,7 +30,7 @@ Result<void> Pages::evict()
             (leaf.slot->load().is_seen() ? is_seen : can_go) = true;
         });
         search.seen += is_seen;
-        if (!can_go || Core::current().far.recent.contain(block.start))
+        if (!can_go || MemoryCore::current().recent_blocks.contain(block.start))
             return;
         const CoreTables::Use use = tlb.core_tables.survey(block.start);
         if (use.is_recent && spare_recent)

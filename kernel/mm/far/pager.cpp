@@ -1,7 +1,6 @@
 #include "kernel/mm/far/pager.h"
 
 #include "kernel/mm/window.h"
-#include "kernel/offload/offload.h"
 
 namespace nagi::pager {
 namespace {
@@ -21,7 +20,7 @@ size_t share_of(const Job& job)
 
 bool needs_room(const Job& job)
 {
-    const size_t resident = load_acquire(Core::at_index(job.index).record().job_memory.total);
+    const size_t resident = load_acquire(MemoryCore::at_index(job.index).record().job_memory.total);
     return resident > share_of(job) || frames::free_bytes(frames::nodes()) < reserve();
 }
 
@@ -46,13 +45,13 @@ Result<void> evict_from_job(AddressSpace& own)
     return outcome;
 }
 
-Result<bool> ask_for_help(Thread& self, Errno obstacle)
+Result<bool> ask_for_help(MemoryTask& self, Errno obstacle)
 {
-    return TRY(offload::ask(self, NAGI_HELP_PAGING, {static_cast<uint64_t>(obstacle)})) != 0;
+    return TRY(self.ask(NAGI_HELP_PAGING, {static_cast<uint64_t>(obstacle)})) != 0;
 }
 
 // Gives whether the attempt succeeded in the end.
-template <class Attempt> Result<bool> with_help(Thread& self, Attempt attempt)
+template <class Attempt> Result<bool> with_help(MemoryTask& self, Attempt attempt)
 {
     for (unsigned refusals = 0; refusals < NAGI_PAGING_REFUSALS;) {
         const Result<void> outcome = attempt();
@@ -65,19 +64,19 @@ template <class Attempt> Result<bool> with_help(Thread& self, Attempt attempt)
 
 void bring_block(Pages& pages, UserAddr address, const Policy& policy)
 {
-    Core::current().far.recent.add(address);
+    MemoryCore::current().recent_blocks.add(address);
     pages.page_in(Range::around(address, large_page_size), policy);
     std::ignore = pages.show_to_core(address, Access::Read);
 }
 
 // The visitor gets each part of the range that has pages, 2 MiB at most, and says whether to go on.
-template <class Visit> Result<void> for_each_block(Thread& self, Range range, Visit visit)
+template <class Visit> Result<void> for_each_block(MemoryTask& self, Range range, Visit visit)
 {
     for (Range block; !(block = self.space().pages.share()->first_block(range)).empty();
          range.start = block.end) {
         if (!TRY(visit(block & range)))
             break;
-        TRY(self.pause_for_breath());
+        TRY(self.between_steps());
     }
     return {};
 }
@@ -95,37 +94,35 @@ Result<void> try_to_make_room(AddressSpace& space)
     return {};
 }
 
-Result<void> make_room(Thread& self)
+Result<void> make_room(MemoryTask& self)
 {
     return with_help(self, [&] { return try_to_make_room(self.space()); }).error();
 }
 
-Result<void> resolve(Thread& self, UserAddr address, Access access)
+Result<void> resolve(MemoryTask& self, UserAddr address, Access access)
 {
     AddressSpace& space = self.space();
     if (address >= arch::user_limit) // A walk up there could lead into far memory, which is not mapped.
         return Errno::Fault;
     if (const auto shown = space.pages.lock()->show_to_core(address, access); shown.error() != Errno::Again)
         return shown;
-    const bool was_far = space.pages.share()->table.find(address).slot->load().is_far();
-    Core::current().far.recent.add(address);
+    MemoryCore::current().recent_blocks.add(address);
     TRY(make_room(self));
     TRY(space.resolve(self, address, access));
-
-    const auto pages = space.pages.lock();
-    if (was_far) {
-        const bool goes_in_order = Core::current().far.recent.contain(address - large_page_size);
-        bring_block(*pages, address, self.policy);
-        if (goes_in_order && pages->table.find(address + large_page_size).slot->load().is_far())
-            bring_block(*pages, address + large_page_size, self.policy);
-    }
-    const auto shown = pages->show_to_core(address, access);
+    const auto shown = space.pages.lock()->show_to_core(address, access);
     return shown.error() == Errno::Again ? Errno::None : shown.error();
 }
 
-void mark_cold(AddressSpace& space, Range range) { space.pages.lock()->evict_next(range); }
+void read_around(MemoryTask& self, UserAddr address)
+{
+    const auto pages = self.space().pages.lock();
+    const bool goes_in_order = MemoryCore::current().recent_blocks.contain(address - large_page_size);
+    bring_block(*pages, address, self.policy);
+    if (goes_in_order && pages->table.find(address + large_page_size).slot->load().is_far())
+        bring_block(*pages, address + large_page_size, self.policy);
+}
 
-Result<void> push_out(Thread& self, Range range)
+Result<void> push_out(MemoryTask& self, Range range)
 {
     if (window::seen_bytes(self.space(), range) != 0)
         TRY(window::let_go(self, self.space(), range));
@@ -135,9 +132,9 @@ Result<void> push_out(Thread& self, Range range)
 }
 
 // The end of a larger range would only push out its start.
-Result<void> bring_near(Thread& self, Range range)
+Result<void> bring_near(MemoryTask& self, Range range)
 {
-    range.end = range.start + std::min(range.size(), share_of(self.space().job()) / 2);
+    range.end = range.start + std::min(range.size(), share_of(self.job()) / 2);
     return for_each_block(self, range, [&](Range block) -> Result<bool> {
         TRY(make_room(self));
         bring_block(*self.space().pages.lock(), block.start, self.policy);

@@ -9,14 +9,16 @@ namespace nagi::pager {
 Result<void> try_to_make_room(AddressSpace& space);
 
 // The same with Linux's help. If that fails too, the next pages come from the reserve.
-Result<void> make_room(Thread& self);
+Result<void> make_room(MemoryTask& self);
 
 // As AddressSpace::resolve(), which it wraps.
-Result<void> resolve(Thread& self, UserAddr address, Access access);
+Result<void> resolve(MemoryTask& self, UserAddr address, Access access);
 
-// MADV_COLD, MADV_PAGEOUT and MADV_WILLNEED.
-void mark_cold(AddressSpace& space, Range range);
-Result<void> push_out(Thread& self, Range range);
-Result<void> bring_near(Thread& self, Range range);
+// After a page has come back: the rest of its block, and the next if the program goes in order.
+void read_around(MemoryTask& self, UserAddr address);
+
+// MADV_PAGEOUT and MADV_WILLNEED.
+Result<void> push_out(MemoryTask& self, Range range);
+Result<void> bring_near(MemoryTask& self, Range range);
 
 } // namespace nagi::pager

@@ -38,7 +38,7 @@ Result<void> Pages::page_out(Range range)
     });
     settle(removed);
 
-    Core& core = Core::current();
+    MemoryCore& core = MemoryCore::current();
     arch::FarWindow window(core.index());
     const auto move_out = [&](Leaf leaf, Entry near) -> Result<void> {
         const Frame& frame = Frame::at(near.address());
@@ -75,14 +75,14 @@ Result<void> Pages::fetch(Leaf leaf, const Region& region, const Policy& threads
     leaf.slot->store(Entry::page(frame.address(), leaf.size(), region.rights).written());
     drop_far(entry, leaf.size());
     usage.add(frame, leaf.size());
-    Core::current().counters().bytes_paged_in += leaf.range.size();
+    MemoryCore::current().counters().bytes_paged_in += leaf.range.size();
     return {};
 }
 
 // As much as there is memory for.
 void Pages::page_in(Range range, const Policy& threads_policy)
 {
-    arch::FarWindow window(Core::current().index());
+    arch::FarWindow window(MemoryCore::current().index());
     regions.for_each(range, [&](const Region& region, Range part) {
         const auto is_brought = [&](Leaf leaf) {
             return !leaf.slot->load().is_far() || fetch(leaf, region, threads_policy, window);

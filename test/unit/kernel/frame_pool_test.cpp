@@ -1,4 +1,4 @@
-#include "kernel/mm/frame_pool.h"
+#include "kernel/frames/frame_pool.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "kernel/sched/futex_table.h"
+#include "kernel/process/futex_table.h"
 
 #include <algorithm>
 #include <list>

@@ -1,4 +1,4 @@
-#include "kernel/lib/locked.h"
+#include "kernel/cpu/locked.h"
 
 #include <gtest/gtest.h>
 

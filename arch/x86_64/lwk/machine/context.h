@@ -1,0 +1,143 @@
+#pragma once
+
+#include <linux/audit.h>
+
+#include <array>
+#include <span>
+
+#include "arch/x86_64/registers.h"
+#include "kernel/hal/boot.h"
+#include "kernel/hal/processor.h"
+
+namespace nagi::arch {
+
+constexpr uint32_t audit_architecture = AUDIT_ARCH_X86_64;
+constexpr uint16_t user_data = 0x2b, user_code = 0x33;
+
+struct Registers : nagi_registers {
+    static constexpr uint64_t trap_flag = 1 << 8, interrupt_flag = 1 << 9;
+
+    static Registers at_entry(UserAddr entry, UserAddr stack)
+    {
+        Registers registers{};
+        registers.rip = raw(entry);
+        registers.rsp = raw(stack);
+        registers.cs = user_code;
+        registers.ss = user_data;
+        registers.rflags = interrupt_flag | 2;
+        return registers;
+    }
+
+    unsigned call_number() const { return vector; }
+    std::array<uint64_t, 6> arguments() const { return {rdi, rsi, rdx, r10, r8, r9}; }
+    UserAddr instruction() const { return UserAddr{rip}; }
+    // A return to an address that is not canonical would fault in the LWK.
+    bool can_resume() const { return (rip + (uint64_t{1} << 47)) >> 48 == 0; }
+    void set_instruction(UserAddr instruction) { rip = raw(instruction); }
+    UserAddr stack_pointer() const { return UserAddr{rsp}; }
+    void set_stack_pointer(UserAddr stack) { rsp = raw(stack); }
+    void set_result(long result) { rax = result; }
+    long result() const { return rax; }
+    bool is_stepping() const { return (rflags & trap_flag) != 0; }
+
+    // For each system call, the entry code leaves a mark in `error`.
+    bool mark_forwarded()
+    {
+        const bool is_fresh_call = error == ~__u64{0};
+        error += is_fresh_call;
+        return is_fresh_call;
+    }
+
+    bool was_forwarded() const { return error == 0; }
+
+    void repeat_call()
+    {
+        rax = vector;
+        rip -= 2;
+    }
+};
+
+// AMX's registers, in XCR0. A core traps their use, except while it runs a thread that may use them.
+constexpr uint64_t tile_data = 1 << 18;
+void trap_tiles();
+
+constexpr uint64_t key_state = 1 << 9;
+
+// The bytes that XSAVE writes for these features.
+size_t vector_state_size(uint64_t features);
+
+// A guard, the stack and the vector state, at the addresses of a thread slot. Only the core that runs the
+// thread may use them: another may still translate them to the frames of the slot's last thread.
+class KernelStack {
+public:
+    static constexpr size_t size = 12 << 10;
+    static constexpr size_t most_pages = size / page_size + 3;
+
+    KernelStack() = default;
+    KernelStack(const KernelStack&) = delete;
+    ~KernelStack();
+    void create(unsigned slot, std::span<const PhysAddr> pages);
+
+    uint64_t top() const { return top_; }
+
+    // The addresses may have had other frames behind them when this core last used them.
+    void flush() const;
+
+    // The same bytes in the direct map, which any core may use.
+    template <class T> T* alias(uint64_t address) const
+    {
+        return direct<T>(pages_[(address - (top_ - size)) / page_size] + address % page_size);
+    }
+
+private:
+    uint64_t top_ = 0;
+    std::array<PhysAddr, most_pages> pages_{};
+};
+
+// What the last exception left, for the signal frame.
+struct TrapRecord {
+    uint64_t vector = 0, error = 0, address = 0;
+};
+
+class Context {
+public:
+    static constexpr size_t most_pages = KernelStack::most_pages;
+
+    static void prepare_slots(size_t count);
+    static size_t pages_needed();
+    void create(unsigned slot, std::span<const PhysAddr> pages, void (*main)());
+    void inherit(Context& running);
+
+    Registers& registers() { return *stack_.alias<Registers>(stack_.top() - sizeof(Registers)); }
+    uint64_t& thread_pointer() { return fs_base_; }
+
+    static void switch_to(Context* from, Context* to, uint64_t& idle_stack_pointer);
+
+    // The features, as in XCR0, that have state in this thread. Loading any other would trap.
+    uint64_t vector_features() const
+    {
+        return features.vector_state & (uses_tiles_ ? ~uint64_t{0} : ~tile_data);
+    }
+
+    void start_using_large_vectors();
+    void note_page_fault(UserAddr address);
+
+    TrapRecord last_trap;
+
+private:
+    void save();
+    void load();
+
+    KernelStack stack_;
+    uint64_t stack_pointer_ = 0;
+    uint64_t fs_base_ = 0;
+    uint64_t gs_base_ = 0;
+    const CpuState* last_cpu_ = nullptr;
+    bool uses_tiles_ = false;
+};
+
+// These act on the running thread.
+uint64_t read_thread_pointer();
+void reset_vectors(); // But not the rights to protection keys.
+
+} // namespace nagi::arch

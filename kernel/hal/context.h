@@ -1,0 +1,77 @@
+// A thread's state in the processor.
+#pragma once
+
+#include <concepts>
+#include <span>
+
+#include "base/address.h"
+#include "machine/context.h"
+
+namespace nagi::arch {
+
+// A program's registers, as the machine saved them on entry.
+static_assert(requires(Registers registers, UserAddr address) {
+    {
+        Registers::at_entry(address, address)
+        } -> std::same_as<Registers>;
+    {
+        registers.instruction()
+        } -> std::same_as<UserAddr>;
+    {
+        registers.stack_pointer()
+        } -> std::same_as<UserAddr>;
+    registers.set_instruction(address);
+    registers.set_stack_pointer(address);
+    {
+        registers.can_resume()
+        } -> std::same_as<bool>;
+    {
+        registers.is_stepping()
+        } -> std::same_as<bool>;
+
+    // In a system call.
+    {
+        registers.call_number()
+        } -> std::same_as<unsigned>;
+    {
+        registers.arguments()
+        } -> std::same_as<std::array<uint64_t, 6>>;
+    {
+        registers.result()
+        } -> std::same_as<long>;
+    registers.set_result(0);
+    registers.repeat_call();
+    {
+        registers.mark_forwarded()
+        } -> std::same_as<bool>; // True the first time in each call.
+    {
+        registers.was_forwarded()
+        } -> std::same_as<bool>;
+});
+
+// The rest of its state, and its stack in the LWK. Only the core that runs the thread may use that stack.
+static_assert(requires(Context context, std::span<const PhysAddr> pages, void (*main)(), uint64_t idle) {
+    Context::prepare_slots(1);
+    {
+        Context::pages_needed()
+        } -> std::same_as<size_t>; // At most Context::most_pages.
+
+    // The thread will start in `main`, and enter its program when that returns. The pages must outlive it.
+    context.create(0, pages, main);
+    context.inherit(context); // From the running thread.
+    {
+        context.registers()
+        } -> std::same_as<Registers&>;
+    {
+        context.thread_pointer()
+        } -> std::same_as<uint64_t&>;
+
+    // A null context is the core's idle loop. Returns when the core, or another, switches back.
+    Context::switch_to(&context, nullptr, idle);
+
+    // For the running thread.
+    context.start_using_large_vectors();
+    context.note_page_fault(UserAddr{}); // For the frame of the signal that it raises.
+});
+
+} // namespace nagi::arch

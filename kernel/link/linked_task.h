@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+
+#include "base/own_calls.h"
+#include "base/rights.h"
+#include "kernel/sched/task.h"
+
+namespace nagi {
+
+using Arguments = std::array<uint64_t, 6>;
+
+// A task with a shadow in Linux, and the only code that touches their mailbox. It ends only when it is
+// dismissed, since until then the driver may use the mailbox.
+class LinkedTask : public Task {
+public:
+    // Gives Killed if the task is dismissed, and Restart if a signal came before the request had any effect.
+    Result<long> ask(nagi_operation operation, const Arguments& arguments = {}, unsigned number = 0);
+
+    // A system call of the LWK's own.
+    Result<long> perform(OwnCall number, const Arguments& arguments = {})
+    {
+        return ask(NAGI_PERFORM, arguments, number);
+    }
+
+    // The requests that carry a record (requests.cpp). See enum nagi_operation. What a pointer leads to holds
+    // until the next request, and a fault makes one too.
+    Result<const nagi_mirror_pages*> borrow_pages(UserAddr address, Access access);
+    Result<void> withdraw(Range shown, nagi_frames& batch);
+    Result<std::optional<nagi_segment>> find_mapping(Range range);
+    Result<void> await_page(const nagi_user_fault& fault);
+    Result<std::array<uint8_t, NAGI_MAX_NODES>> fetch_weights();
+    Result<long> take_signal(std::optional<nagi_signal>& to_handle);
+    Result<void> raise_signal(const nagi_signal& signal, bool pass_over_handler);
+    Result<long> load_step(nagi_image& image);
+    Result<long> clone(const nagi_clone& request, bool& child_is_taken);
+    Result<long> find_peer(int pid, uint64_t& serial);
+    Result<long> set_affinity_of(int tid, const nagi_cpu_mask& cpus);
+    Result<nagi_cpu_mask> affinity_of(int tid);
+    void trace_call(const nagi_trace& outcome);
+
+    // Lets Linux stop or freeze a task that cannot run a handler now. Returns whether it had to.
+    bool lend_shadow_if_wanted();
+
+    // Between the steps of a long call, with no spin lock held. Gives Killed if the task is dismissed.
+    Result<void> between_steps() const;
+
+    // The caller holds a lock that keeps the task from ending.
+    void dismiss();
+
+    // What Linux has said. The ids are zero until there is a shadow, but the parent may know one sooner.
+    int pid() const { return mailbox_.pid; }
+    int tid() const { return load_acquire(mailbox_.tid); }
+    int tid_known_to_parent() const { return load_acquire(mailbox_.born_as); }
+    bool is_dismissed() const { return load_acquire(mailbox_.dismissed) != 0; }
+    bool needs_attention() const { return load_acquire(mailbox_.attention) != 0; }
+    uint32_t restrictions() const { return mailbox_.restrictions; }
+    nagi_priority priority() const final { return mailbox_.priority; }
+
+    // What Linux is told.
+    unsigned slot() const { return mailbox_.slot; }
+    nagi_newborn as_newborn() const { return {raw(physical(&mailbox_))}; }
+    void count_fault() { mailbox_.faults++; }
+    void count_sleep() { mailbox_.sleeps++; }
+    void count_preemption() { mailbox_.preemptions++; }
+    bool set_clock(bool running, uint64_t now) final;
+
+    uint64_t shown_thread_pointer() const { return mailbox_.thread_pointer; }
+    void show_thread_pointer(uint64_t pointer) { mailbox_.thread_pointer = pointer; }
+
+    // If the shadow dies, Linux releases these locks and clears this word.
+    UserAddr robust_list() const { return UserAddr{mailbox_.robust_list}; }
+    void set_robust_list(UserAddr head) { mailbox_.robust_list = raw(head); }
+    UserAddr word_that_linux_clears() const { return UserAddr{mailbox_.tid_to_clear}; }
+    void have_linux_clear(UserAddr word) { mailbox_.tid_to_clear = raw(word); }
+
+    // While this is set, Linux wakes the task when the date is changed.
+    bool waits_for_date() const { return mailbox_.waits_for_date != 0; }
+    void set_waiting_for_date(bool waits);
+
+    Link<LinkedTask> mutex_link; // Other cores must reach it, so it cannot lie on the stack.
+
+protected:
+    // The handle and the record are its address space's.
+    LinkedTask(const Job& job, unsigned slot, uint64_t handle, const nagi_space_record& record);
+    ~LinkedTask() = default;
+
+    void inherit(const LinkedTask& parent);
+
+    // From now on Linux and other cores can find it, and wake it.
+    void publish(const CpuSet& allowed, Core& first_core);
+
+    // A new task has one request out, which is answered when it has a shadow.
+    Result<long> await_answer();
+
+    void take_core(Core& core) override;
+
+private:
+    nagi_mailbox mailbox_{};
+    uint32_t failed_polls_ = 0;
+};
+
+} // namespace nagi

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "kernel/hal/signal_stack.h"
+#include "kernel/mm/memory_task.h"
+#include "kernel/process/call_checks.h"
+#include "kernel/process/futex_table.h"
+#include "kernel/process/rseq.h"
+
+namespace nagi {
+
+class Program;
+
+// A thread as its program knows it.
+class Thread final : public MemoryTask {
+public:
+    static Thread& of(Task& task) { return static_cast<Thread&>(task); }
+    static Thread& current() { return of(*Cpu::current().task); }
+
+    // The thread is asleep and unknown to others until publish(). `main` runs once it has a shadow.
+    using Main = void (*)(Thread&);
+    static Result<Thread*> create(Program& program, Main main);
+    void inherit(Thread& running);
+    Result<void> publish(const CpuSet& allowed, Core& first_core, const Thread* parent = nullptr);
+
+    Program& program() const;
+
+    // Whether the other is a living thread of this one's process, or is about to be.
+    bool has_sibling(const Thread& other) const;
+
+    void set_tid_to_clear(UserAddr address);
+    void return_to_program();
+
+    Rseq rseq;
+    SignalStack alternate_stack;
+    CallChecks checks;
+    UserAddr tid_to_set{};
+    UserAddr tid_to_clear{};
+    bool is_borrower = false; // Its process is not the one that its address space was made for.
+    unsigned copy = 0;        // Of the program, in its address space.
+
+    std::optional<nagi_signal> signal; // Taken from Linux, and not yet on the program's stack.
+
+    // Other cores must reach it, so it cannot lie on the stack.
+    std::optional<FutexTable<Thread>::Waiter> futex_waiter;
+    Link<Thread> program_link;
+
+    Thread(AddressSpace& space, unsigned slot, Main main) : MemoryTask(space, slot), main_(main) {}
+
+private:
+    static void start();
+    [[noreturn]] void end();
+
+    void take_core(Core& core) override;
+    void leave_core(Core& core, bool core_goes_idle) override;
+    void destroy() override;
+
+    Main main_;
+    bool published_ = false;
+};
+
+} // namespace nagi
