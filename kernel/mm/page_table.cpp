@@ -74,7 +74,12 @@ void PageTable::demote_each(Range range, Which which)
 
 Result<void> PageTable::split(Leaf large)
 {
-    const Frame& table = *TRY(frames::take_for_kernel()).release();
+    split(large, *TRY(frames::take_for_kernel()).release());
+    return {};
+}
+
+void PageTable::split(Leaf large, const Frame& table)
+{
     count_tables(+1);
 
     // While the slot is empty, neither the hardware nor the driver can add a bit that we would miss.
@@ -83,7 +88,6 @@ Result<void> PageTable::split(Leaf large)
     for (size_t page = 0; page < pages_per_large_page; page++)
         table.data<EntrySlot>()[page].store(whole.part(page));
     large.slot->store(Entry::table(table.address()));
-    return {};
 }
 
 void PageTable::prune(EntrySlot* table, int level, Range range, Range hole, Removed& removed)

@@ -91,6 +91,7 @@ public:
 
     // Maps a large page with small entries instead. Its frame is the caller's to split.
     Result<void> split(Leaf large);
+    void split(Leaf large, const Frame& table);
 
     // Maps the large frames that start with this one as a huge page. Exists: something is mapped there.
     Result<void> map_huge(UserAddr start, Frame& first, Entry entry);

@@ -144,6 +144,7 @@ private:
     Result<void> map_copy(Range page, const Frame& source, Rights rights, Placement placement);
     Result<void> copy_in_pieces(Range large, const Frame& source, Rights rights, Placement placement);
     Result<void> split(Leaf large);
+    void split_without_memory(Leaf large);
     Result<void> cut_at(UserAddr address);
     void stop_using_shares(Range range);
     void clear(Range range, Removed& removed);

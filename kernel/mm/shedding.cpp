@@ -24,6 +24,23 @@ bool has_zeros_to_spare(Entry entry, size_t size)
 
 } // namespace
 
+// No frame may be left for the table, so one of the page's own parts that are all zeros becomes it. The page
+// is the process's alone, and not present.
+void Pages::split_without_memory(Leaf large)
+{
+    Frame& first = Frame::at(large.slot->load().address());
+    const std::span parts(&first, pages_per_large_page);
+    const auto spare = std::ranges::find_if(parts, [](const Frame& part) { return is_zero(part.address()); });
+    if (spare == parts.end())
+        return;
+    usage.count_in_parts(first);
+    frames::split(first);
+    usage.remove(*spare, PageSize::Small);
+    spare->owners = Frame::owned_by_kernel;
+    table.split(large, *spare);
+    spare->data<EntrySlot>()[spare - parts.begin()].store({});
+}
+
 size_t Pages::drop_zeros()
 {
     size_t freed = 0;
@@ -40,7 +57,7 @@ size_t Pages::drop_zeros()
             return;
         tlb.flush(whole.range);
         if (whole.size() == PageSize::Large)
-            std::ignore = split(whole);
+            split_without_memory(whole);
         Removed removed;
         table.for_each(whole.range, [&](Leaf part) {
             const Entry kept = part.slot->load();

@@ -1,0 +1,112 @@
+// Linux's processes, and the shadow of each of their threads.
+#pragma once
+
+#include <csignal>
+
+#include "test/machine/linux/space.h"
+
+namespace sim {
+
+class Shadow;
+
+constexpr size_t segment_size = 3 * page_size; // Of each of System V's.
+
+struct Process {
+    // Linux's calls are done when this holds, with its memory free if it was the last in its address space.
+    bool has_ended() const { return shadows.empty(); }
+    void kill(int signal) { end(128 + signal); }
+    void end(int with_status);
+
+    struct Handler {
+        uint64_t code = 0, flags = 0;
+    };
+
+    int pid;
+    Space* space;
+    std::map<int, Handler> handlers{};
+    std::vector<Shadow*> shadows{};
+    std::optional<int> status{}; // As a shell gives it. Once it is set, the shadows leave.
+    bool lends_space = false;    // Its parent waits, as after vfork.
+};
+
+class Shadow {
+public:
+    Shadow(Process& owner, nagi_mailbox& first, int id);
+
+    void send(int signal, int code = SI_TKILL, uint64_t address = 0);
+    void set_priority(nagi_priority priority) { mailbox_->priority = priority; }
+    void wake_for_date();
+    unsigned slot() const { return slot_; }
+
+    Process& process;
+    const int tid;
+    Actor& actor;
+    uint64_t code = 0; // What it is to load.
+
+private:
+    using Arguments = std::array<uint64_t, 6>;
+
+    // The driver's side of the mailbox (shadow.cpp).
+    void run();
+    void bind(nagi_mailbox& mailbox);
+    void answer(long result);
+    bool take_request();
+    void call_for_attention(nagi_attention why);
+    void dismiss_thread();
+    void leave_space(Space& space);
+    bool must_leave() const { return has_exited_ || process.status; }
+    std::vector<nagi_signal>::iterator next_signal();
+    bool has_signal() { return next_signal() != pending_.end(); }
+
+    // The requests (requests.cpp), and the system calls among them (calls.cpp).
+    long serve(const Arguments& args);
+    long take_signal();
+    long load();
+    long clone();
+    long execute(uint64_t new_code);
+    long map_file(const Arguments& args);
+    long relieve_shortage();
+    long raise_allowance(int64_t wanted);
+    long reach_affinity(int id);
+    long make_call(unsigned number, const Arguments& args);
+    template <class Done> long wait_in_call(Done done);
+
+    nagi_mailbox* mailbox_ = nullptr;
+    unsigned slot_ = 0, load_step_ = 0;
+    nagi_request request_{};
+    nagi_payload payload_{};
+    std::vector<nagi_signal> pending_;
+    uint64_t mask_ = 0;
+    int fatal_signal_ = 0;
+    bool is_told_ = false, has_exited_ = false;
+};
+
+// All of Linux that a scenario can see or set. Each round has a new one.
+struct Linux {
+    std::deque<Job> jobs;
+    std::deque<Process> processes;
+    std::deque<Shadow> shadows;
+    int last_pid = 100;
+
+    std::vector<std::shared_ptr<File>> files; // A descriptor, or a System V id, is an index.
+    std::deque<std::byte> pipe;               // What read and write use, whatever the descriptor.
+
+    // The calls that have no effect here, and what they return. Any other that is unknown gives ENOSYS.
+    std::map<unsigned, long> answers;
+    std::map<unsigned, unsigned> calls; // How often each was made, by number.
+    std::vector<nagi_request> requests; // The dumps, traces, policies and events.
+
+    Process* find(int pid);
+    Shadow* find_shadow(int tid);
+};
+inline Linux linux_kernel;
+
+// As mcexec does.
+Process& launch(const Job& job, std::function<void()> program);
+
+// Waits for all processes, and takes back what they held.
+void clean_up_linux();
+
+void retire_page(PhysAddr page);
+
+} // namespace sim

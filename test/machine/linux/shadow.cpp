@@ -1,0 +1,141 @@
+#include <atomic>
+
+#include "base/atomic.h"
+#include "test/machine/linux/process.h"
+
+namespace sim {
+
+using nagi::load_acquire, nagi::store_release;
+
+void Process::end(int with_status)
+{
+    status = status.value_or(with_status);
+    for (Shadow* shadow : shadows)
+        wake(shadow->actor);
+}
+
+Shadow::Shadow(Process& owner, nagi_mailbox& first, int id)
+    : process(owner), tid(id), actor(start_actor([this] { run(); })), mailbox_(&first), slot_(first.slot)
+{
+    process.shadows.push_back(this);
+    process.space->shadows++;
+}
+
+void Shadow::send(int signal, int code, uint64_t address)
+{
+    pending_.push_back({{static_cast<uint64_t>(signal), static_cast<uint64_t>(code), address}, 0, 0, 0, 0});
+    if (!must_leave())
+        wake(actor);
+}
+
+// A fault's signal cannot be blocked.
+std::vector<nagi_signal>::iterator Shadow::next_signal()
+{
+    return std::ranges::find_if(pending_, [&](const nagi_signal& signal) {
+        return static_cast<int>(signal.info[1]) > 0 || !(mask_ >> (static_cast<int>(signal.info[0]) - 1) & 1);
+    });
+}
+
+void Shadow::wake_for_date()
+{
+    drain_stores();
+    if (load_acquire(mailbox_->waits_for_date))
+        ring(load_acquire(mailbox_->core), slot_);
+}
+
+void Shadow::bind(nagi_mailbox& mailbox)
+{
+    mailbox_ = &mailbox;
+    slot_ = mailbox.slot;
+    listen(slot_, &actor);
+    mailbox.priority = mailbox.priority.stride != 0 ? mailbox.priority : nagi_priority{1024, 0, 0};
+    mailbox.pid = process.pid;
+    store_release(mailbox.tid, tid);
+}
+
+void Shadow::call_for_attention(nagi_attention why)
+{
+    is_told_ = true;
+    std::atomic_ref(mailbox_->attention) |= why;
+}
+
+void Shadow::answer(long result)
+{
+    is_told_ = false;
+    if (has_signal())
+        call_for_attention(NAGI_SIGNAL_HELD);
+    mailbox_->payload = payload_;
+    mailbox_->result = result;
+    store_release(mailbox_->answered, mailbox_->asked);
+    drain_stores();
+    if (load_acquire(mailbox_->thread_asleep))
+        ring(load_acquire(mailbox_->core), slot_);
+}
+
+bool Shadow::take_request()
+{
+    const auto has_request = [&] { return load_acquire(mailbox_->asked) != mailbox_->answered; };
+    const Time poll_ends = now() + below(microsecond << below(8));
+    spin_until([&] { return has_request() || now() >= poll_ends; });
+    if (!has_request()) {
+        store_release(mailbox_->shadow_asleep, 1);
+        for (drain_stores(); !has_request() && !must_leave();) {
+            if (is_told_ || !has_signal()) {
+                sleep();
+                continue;
+            }
+            call_for_attention(NAGI_SHADOW_WANTED);
+            ring(load_acquire(mailbox_->core), slot_);
+        }
+        store_release(mailbox_->shadow_asleep, 0);
+    }
+    if (must_leave())
+        return false;
+    if (one_in(4)) // Linux may take long over any request.
+        pass_time(below(microsecond << below(9)));
+    request_ = mailbox_->request;
+    payload_ = mailbox_->payload;
+    return true;
+}
+
+void Shadow::dismiss_thread()
+{
+    listen(slot_, nullptr);
+    const unsigned core = load_acquire(mailbox_->core);
+    store_release(mailbox_->dismissed, 1);
+    drain_stores();
+    ring(core, slot_);
+}
+
+// The last thread may be left for the end of its address space to dismiss.
+void Shadow::leave_space(Space& space)
+{
+    if (const uint64_t word = mailbox_->tid_to_clear) {
+        uint32_t zero = 0;
+        space.copy(&zero, word, sizeof zero, Access::Write);
+    }
+    if (space.shadows > 1 || one_in(2))
+        dismiss_thread();
+    else
+        listen(slot_, nullptr);
+    if (--space.shadows == 0)
+        space.end();
+    process.lends_space = false;
+}
+
+void Shadow::run()
+{
+    bind(*mailbox_);
+    for (long result = 0; !must_leave();) {
+        answer(result);
+        if (take_request())
+            result = serve(std::bit_cast<Arguments>(request_.args));
+    }
+    has_exited_ = true;
+    leave_space(*process.space);
+    std::erase(process.shadows, this);
+    if (process.has_ended())
+        process.end(0);
+}
+
+} // namespace sim

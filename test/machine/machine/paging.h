@@ -1,0 +1,32 @@
+// The entries are those of x86-64, so that their code runs here too.
+#pragma once
+
+#include <cstring>
+
+#include "arch/x86_64/lwk/page_entry.h"
+#include "test/machine/hardware/cores.h"
+#include "test/machine/hardware/memory.h"
+
+namespace nagi::arch {
+
+constexpr UserAddr user_limit{0x7fff'ffff'f000};
+constexpr uint64_t direct_map_base = sim::memory_base;
+constexpr uint64_t frame_table_base = direct_map_base + (uint64_t{1} << 40);
+constexpr uint64_t block_table_base = frame_table_base + (uint64_t{1} << 40);
+
+inline void load_page_table(PhysAddr root) { sim::this_core().mmu.load(root, 0, false); }
+inline void load_tagged_page_table(PhysAddr root, unsigned tag, bool keep_translations)
+{
+    sim::this_core().mmu.load(root, tag, keep_translations);
+}
+inline void flush_page(uint64_t address) { sim::this_core().mmu.flush(address); }
+inline void flush_user_pages() { sim::this_core().mmu.flush_loaded(); }
+
+inline void zero_pages(void* to, size_t size) { sim::zero(to, size); }
+inline void copy_pages(void* to, const void* from, size_t size)
+{
+    sim::step();
+    std::memcpy(to, from, size);
+}
+
+} // namespace nagi::arch
