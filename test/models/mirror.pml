@@ -1,6 +1,6 @@
 /*
  * Threads fault on a mirrored page while Linux moves it or cleans it: linux-driver/job/mirror.c,
- * kernel/mm/mirror.cpp and AddressSpace::handle_fault(). Locks order all of it, so no store is buffered.
+ * kernel/mm/mirror.cpp and MirroredBacking::fault(). Locks order all of it, so no store is buffered.
  *
  * Checked: the LWK never reaches a frame, or has a right, that Linux's own entry lacks, and an answer is
  * thrown away only if an invalidation overlapped its fault. Left out: the rest of the cluster, the
