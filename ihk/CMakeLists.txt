@@ -12,9 +12,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include_directories(${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 
 # The commands link libihk's code directly, since its C interface has no room for the reason of an error.
-add_library(ihk-core STATIC topology_record.cpp lib/admin_lock.cpp lib/device.cpp lib/dump.cpp lib/file.cpp
+add_library(ihk-core STATIC lib/admin_lock.cpp lib/device.cpp lib/dump.cpp lib/file.cpp
             lib/image.cpp lib/instance.cpp lib/interrupts.cpp lib/linux_settings.cpp lib/lists.cpp lib/node_memory.cpp
-            lib/partition_memory.cpp lib/pool.cpp)
+            lib/partition_memory.cpp lib/pool.cpp lib/topology_record.cpp)
 target_link_libraries(ihk-core PUBLIC fmt::fmt Threads::Threads)
 
 # It reads every word of a kernel that may have gigabytes.
@@ -30,8 +30,8 @@ install(TARGETS ihk)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ihk.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-add_library(ihk-commands STATIC commands/actions.cpp commands/amounts.cpp commands/boot_plan.cpp
-            commands/command.cpp commands/parts.cpp commands/shelter.cpp commands/topology.cpp commands/users.cpp)
+add_library(ihk-commands STATIC cli/actions.cpp cli/amounts.cpp cli/command.cpp cli/worker.cpp boot/boot.cpp
+            boot/boot_plan.cpp boot/holders.cpp boot/installation.cpp boot/topology.cpp)
 target_link_libraries(ihk-commands PUBLIC ihk-core PRIVATE CLI11::CLI11 PkgConfig::HWLOC PkgConfig::KMOD)
 
 foreach(program ihkconfig ihkosctl mcreboot mcstop mcstat)
@@ -39,9 +39,8 @@ foreach(program ihkconfig ihkosctl mcreboot mcstop mcstat)
     target_link_libraries(${program} PRIVATE ihk-commands)
     target_link_options(${program} PRIVATE -Wl,--as-needed)
 endforeach()
-target_sources(mcreboot PRIVATE commands/boot.cpp commands/check/child.cpp commands/check/report.cpp
-               commands/check/trial.cpp)
-target_sources(mcstat PRIVATE commands/survey.cpp commands/survey_json.cpp commands/survey_text.cpp)
+target_sources(mcreboot PRIVATE check/check.cpp check/child.cpp check/report.cpp)
+target_sources(mcstat PRIVATE survey/json.cpp survey/survey.cpp survey/text.cpp)
 target_link_libraries(mcstat PRIVATE nlohmann_json::nlohmann_json)
 install(TARGETS mcstat)
 install(TARGETS ihkconfig ihkosctl DESTINATION sbin)
@@ -56,7 +55,7 @@ endfunction()
 nagi_wrap(mcreboot mcreboot.sh)
 nagi_wrap(mcstop mcstop+release.sh)
 
-add_executable(mcreboot-probe commands/check/probe.cpp)
+add_executable(mcreboot-probe check/probe.cpp)
 target_compile_options(mcreboot-probe PRIVATE -O2)
 set_target_properties(mcreboot-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/nagi)
 install(TARGETS mcreboot-probe DESTINATION libexec/nagi)
@@ -74,5 +73,5 @@ endforeach()
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/ihk/*.cpp)
 nagi_unit_test(ihk-test LIBRARIES ihk-core PkgConfig::HWLOC
-               SOURCES ${tests} commands/check/report.cpp commands/survey_text.cpp commands/topology.cpp lib/dump.cpp
+               SOURCES ${tests} boot/topology.cpp check/report.cpp survey/text.cpp lib/dump.cpp
                        lib/image.cpp lib/lists.cpp lib/partition_memory.cpp)

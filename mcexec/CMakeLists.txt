@@ -5,16 +5,16 @@ include(proxy/view/unit.cmake)
 
 # It has no C library, since the thread pointer, the robust list and signals 32 and 33 are the program's.
 set(arch ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
-file(GLOB proxy_sources CONFIGURE_DEPENDS proxy/*.cpp proxy/view/*.cpp)
-add_executable(nagi-proxy ${proxy_sources} ${arch}/proxy/entry.S ${arch}/string.S)
+file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
+file(GLOB_RECURSE proxy_sources CONFIGURE_DEPENDS proxy/*.cpp)
+add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/string.S)
 target_compile_options(nagi-proxy PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
                        -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -mpopcnt)
 target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)
 set_target_properties(nagi-proxy PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 
 # Static, so that it starts quickly and the program's LD_PRELOAD does not reach it.
-add_executable(mcexec main.cpp job.cpp options.cpp rank.cpp supervisor.cpp
-               proxy/elf_file.cpp proxy/handover.cpp proxy/program.cpp ../ihk/lib/lists.cpp)
+add_executable(mcexec main.cpp job.cpp options.cpp rank.cpp supervisor.cpp ${program_sources} ../ihk/lib/lists.cpp)
 target_link_libraries(mcexec PRIVATE mcexec-record CLI11::CLI11 fmt::fmt-header-only)
 target_link_options(mcexec PRIVATE -static LINKER:--gc-sections)
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS "-O1;-g1")
@@ -25,4 +25,4 @@ install(FILES ${PROJECT_SOURCE_DIR}/docs/man/mcexec.1 DESTINATION ${CMAKE_INSTAL
 install(FILES completion/mcexec DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/mcexec/*.cpp)
-nagi_unit_test(mcexec-test SOURCES ${tests} rank.cpp proxy/elf_file.cpp)
+nagi_unit_test(mcexec-test SOURCES ${tests} rank.cpp program/elf_file.cpp)

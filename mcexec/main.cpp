@@ -87,16 +87,16 @@ void apply_settings(const Options& options)
     for (char** string = environ; *string; string++)
         environment.push_back(*string);
     const size_t count = environment.size();
-    environment.resize(count + handover_room);
+    environment.resize(count + start_record_room);
 
     // Not through glibc, which would keep two signals for itself.
     const uint64_t all = ~uint64_t{0};
-    Handover handover{static_cast<uint64_t>(job.ticket.get()), 0, options.stack_premap};
-    linux_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &handover.signal_mask, sizeof all);
+    StartRecord start{static_cast<uint64_t>(job.ticket.get()), 0, options.stack_premap};
+    linux_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &start.signal_mask, sizeof all);
     if (options.pvas_copies != 0)
-        fork_and_supervise(options.pvas_copies, job, handover);
+        fork_and_supervise(options.pvas_copies, job, start);
     const long error =
-        execute_proxy(proxy, program, handover, options.command.data(), environment.data(), count);
+        execute_proxy(proxy, program, start, options.command.data(), environment.data(), count);
     if (error == -EREMOTE)
         throw Failure(fmt::format("{}: a security module allows it only on Linux, not through nagi-proxy",
                                   program.name()),

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "mcexec/proxy/handover.h"
+#include "mcexec/program/start_record.h"
 #include "mcexec/record/recorder.h"
 
 namespace nagi {

@@ -138,7 +138,7 @@ private:
 
 } // namespace
 
-void fork_and_supervise(unsigned copies, const Job& job, Handover& handover)
+void fork_and_supervise(unsigned copies, const Job& job, StartRecord& start)
 {
     const int file = memfd_create("pvas", 0);
     check(file >= 0 && ftruncate(file, sizeof(pvas_group)) == 0);
@@ -147,8 +147,8 @@ void fork_and_supervise(unsigned copies, const Job& job, Handover& handover)
     pvas_group& group = *static_cast<pvas_group*>(page);
     group.size = copies;
     group.shares_cores = copies > CpuSet(job.granted.cores).count();
-    handover.group = file;
-    handover.supervisor = getpid();
+    start.group = file;
+    start.supervisor = getpid();
 
     // If it were ignored, the children would leave no status.
     const auto on_child = std::signal(SIGCHLD, SIG_DFL);
@@ -161,7 +161,7 @@ void fork_and_supervise(unsigned copies, const Job& job, Handover& handover)
     }
     std::signal(SIGCHLD, on_child);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != static_cast<pid_t>(handover.supervisor))
+    if (getppid() != static_cast<pid_t>(start.supervisor))
         raise(SIGKILL);
 }
 

@@ -5,7 +5,7 @@
 
 namespace nagi {
 
-// Returns only in a child, which is to become the first copy, with the handover filled in.
-void fork_and_supervise(unsigned copies, const Job& job, Handover& handover);
+// Returns only in a child, which is to become the first copy, with the start record filled in.
+void fork_and_supervise(unsigned copies, const Job& job, StartRecord& start);
 
 } // namespace nagi

@@ -18,7 +18,7 @@ int report(const char* function, int number, const char* reason)
 
 } // namespace
 
-HandlersPutOff::HandlersPutOff()
+HandlersBlocked::HandlersBlocked()
 {
     sigset_t handled;
     sigemptyset(&handled);
@@ -30,7 +30,7 @@ HandlersPutOff::HandlersPutOff()
     pthread_sigmask(SIG_BLOCK, &handled, &old_mask_);
 }
 
-HandlersPutOff::~HandlersPutOff() { pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr); }
+HandlersBlocked::~HandlersBlocked() { pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr); }
 
 int report_failure(const char* function) noexcept
 {

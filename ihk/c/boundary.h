@@ -14,11 +14,11 @@
 namespace nagi::ihk {
 
 // A caller's handler must not cut a reservation short. A signal that would kill the caller still does.
-class HandlersPutOff {
+class HandlersBlocked {
 public:
-    HandlersPutOff();
-    HandlersPutOff(const HandlersPutOff&) = delete;
-    ~HandlersPutOff();
+    HandlersBlocked();
+    HandlersBlocked(const HandlersBlocked&) = delete;
+    ~HandlersBlocked();
 
 private:
     sigset_t old_mask_{};

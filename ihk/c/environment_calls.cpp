@@ -106,7 +106,7 @@ using namespace nagi::ihk;
 
 int ihk_reserve_cpu_str(int dev, const char* env, int n)
 {
-    const HandlersPutOff handlers;
+    const HandlersBlocked handlers;
     return guarded([&] { Pool(dev).reserve(Environment(env, n).cpus()); });
 }
 
@@ -141,7 +141,7 @@ int ihk_os_kargs_str(int os, const char* env, int n, const char* default_kargs)
 int ihk_create_os_str(int dev, int* os, const char* env, int n, const char* image, const char* default_kargs,
                       char* err_msg)
 {
-    const HandlersPutOff handlers;
+    const HandlersBlocked handlers;
     return guarded([&] {
         try {
             int& index = checked_array(os, 1, 1)[0];

@@ -52,7 +52,7 @@ void reserve_memory(const Pool& pool, const nagi_amounts& amounts)
         if (bytes != NAGI_ALL_MEMORY && bytes % memory_unit != 0)
             throw Error(EINVAL, "{} bytes is not a multiple of {} MiB", bytes, memory_unit >> 20);
     }
-    const HandlersPutOff handlers;
+    const HandlersBlocked handlers;
     pool.reserve(amounts, percent);
 }
 
@@ -62,7 +62,7 @@ using namespace nagi::ihk;
 
 int ihk_reserve_cpu(int dev, int* cpus, int n)
 {
-    const HandlersPutOff handlers;
+    const HandlersBlocked handlers;
     return guarded([&] { Pool(dev).reserve(cpus_from(cpus, n)); });
 }
 
@@ -79,7 +79,7 @@ int ihk_query_cpu(int dev, int* cpus, int n)
 
 int ihk_release_cpu(int dev, int* cpus, int n)
 {
-    const HandlersPutOff handlers;
+    const HandlersBlocked handlers;
     return guarded([&] { Pool(dev).release(cpus_from(cpus, n)); });
 }
 

@@ -1,7 +1,7 @@
 // ihkconfig: moves CPUs and memory between Linux and the pool, and makes instances.
-#include "ihk/commands/actions.h"
-#include "ihk/commands/amounts.h"
-#include "ihk/commands/boot_plan.h"
+#include "ihk/boot/boot_plan.h"
+#include "ihk/cli/actions.h"
+#include "ihk/cli/amounts.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/instance.h"
 

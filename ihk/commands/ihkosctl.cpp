@@ -2,8 +2,8 @@
 #include <climits>
 #include <ctime>
 
-#include "ihk/commands/actions.h"
-#include "ihk/commands/amounts.h"
+#include "ihk/cli/actions.h"
+#include "ihk/cli/amounts.h"
 #include "ihk/lib/dump.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/image.h"

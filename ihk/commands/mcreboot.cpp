@@ -1,9 +1,9 @@
 // mcreboot.sh: all the steps from a plain Linux to a running LWK, or none of them.
-#include "ihk/commands/amounts.h"
-#include "ihk/commands/boot.h"
-#include "ihk/commands/check/trial.h"
-#include "ihk/commands/command.h"
-#include "ihk/commands/parts.h"
+#include "ihk/boot/boot.h"
+#include "ihk/boot/installation.h"
+#include "ihk/check/check.h"
+#include "ihk/cli/amounts.h"
+#include "ihk/cli/command.h"
 #include "ihk/lib/admin_lock.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/image.h"
@@ -98,7 +98,7 @@ void reboot(const Options& options, char** argv)
     }
     become_root(argv);
     plan.image = read_image(options.image.value_or(default_image()));
-    run_sheltered([&] {
+    run_in_worker([&] {
         const AdminLock lock;
         stop_if_asked();
         if (options.check)

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "common/duration.h"
-#include "ihk/commands/command.h"
-#include "ihk/commands/survey.h"
+#include "ihk/cli/command.h"
 #include "ihk/lib/error.h"
+#include "ihk/survey/survey.h"
 
 namespace nagi::ihk {
 namespace {

@@ -1,8 +1,8 @@
 // mcstop+release.sh: stops the LWKs and gives Linux back all that was taken.
-#include "ihk/commands/command.h"
-#include "ihk/commands/parts.h"
-#include "ihk/commands/shelter.h"
-#include "ihk/commands/users.h"
+#include "ihk/boot/holders.h"
+#include "ihk/boot/installation.h"
+#include "ihk/cli/command.h"
+#include "ihk/cli/worker.h"
 #include "ihk/lib/admin_lock.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/instance.h"
@@ -101,6 +101,6 @@ int main(int argc, char** argv)
         if (!driver_is_loaded() && (geteuid() != 0 || access(state_directory, F_OK) != 0))
             return;
         become_root(argv);
-        run_sheltered([&] { stop(options, only); });
+        run_in_worker([&] { stop(options, only); });
     });
 }

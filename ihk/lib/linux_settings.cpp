@@ -8,7 +8,7 @@
 
 #include "ihk/lib/error.h"
 #include "ihk/lib/file.h"
-#include "ihk/topology_record.h"
+#include "ihk/lib/topology_record.h"
 
 namespace nagi::ihk {
 namespace {

@@ -6,7 +6,7 @@
 #include "ihk/lib/error.h"
 #include "ihk/lib/instance.h"
 #include "ihk/lib/linux_settings.h"
-#include "ihk/lib/patience.h"
+#include "ihk/lib/waiting.h"
 
 namespace nagi::ihk {
 namespace {

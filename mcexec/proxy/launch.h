@@ -1,13 +1,13 @@
 #pragma once
 
-#include "mcexec/proxy/handover.h"
-#include "mcexec/proxy/shadow.h"
+#include "mcexec/program/start_record.h"
+#include "mcexec/proxy/shadow/shadow.h"
 
 namespace nagi {
 
 // What a new proxy finds on its stack.
 struct Launch {
-    Handover handover;
+    StartRecord start;
     const char* name; // As it was given to exec.
     std::span<char*const> leading_words, arguments, environment;
     std::span<const Elf64_auxv_t> auxiliary;

@@ -7,8 +7,8 @@
 #include "arch/x86_64/proxy/entry.h"
 #include "mcexec/include/nagi/pvas.h"
 #include "mcexec/proxy/launch.h"
-#include "mcexec/proxy/requests.h"
-#include "mcexec/proxy/signals.h"
+#include "mcexec/proxy/requests/requests.h"
+#include "mcexec/proxy/shadow/signals.h"
 
 namespace nagi {
 namespace {
@@ -20,21 +20,21 @@ constexpr UserAddr usual_program_base{0x5555'5555'4000};
 constexpr size_t room_of_a_copy = 16 * gibibyte;
 static_assert(PVAS_MAX_SIZE == NAGI_MAX_COPIES && sizeof(pvas_group) <= page_size);
 
-class Dice {
+class Randomiser {
 public:
     // Linux has randomised the proxy's own stack exactly if it would have the program's.
-    explicit Dice(const Launch& launch)
+    explicit Randomiser(const Launch& launch)
     {
         const auto name = std::ranges::find(launch.auxiliary, uint64_t{AT_EXECFN}, &Elf64_auxv_t::a_type);
         if (name == launch.auxiliary.end() || align_up(name->a_un.a_val) != arch::highest_address)
-            linux_call(SYS_getrandom, rolls_.data(), sizeof rolls_, 0);
+            linux_call(SYS_getrandom, numbers_.data(), sizeof numbers_, 0);
     }
 
     // Whole pages, below the limit.
-    size_t roll(size_t limit) { return align_down(rolls_[next_++] % limit); }
+    size_t below(size_t limit) { return align_down(numbers_[next_++] % limit); }
 
 private:
-    std::array<uint64_t, 4> rolls_{};
+    std::array<uint64_t, 4> numbers_{};
     size_t next_ = 0;
 };
 
@@ -46,7 +46,7 @@ uint32_t rights_of(const Elf64_Phdr& segment)
 
 class Loader {
 public:
-    Loader(Shadow& shadow, const Launch& launch) : shadow_(shadow), launch_(launch), dice_(launch) {}
+    Loader(Shadow& shadow, const Launch& launch) : shadow_(shadow), launch_(launch), random_(launch) {}
 
     // Stacks and loaders go downwards from the top, and programs and their heaps upwards.
     void load()
@@ -54,22 +54,22 @@ public:
         constexpr int get_memory_rules = 66; // PR_GET_MDWE, which is newer than the headers.
         image_.denies_new_code = linux_call(SYS_prctl, get_memory_rules) == 1;
         image_.small_pages_only = linux_call(SYS_prctl, PR_GET_THP_DISABLE) == 1;
-        image_.mapping_top = places.window_end - dice_.roll(16 * gibibyte);
-        stack_gap_ = dice_.roll(launch_.handover.supervisor != 0 ? gibibyte : tebibyte / 16);
+        image_.mapping_top = places.window_end - random_.below(16 * gibibyte);
+        stack_gap_ = random_.below(launch_.start.supervisor != 0 ? gibibyte : tebibyte / 16);
         program_base_ = std::min(usual_program_base, align_down(UserAddr{places.window_end / 4 * 3})) +
-                        dice_.roll(tebibyte);
-        heap_gap_ = dice_.roll(gibibyte / 32);
+                        random_.below(tebibyte);
+        heap_gap_ = random_.below(gibibyte / 32);
 
-        pvas_group* const group = launch_.handover.supervisor != 0 ? map_group() : nullptr;
+        pvas_group* const group = launch_.start.supervisor != 0 ? map_group() : nullptr;
         const uint32_t count = group ? std::clamp<uint32_t>(group->size, 1, NAGI_MAX_COPIES) : 1;
         std::array<nagi_copy, NAGI_MAX_COPIES> copies;
         {
             // Linux is told of each in turn, so the first comes last.
-            const ProgramFile file(launch_.handover.program);
+            const ProgramFile file(launch_.start.program);
             for (uint32_t index = count; index-- > 0;)
                 copies[index] = load_copy(file.get(), group, index, count);
         }
-        set_signal_mask(launch_.handover.signal_mask);
+        set_signal_mask(launch_.start.signal_mask);
         for (const nagi_copy& copy : std::span(copies).first(count).subspan(1))
             start_in_new_process(copy);
         if (group)
@@ -96,7 +96,7 @@ private:
 
     pvas_group* map_group()
     {
-        const Descriptor file(launch_.handover.group);
+        const Descriptor file(launch_.start.group);
         const Range page = Range::at(UserAddr{image_.mapping_top -= page_size}, page_size);
         map_in_proxy(page, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
         add(page, PROT_READ | PROT_WRITE, NAGI_REGION_MIRROR | NAGI_REGION_SHARED);
@@ -106,7 +106,7 @@ private:
     nagi_copy load_copy(int file, pvas_group* group, uint32_t index, uint32_t count)
     {
         const UserAddr stack_top{image_.mapping_top};
-        const size_t stack_room = std::clamp<size_t>(launch_.handover.stack_limit.rlim_cur, gibibyte / 8,
+        const size_t stack_room = std::clamp<size_t>(launch_.start.stack_limit.rlim_cur, gibibyte / 8,
                                                      group ? room_of_a_copy : tebibyte / 4) +
                                   (1 << 20);
         image_.mapping_top = raw(align_down(stack_top - stack_room - stack_gap_));
@@ -117,7 +117,7 @@ private:
         const InitialStack stack(launch_, stack_top);
         const uint32_t stack_rights = map_files(file);
         map_stack(stack, stack_top, stack_rights,
-                  std::min<size_t>(launch_.handover.stack_limit.rlim_cur, stack_room));
+                  std::min<size_t>(launch_.start.stack_limit.rlim_cur, stack_room));
         send(NAGI_LOAD_SEGMENTS);
         stack.write(loaded_);
         if (index > 0) {
@@ -135,7 +135,7 @@ private:
         image_.copy = copy;
         send(NAGI_LOAD_COPY);
         require(shadow_.request().operation == NAGI_CLONE, "the LWK has no room for another copy");
-        const long result = serve_clone(shadow_, launch_.handover.supervisor);
+        const long result = serve_clone(shadow_, launch_.start.supervisor);
         require(result > 0, "Linux refused to start another copy", result);
         shadow_.answer(result);
     }
@@ -154,7 +154,7 @@ private:
         map_in_proxy(strings, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         add(strings, rights, NAGI_REGION_STACK | NAGI_REGION_MIRROR);
         const UserAddr needed = align_down(stack.pointer());
-        const UserAddr wanted = align_up(top - std::min(most, top - needed + launch_.handover.stack_premap));
+        const UserAddr wanted = align_up(top - std::min(most, top - needed + launch_.start.stack_premap));
         add({std::min(needed, wanted), strings.start}, rights, NAGI_REGION_STACK | NAGI_REGION_GROWS_DOWN);
     }
 
@@ -259,7 +259,7 @@ private:
 
     Shadow& shadow_;
     const Launch& launch_;
-    Dice dice_;
+    Randomiser random_;
     nagi_image image_{};
     size_t stack_gap_ = 0, heap_gap_ = 0;
     UserAddr program_base_{}, lowest_at_top_{};

@@ -5,8 +5,8 @@
 
 #include "arch/x86_64/proxy/entry.h"
 #include "mcexec/proxy/launch.h"
-#include "mcexec/proxy/requests.h"
-#include "mcexec/proxy/signals.h"
+#include "mcexec/proxy/requests/requests.h"
+#include "mcexec/proxy/shadow/signals.h"
 #include "nagi_build_id.h"
 
 extern "C" {
@@ -50,21 +50,24 @@ Launch read_stack(char** stack)
     while (auxiliary[auxiliary_count].a_type != AT_NULL)
         auxiliary_count++;
 
-    const auto handover = end == first ? std::nullopt : Handover::parse(end[-1]);
-    if (!handover || handover->leading_word_count + 2 > static_cast<size_t>(end - first))
+    const auto start = end == first ? std::nullopt : StartRecord::parse(end[-1]);
+    if (!start || start->leading_word_count + 2 > static_cast<size_t>(end - first))
         give_up("nagi-proxy", "it is a part of mcexec, and must come from the same build", 0);
-    char** const words = end - 1 - handover->leading_word_count;
-    return {*handover,          words[-1],
-            {words, end - 1},   arguments.subspan(words == end - 1 ? 0 : 1),
-            {first, words - 1}, {auxiliary, auxiliary_count}};
+    char** const words = end - 1 - start->leading_word_count;
+    return {*start,
+            words[-1],
+            {words, end - 1},
+            arguments.subspan(words == end - 1 ? 0 : 1),
+            {first, words - 1},
+            {auxiliary, auxiliary_count}};
 }
 
-uint32_t bind_to_lwk(const Handover& handover)
+uint32_t bind_to_lwk(const StartRecord& start)
 {
-    const Descriptor ticket(handover.ticket);
+    const Descriptor ticket(start.ticket);
     nagi_bind_request request{};
     request.build_id = NAGI_BUILD_ID;
-    request.program_fd = handover.program;
+    request.program_fd = start.program;
     switch (const long result = linux_call(SYS_ioctl, ticket.get(), NAGI_BIND, &request)) {
     case 0:
         places = {request.gate, request.arena, request.window_end};
@@ -95,7 +98,7 @@ uint32_t bind_to_lwk(const Handover& handover)
         Shadow::current().enter_driver(NAGI_GATE_CLOSE);
     };
     load_program(shadow, *launch);
-    shadow.run();
+    serve_requests(shadow);
 }
 
 } // namespace
@@ -117,10 +120,10 @@ extern "C" [[noreturn]] void start_proxy(char** stack)
     relocate_self();
     const Launch found = read_stack(stack);
     launch = &found;
-    found.handover.restore_layout_settings();
-    main_process.settings.watches_descriptors = found.handover.watches_descriptors != 0;
+    found.start.restore_layout_settings();
+    main_process.settings.watches_descriptors = found.start.watches_descriptors != 0;
 
-    const uint32_t slot = bind_to_lwk(found.handover);
+    const uint32_t slot = bind_to_lwk(found.start);
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
 
     Shadow* const shadow = Shadow::create(slot, main_process);

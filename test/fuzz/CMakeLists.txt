@@ -17,8 +17,8 @@ function(nagi_fuzzer name)
     add_dependencies(unit-tests fuzz-${name})
 endfunction()
 
-nagi_fuzzer(elf mcexec/proxy/elf_file.cpp)
-nagi_fuzzer(program mcexec/proxy/program.cpp mcexec/proxy/elf_file.cpp)
+nagi_fuzzer(elf mcexec/program/elf_file.cpp)
+nagi_fuzzer(program mcexec/program/program.cpp mcexec/program/elf_file.cpp)
 nagi_fuzzer(lists ihk/lib/lists.cpp)
 nagi_fuzzer(size)
 

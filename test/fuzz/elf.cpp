@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "arch/x86_64/proxy/entry.h"
-#include "mcexec/proxy/elf_file.h"
+#include "mcexec/program/elf_file.h"
 #include "test/fuzz/property.h"
 
 using namespace nagi;

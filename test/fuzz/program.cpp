@@ -1,5 +1,5 @@
 // Program::open on any file. Linux runs each script too, and the two must agree on the error or the words.
-#include "mcexec/proxy/program.h"
+#include "mcexec/program/program.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -14,7 +14,7 @@ put LAYERS '[shared]' 'base/' \
     '[LWK]' 'kernel/hal/' 'pc/ | test/machine/  implements kernel/hal/  calls nagi::entry::*' \
     'kernel/mm/' 'kernel/entry/  # a comment' \
     '[module]' 'driver/*' 'driver/job/' \
-    '[user space]' 'lib/' 'tools/a/ | tools/b/' \
+    '[user space]' 'lib/' '[tools] on [user space]' 'tools/a/ | tools/b/' \
     '[tests]' 'test/'
 put base/list.h ''
 put kernel/hal/cpu.h '#include "machine/types.h"' 'void halt();' 'namespace nagi::entry { void trap(); }'
@@ -69,7 +69,7 @@ done <<'END'
 an include that points up;kernel/mm/map.h;"kernel/entry/boot.h";map.h:3: includes kernel/entry/boot.h, but kernel/entry/ is above
 one by a relative path;kernel/mm/map.h;"../entry/boot.h";kernel/entry/ is above kernel/mm/
 one through the include path;kernel/mm/map.h;"entry/boot.h";kernel/entry/ is above kernel/mm/
-one in angle brackets;lib/lib.c;<a.h>;tools/a/ is above lib/
+one in angle brackets;lib/lib.c;<a.h>;[user space] may not use [tools]
 one of a sibling;tools/b/b.c;"tools/a/include/a.h";tools/b/ and tools/a/ are siblings
 one of another section;lib/lib.c;"kernel/mm/map.h";[user space] may not use [LWK]
 one from the shared code;base/list.h;"kernel/mm/map.h";[shared] may not use [LWK]
@@ -102,6 +102,7 @@ done <<'END'
 1d;LAYERS:1: 'base/' comes before the first [section]
 s,.module.,[module,;LAYERS:8: '[module' is not a heading
 s,module,LWK,;[LWK] is there twice
+s,on .user space.,on [users],;no section [users] comes before [tools]
 s,^lib/,lib,;lib names no source file: a folder's name ends in /
 s,^lib/,gone/,;gone/ names no source file
 s,^lib/,base/,;base/ is already on line 2

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "ihk/commands/boot_plan.h"
+#include "ihk/boot/boot_plan.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/file.h"
 

@@ -1,7 +1,7 @@
 // mcautoboot: mcreboot.sh with the options that a file describes.
 #include <filesystem>
 
-#include "ihk/commands/command.h"
+#include "ihk/cli/command.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/file.h"
 #include "tools/mcautoboot/config.h"

@@ -31,9 +31,9 @@ struct Plan {
 };
 
 // Keeps the threads in step. They spin, since a thread that slept or exited would disturb the rest.
-class Gate {
+class SpinBarrier {
 public:
-    explicit Gate(size_t threads) : threads_(threads) {}
+    explicit SpinBarrier(size_t threads) : threads_(threads) {}
 
     // Waits for all threads. The leader then acts before any goes on. False if one has given up.
     template <class Action> bool pass(bool leader, Action action)
@@ -69,7 +69,7 @@ struct Lane {
 
 class Team {
 public:
-    Team(const Plan& plan, const Cpus& cpus) : plan_(plan), gate_(cpus.size())
+    Team(const Plan& plan, const Cpus& cpus) : plan_(plan), barrier_(cpus.size())
     {
         for (const unsigned cpu : cpus)
             lanes_.emplace_back().cpu = cpu;
@@ -83,7 +83,7 @@ public:
             for (size_t lane = 1; lane < lanes_.size(); ++lane)
                 threads.emplace_back([this, lane] { serve(lanes_[lane]); });
         } catch (...) {
-            gate_.abandon();
+            barrier_.abandon();
             throw;
         }
         serve(lanes_.front());
@@ -127,19 +127,19 @@ private:
         add_interrupts(lane.core.causes, lane.cpu, before_, after_);
     } catch (...) {
         lane.failure = std::current_exception();
-        gate_.abandon();
+        barrier_.abandon();
     }
 
     bool meet(const Lane& lane, InterruptTables& tables)
     {
-        return gate_.pass(&lane == &lanes_.front(), [&] {
+        return barrier_.pass(&lane == &lanes_.front(), [&] {
             if (plan_.kernel == Kernel::Linux)
                 tables = read_interrupt_tables();
         });
     }
 
     const Plan plan_;
-    Gate gate_;
+    SpinBarrier barrier_;
     std::vector<Lane> lanes_;
     InterruptTables before_, after_;
 };

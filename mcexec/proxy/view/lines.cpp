@@ -1,6 +1,6 @@
 #include "mcexec/proxy/view/lines.h"
 
-#include "mcexec/proxy/linux.h"
+#include "mcexec/linux/calls.h"
 
 namespace nagi::view {
 

@@ -1,7 +1,7 @@
 // The machine's memory, the times of its CPUs, and lists of them.
 #include <fcntl.h>
 
-#include "ihk/topology_record.h"
+#include "ihk/lib/topology_record.h"
 #include "mcexec/proxy/view/bits.h"
 #include "mcexec/proxy/view/files.h"
 

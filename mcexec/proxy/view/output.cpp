@@ -1,6 +1,6 @@
 #include "mcexec/proxy/view/output.h"
 
-#include "mcexec/proxy/linux.h"
+#include "mcexec/linux/calls.h"
 
 namespace nagi::view {
 

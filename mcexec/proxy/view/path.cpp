@@ -1,6 +1,7 @@
 #include "mcexec/proxy/view/path.h"
 
 #include "base/text.h"
+#include "mcexec/proxy/shadow/shadow.h"
 
 namespace nagi::view {
 

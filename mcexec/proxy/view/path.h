@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "mcexec/proxy/linux.h"
+#include "mcexec/linux/calls.h"
 #include "mcexec/proxy/view/words.h"
 
 namespace nagi::view {

@@ -4,8 +4,8 @@
 #include <linux/openat2.h>
 #include <sys/stat.h>
 
+#include "mcexec/proxy/view/page_files.h"
 #include "mcexec/proxy/view/snapshot.h"
-#include "mcexec/proxy/view/watched.h"
 
 namespace nagi::view {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "mcexec/proxy/shadow.h"
+#include "mcexec/proxy/shadow/shadow.h"
 #include "mcexec/proxy/view/topology.h"
 
 namespace nagi::view {

@@ -5,7 +5,7 @@
 
 namespace nagi::view {
 
-// Lays the record of ihk/topology_record.h over Linux's files. The program knows only logical paths:
+// Lays the record of ihk/lib/topology_record.h over Linux's files. The program knows only logical paths:
 // the ones that the files would have in Linux, absolute and without links.
 class Topology {
 public:

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "ihk/topology_record.h"
+#include "ihk/lib/topology_record.h"
+#include "mcexec/proxy/view/page_files.h"
 #include "mcexec/proxy/view/redirect.h"
 #include "mcexec/proxy/view/snapshot.h"
-#include "mcexec/proxy/view/watched.h"
 
 namespace nagi::view {
 namespace {

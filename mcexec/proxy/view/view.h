@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "mcexec/proxy/shadow.h"
+#include "mcexec/proxy/shadow/shadow.h"
 
 namespace nagi::view {
 

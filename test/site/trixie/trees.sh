@@ -47,5 +47,5 @@ fetch_emulators() {
 
 fetch_trixie_root() {
     with_lock "$trixie_root.lock" unpack_tree "$trixie_root" configure_root "$root/test/site/trixie/root.txt" \
-        "$root"/{.,ihk,mcexec,mcexec/record,slurm,tools/*}/packages.txt
+        "$root"/{.,common,ihk,mcexec,mcexec/record,slurm,tools/*}/packages.txt
 }

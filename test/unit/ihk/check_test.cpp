@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "ihk/commands/check/report.h"
+#include "ihk/check/report.h"
 #include "ihk/lib/linux_settings.h"
 
 namespace nagi::ihk {

@@ -1,8 +1,8 @@
 // The choice of a partition, on machines that hwloc makes up, and what mcstat prints.
 #include <gmock/gmock.h>
 
-#include "ihk/commands/survey.h"
-#include "ihk/commands/topology.h"
+#include "ihk/boot/topology.h"
+#include "ihk/survey/survey.h"
 
 namespace nagi::ihk {
 namespace {

@@ -1,4 +1,4 @@
-#include "mcexec/proxy/elf_file.h"
+#include "mcexec/program/elf_file.h"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "arch/x86_64/proxy/entry.h"
-#include "mcexec/proxy/linux.h"
+#include "mcexec/linux/calls.h"
 #include "test/unit/kernel/seeds.h"
 
 namespace nagi {

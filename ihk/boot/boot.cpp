@@ -1,0 +1,95 @@
+#include "ihk/boot/boot.h"
+
+#include <algorithm>
+
+#include "ihk/boot/installation.h"
+#include "ihk/cli/amounts.h"
+#include "ihk/lib/error.h"
+
+namespace nagi::ihk {
+namespace {
+
+constexpr unsigned log_lines_shown = 30;
+
+void reserve_lacking_memory(const nagi_amounts& wanted, const nagi_amounts& held, Undo& undo)
+{
+    nagi_amounts lacking{};
+    for (unsigned node = 0; node < NAGI_MAX_NODES; node++) {
+        if (wanted.bytes[node] == NAGI_ALL_MEMORY)
+            lacking.bytes[node] = held.bytes[node] == 0 ? NAGI_ALL_MEMORY : 0;
+        else
+            lacking.bytes[node] = wanted.bytes[node] - std::min(wanted.bytes[node], held.bytes[node]);
+    }
+    if (is_empty(lacking))
+        return;
+    const Pool pool;
+    reserve_showing_progress(pool, lacking);
+    undo.add([lacking] { Pool().release(lacking); });
+}
+
+void reserve_lacking_cpus(CpuList cpus, const CpuList& held, Undo& undo)
+{
+    std::erase_if(cpus, [&](uint32_t cpu) { return std::ranges::count(held, cpu) != 0; });
+    Pool().reserve(cpus);
+    undo.add([cpus] { Pool().release(cpus); });
+}
+
+void show_end_of_log(const Instance& instance)
+{
+    const std::string log = instance.log();
+    size_t start = log.size();
+    for (unsigned lines = 0; start > 0 && (log[start - 1] != '\n' || ++lines <= log_lines_shown);)
+        start--;
+    std::fputs(log.c_str() + start, stderr);
+}
+
+void boot(const BootPlan& plan, int index, bool keep_failed, Undo& undo)
+{
+    const Instance instance = Instance::through_pool(index);
+    instance.assign(plan.cpus);
+    instance.assign(plan.memory);
+    instance.set_routes(plan.routes);
+    instance.set_image(plan.image);
+    instance.set_kargs(plan.kargs);
+    try {
+        instance.boot(plan.hang_seconds);
+    } catch (const Error&) {
+        show_end_of_log(instance);
+        if (keep_failed)
+            undo.keep_change();
+        throw;
+    }
+}
+
+} // namespace
+
+int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, Undo& undo)
+{
+    if (!driver_is_loaded()) {
+        load_driver();
+        undo.add(unload_driver);
+    }
+    Pool().require_administrator();
+    require_unused(holdings.replaced, "end those first, or run 'mcstop+release.sh -k'");
+    reserve_lacking_memory(plan.memory, holdings.memory, undo);
+    reserve_lacking_cpus(plan.cpus, holdings.cpus, undo);
+    stop_if_asked();
+
+    // What is destroyed cannot be brought back, so from here the only way is forward.
+    ignore_requests_to_stop();
+    for (const int old : holdings.replaced)
+        Pool().destroy(old);
+    // Memory that I/O still pinned has gone back to Linux.
+    reserve_lacking_memory(plan.memory, add_up(Pool().chunks()), undo);
+
+    const int index = Pool().create(plan.instance.value_or(0));
+    undo.add([index] { Pool().destroy(index); });
+    boot(plan, index, keep_failed, undo);
+    set_owner(index, plan.owner);
+    if (!plan.instance)
+        check(chown(pool_path, plan.owner.user.value_or(0), plan.owner.group.value_or(0)) == 0,
+              "set the owner of", pool_path);
+    return index;
+}
+
+} // namespace nagi::ihk

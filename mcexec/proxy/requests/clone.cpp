@@ -1,0 +1,126 @@
+// The proxy clones itself with the program's flags, so Linux applies its own rules and limits.
+#include <linux/prctl.h>
+#include <linux/sched.h>
+#include <sys/mman.h>
+
+#include <bit>
+#include <new>
+
+#include "arch/x86_64/proxy/entry.h"
+#include "mcexec/proxy/requests/requests.h"
+#include "mcexec/proxy/shadow/signals.h"
+
+namespace nagi {
+namespace {
+
+void adopt_own_space(Shadow& self)
+{
+    places.gate = self.birth.gate;
+    if (self.enter_driver(NAGI_GATE_ADOPT) < 0)
+        kill_process();
+    linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
+    self.drop_other_blocks();
+
+    // A block can be reused, so what all threads will share cannot stay in this one.
+    main_process.start_from(self.birth.process.settings);
+    self.use_process(main_process);
+}
+
+// For a copy of a PVAS program.
+void die_with(int supervisor)
+{
+    linux_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    if (linux_call(SYS_getppid) != supervisor)
+        kill_process();
+}
+
+// A process that shares its parent's memory starts with its state in its first thread's block, which its
+// other threads may outlive. Nobody sees its last thread go, so the page stays until the address space ends.
+bool move_process_out_of_block(Shadow& self)
+{
+    if (&self.process() != &self.birth.process)
+        return true;
+    const long page = linux_call(SYS_mmap, nullptr, sizeof(Process), PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page < 0)
+        return false;
+    Process& lasting = *new (reinterpret_cast<void*>(page)) Process;
+    lasting.start_from(self.process().settings);
+    self.use_process(lasting);
+    return true;
+}
+
+[[noreturn]] void start_child()
+{
+    Shadow& self = Shadow::current();
+    if (!(self.birth.clone_flags & CLONE_VM))
+        adopt_own_space(self);
+    if (self.birth.supervisor != 0)
+        die_with(self.birth.supervisor);
+    if (self.birth.clone_flags & CLONE_CLEAR_SIGHAND) {
+        self.process().settings.actions = {};
+        catch_core_signals();
+    }
+    set_signal_mask(self.birth.signal_mask);
+    self.attach();
+    serve_requests(self);
+}
+
+// The thread pointer and the child's tid words are the LWK's to handle. But it cannot clear that of a process
+// which is killed, and leaves its memory to others.
+long clone_onto(Shadow& child, clone_args arguments, bool is_clone3)
+{
+    const uint64_t stack_pointer = arch::prepare_child_stack(child.stack_top(), start_child);
+    arguments.flags &= ~uint64_t{CLONE_SETTLS | CLONE_CHILD_SETTID};
+    if ((arguments.flags & (CLONE_VM | CLONE_THREAD)) != CLONE_VM)
+        arguments.flags &= ~uint64_t{CLONE_CHILD_CLEARTID};
+    arguments.stack = child.block();
+    arguments.stack_size = stack_pointer - child.block();
+
+    const __u32 unguarded = 0;
+    auto registers = is_clone3
+                         ? std::array<__u64, 6>{reinterpret_cast<uint64_t>(&arguments), sizeof arguments}
+                         : arch::clone_arguments(arguments.flags | arguments.exit_signal, stack_pointer,
+                                                 arguments.parent_tid, arguments.child_tid);
+    put_own_mark(SYS_clone, registers);
+    return arch::guarded_call(&unguarded, is_clone3 ? SYS_clone3 : SYS_clone, registers.data());
+}
+
+long fork_onto(Shadow& parent, Shadow& child, const clone_args& arguments, bool is_clone3)
+{
+    if (parent.enter_driver(NAGI_GATE_PREPARE_FORK) < 0)
+        return -ENOMEM;
+    child.birth.gate = parent.head().value;
+    const long result = clone_onto(child, arguments, is_clone3);
+    linux_call(SYS_munmap, parent.head().value, NAGI_GATE_SIZE);
+    return result;
+}
+
+} // namespace
+
+// A signal does not put it off: copying the process again each time might never end.
+long serve_clone(Shadow& parent, int supervisor)
+{
+    const nagi_clone request = parent.payload().clone;
+    const auto arguments = std::bit_cast<clone_args>(request.arguments);
+    const bool shares_memory = (arguments.flags & CLONE_VM) != 0;
+    const SignalsBlocked blocked(parent);
+    if ((arguments.flags & CLONE_SIGHAND) && !move_process_out_of_block(parent))
+        return -ENOMEM;
+    Shadow* const child = Shadow::create(request.child.mailbox, parent.process());
+    if (!child)
+        return -ENOMEM;
+    child->birth.clone_flags = arguments.flags;
+    child->birth.supervisor = supervisor;
+    child->birth.signal_mask = blocked.programs_mask();
+    if (!(arguments.flags & CLONE_SIGHAND)) {
+        const Process::Lock lock(parent.process());
+        child->birth.process.start_from(parent.process().settings);
+        child->use_process(child->birth.process);
+    }
+
+    return shares_memory ? clone_onto(*child, arguments, request.is_clone3)
+                         : fork_onto(parent, *child, arguments, request.is_clone3);
+}
+
+} // namespace nagi

@@ -1,0 +1,60 @@
+#include "mcexec/proxy/requests/requests.h"
+#include "mcexec/proxy/shadow/signals.h"
+
+namespace nagi {
+namespace {
+
+long serve(Shadow& shadow, const nagi_request& request)
+{
+    const auto& args = request.args;
+    const auto uncounted = [&shadow](long result) {
+        shadow.forget_io();
+        return result;
+    };
+    switch (request.operation) {
+    case NAGI_FORWARD:
+        return serve_forward(shadow, request);
+    case NAGI_PERFORM:
+        return marked_call(request.number, {args[0], args[1], args[2], args[3], args[4], args[5]});
+    case NAGI_TAKE_SIGNAL:
+        return take_signal(shadow);
+    case NAGI_RAISE_FAULT:
+        return raise_fault(shadow, args[0] != 0);
+    case NAGI_DUMP_CORE:
+        return dump_core(shadow, request);
+    case NAGI_CLONE:
+        return serve_clone(shadow);
+    case NAGI_EXECUTE:
+        return serve_execute(shadow, request);
+    case NAGI_EXIT:
+        return linux_call(SYS_exit, args[0]);
+    case NAGI_INSTALL_FILTER:
+        return serve_filter(args[0], args[1], args[2]);
+    case NAGI_MAP:
+        return serve_map(request);
+    case NAGI_TRACE:
+        return uncounted(serve_trace(request, shadow.payload().trace));
+    case NAGI_SEGMENT_SIZE:
+        return serve_segment_size(args[0]);
+    case NAGI_SET_POLICY:
+        return serve_set_policy(args[0], args[1]);
+    case NAGI_GET_WEIGHTS:
+        return uncounted(serve_weights(shadow.payload().weights));
+    case NAGI_PID_OF:
+        return uncounted(serve_pid_of(args[0]));
+    case NAGI_FIND_PEER:
+        return serve_find_peer(shadow, args[0]);
+    default:
+        return -ENOSYS;
+    }
+}
+
+} // namespace
+
+void serve_requests(Shadow& shadow)
+{
+    for (;;)
+        shadow.answer(serve(shadow, shadow.request()));
+}
+
+} // namespace nagi

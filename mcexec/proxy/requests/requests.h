@@ -1,0 +1,29 @@
+// How a shadow serves the requests of ihk/abi/request.h. Each returns the answer's result.
+#pragma once
+
+#include "mcexec/proxy/shadow/shadow.h"
+
+namespace nagi {
+
+// A shadow does this for the rest of its life, from the request that it holds.
+[[noreturn]] void serve_requests(Shadow& shadow);
+
+long serve_forward(Shadow& shadow, const nagi_request& call);
+long serve_clone(Shadow& parent, int supervisor = 0); // The child dies with its supervisor.
+long serve_execute(Shadow& shadow, const nagi_request& request);
+long control_device(Shadow& shadow, const nagi_request& call);
+long serve_userfaultfd(Shadow& shadow, const nagi_request& call, unsigned flags_index);
+long serve_filter(uint32_t flags, uint64_t address, size_t length);
+long serve_trace(const nagi_request& call, const nagi_trace& outcome);
+
+// memory.cpp
+long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset,
+                bool keep_in_place);
+long serve_map(const nagi_request& request);
+long serve_segment_size(int id);
+long serve_set_policy(int mode, uint64_t nodes);
+long serve_weights(std::span<__u8> weights);
+long serve_pid_of(int pidfd);
+long serve_find_peer(Shadow& shadow, int pid);
+
+} // namespace nagi

@@ -1,0 +1,61 @@
+// What the proxy keeps for its program beside what Linux keeps.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "mcexec/linux/calls.h"
+
+namespace nagi {
+
+// As the system call has it.
+struct SignalAction {
+    uint64_t handler;
+    uint64_t flags;
+    uint64_t restorer;
+    uint64_t mask;
+};
+
+struct Process {
+    static constexpr int last_signal = 64;
+
+    struct Settings {
+        // The program's, for the signals on which Linux has the proxy's handler.
+        std::array<SignalAction, last_signal + 1> actions;
+
+        bool watches_descriptors; // See view/watched.h.
+    };
+
+    // No signal handler takes it.
+    class Lock {
+    public:
+        explicit Lock(Process& process) : process_(process)
+        {
+            while (process_.locked_.exchange(true, std::memory_order_acquire))
+                linux_call(SYS_sched_yield);
+        }
+        Lock(const Lock&) = delete;
+        ~Lock() { process_.locked_.store(false, std::memory_order_release); }
+
+    private:
+        Process& process_;
+    };
+
+    // For a child, which has no other thread that could hold the lock.
+    void start_from(const Settings& inherited)
+    {
+        settings = inherited;
+        locked_ = false;
+    }
+
+    Settings settings{};
+
+private:
+    std::atomic<bool> locked_ = false;
+};
+
+// That of all threads here, but for a child of vfork.
+inline constinit Process main_process;
+
+} // namespace nagi

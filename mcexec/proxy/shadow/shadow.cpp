@@ -1,0 +1,116 @@
+#include "mcexec/proxy/shadow/shadow.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include <new>
+
+#include "arch/x86_64/proxy/entry.h"
+#include "base/address.h"
+#include "mcexec/proxy/shadow/signals.h"
+
+namespace nagi {
+namespace {
+
+// A block has a guard page, the stack and the shadow.
+constexpr size_t shadow_offset = Shadow::block_size - sizeof(Shadow);
+static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE &&
+              sizeof(nagi_exchange) < page_size / 2);
+
+void reserve_again(uint64_t start, uint64_t end)
+{
+    linux_call(SYS_mmap, start, end - start, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+long copy(nagi_gate_operation how, Word to, Word from, size_t size)
+{
+    Shadow& shadow = Shadow::current();
+    shadow.head().args[0] = to.value;
+    shadow.head().args[1] = from.value;
+    shadow.head().args[2] = size;
+    return shadow.enter_driver(how);
+}
+
+} // namespace
+
+long copy_from_program(void* to, uint64_t from, size_t size) { return copy(NAGI_GATE_COPY, to, from, size); }
+long copy_to_program(uint64_t to, const void* from, size_t size)
+{
+    return copy(NAGI_GATE_COPY, to, from, size);
+}
+
+long copy_string_from_program(std::span<char> to, uint64_t from)
+{
+    const long length = copy(NAGI_GATE_COPY_STRING, to.data(), from, to.size());
+    return length == std::ssize(to) ? -ENAMETOOLONG : length;
+}
+
+Shadow::Shadow(uint32_t slot, Process& process) : process_(&process) { exchange_.head.slot = slot; }
+
+Shadow* Shadow::create(uint32_t slot, Process& process)
+{
+    const uint64_t block = places.arena + slot * block_size;
+    if (linux_call(SYS_mprotect, block + page_size, block_size - page_size, PROT_READ | PROT_WRITE) < 0)
+        return nullptr;
+    auto* const place = reinterpret_cast<Shadow*>(block + shadow_offset);
+    for (__u32& is_leaving = place->head().is_leaving; std::atomic_ref(is_leaving) != 0;)
+        linux_call(SYS_futex, &is_leaving, FUTEX_WAIT, 1, nullptr);
+    return new (place) Shadow(slot, process);
+}
+
+Shadow& Shadow::current()
+{
+    const uint64_t offset = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - places.arena;
+    return *reinterpret_cast<Shadow*>(places.arena + align_down(offset, block_size) + shadow_offset);
+}
+
+void Shadow::drop_other_blocks() const
+{
+    reserve_again(places.arena, block());
+    reserve_again(block() + block_size, places.arena + NAGI_GATE_SIZE);
+}
+
+long Shadow::enter_driver(nagi_gate_operation operation)
+{
+    exchange_.head.operation = operation;
+    return linux_call(SYS_msync, places.gate + (reinterpret_cast<uint64_t>(&exchange_) - places.arena),
+                      page_size, MS_SYNC);
+}
+
+long Shadow::inquire(int pid, nagi_inquiry inquiry, uint64_t argument)
+{
+    exchange_.head.args[0] = pid;
+    exchange_.head.args[1] = inquiry;
+    exchange_.head.args[2] = argument;
+    return enter_driver(NAGI_GATE_INQUIRE);
+}
+
+void Shadow::hold_signal(const Caught& caught)
+{
+    caught_ = caught;
+    temporary_mask.reset();
+    __atomic_store_n(&exchange_.head.signal_caught, 1, __ATOMIC_RELAXED);
+}
+
+long Shadow::forward(const nagi_request& call)
+{
+    return arch::guarded_call(&exchange_.head.signal_caught, call.number, call.args);
+}
+
+// The driver fails only if the LWK or this process is being ended, or if the program has harmed its proxy.
+void Shadow::wait_for_request(nagi_gate_operation operation)
+{
+    if (enter_driver(operation) < 0)
+        kill_process();
+}
+
+void Shadow::attach() { wait_for_request(NAGI_GATE_ATTACH); }
+
+void Shadow::answer(long result)
+{
+    exchange_.head.result = result;
+    wait_for_request(NAGI_GATE_SERVE);
+}
+
+} // namespace nagi
