@@ -16,7 +16,7 @@ struct StartRecord {
     uint64_t signal_mask; // The proxy starts with all blocked.
     uint64_t stack_premap;
 
-    uint64_t watches_descriptors = 0;
+    uint64_t page_files_end = 0; // The descriptors below it may be pagemap or clear_refs.
 
     // With PVAS: a file that holds a struct pvas_group, and the process that watches the copies.
     uint64_t group = 0;

@@ -121,7 +121,8 @@ extern "C" [[noreturn]] void start_proxy(char** stack)
     const Launch found = read_stack(stack);
     launch = &found;
     found.start.restore_layout_settings();
-    main_process.settings.watches_descriptors = found.start.watches_descriptors != 0;
+    for (unsigned descriptor = 0; descriptor < found.start.page_files_end; descriptor++)
+        main_process.settings.page_files.add(descriptor);
 
     const uint32_t slot = bind_to_lwk(found.start);
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);

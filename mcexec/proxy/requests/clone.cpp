@@ -107,6 +107,8 @@ long serve_clone(Shadow& parent, int supervisor)
     const SignalsBlocked blocked(parent);
     if ((arguments.flags & CLONE_SIGHAND) && !move_process_out_of_block(parent))
         return -ENOMEM;
+    if ((arguments.flags & (CLONE_SIGHAND | CLONE_FILES)) == CLONE_SIGHAND)
+        parent.process().note_separate_tables();
     Shadow* const child = Shadow::create(request.child.mailbox, parent.process());
     if (!child)
         return -ENOMEM;

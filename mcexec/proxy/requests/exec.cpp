@@ -70,7 +70,7 @@ long execute_on_lwk(Shadow& shadow, const Program& program, const nagi_request& 
         return result;
     const Descriptor ticket(shadow.head().value), proxy(shadow.head().result);
     const StartRecord start{static_cast<uint64_t>(ticket.get()), signal_mask, default_stack_premap,
-                            shadow.process().settings.watches_descriptors};
+                            shadow.process().settings.page_files.end()};
     return execute_proxy(proxy.get(), program, start, request.args[2], environment.strings(), count);
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "mcexec/linux/calls.h"
+#include "mcexec/proxy/shadow/descriptor_marks.h"
 
 namespace nagi {
 
@@ -24,7 +25,7 @@ struct Process {
         // The program's, for the signals on which Linux has the proxy's handler.
         std::array<SignalAction, last_signal + 1> actions;
 
-        bool watches_descriptors; // See view/watched.h.
+        DescriptorMarks page_files; // Those that may be pagemap or clear_refs.
     };
 
     // No signal handler takes it.
@@ -47,6 +48,13 @@ struct Process {
     {
         settings = inherited;
         locked_ = false;
+    }
+
+    // Its threads are about to have different tables of descriptors.
+    void note_separate_tables()
+    {
+        const Lock lock(*this);
+        settings.page_files.make_permanent();
     }
 
     Settings settings{};

@@ -1,21 +1,36 @@
 #include "mcexec/proxy/view/page_files.h"
 
 #include <linux/ioctl.h>
-#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
-
-#include "mcexec/proxy/view/mappings.h"
-#include "mcexec/proxy/view/snapshot.h"
 
 namespace nagi::view {
 namespace {
 
-std::optional<Lwk> owner_if_named(Shadow& shadow, int descriptor, string_view name)
+bool is_page_file(string_view path)
 {
-    Path path;
-    if (descriptor < 0 || path.locate(descriptor) < 0 || after_last(path.view(), '/') != name)
-        return std::nullopt;
-    return find_owner(shadow, path.view());
+    return path.starts_with("/proc/") && is_among(after_last(path, '/'), {"pagemap", "clear_refs"});
+}
+
+bool locate_page_file(int descriptor, Path& path)
+{
+    return descriptor >= 0 && path.locate(descriptor) >= 0 && is_page_file(path.view());
+}
+
+void mark(Shadow& shadow, int descriptor)
+{
+    const Process::Lock lock(shadow.process());
+    shadow.process().settings.page_files.add(descriptor);
+}
+
+// Another thread may just have opened one under this number. Either the second look sees it, or its mark
+// comes after this.
+void remove_stale_mark(Shadow& shadow, int descriptor, Path& path)
+{
+    DescriptorMarks& marks = shadow.process().settings.page_files;
+    const Process::Lock lock(shadow.process());
+    if (marks.can_remove(descriptor) && !locate_page_file(descriptor, path))
+        marks.remove(descriptor);
 }
 
 // Only Linux tells a frame's number, to those who may know it.
@@ -56,125 +71,77 @@ void clear_references(const Lwk& lwk, uint64_t buffer, uint64_t size)
         lwk.forget(what == SoftDirty ? NAGI_USE_WRITES : NAGI_USE_REFERENCES);
 }
 
-// PROCMAP_QUERY and PAGEMAP_SCAN are newer than the headers.
-struct Query {
-    enum Flag { Shared = 0x8, OrNext = 0x10, WithFile = 0x20 };
-    uint64_t size, flags, address;
-    uint64_t start, end, rights, page_size, offset, inode;
-    uint32_t major, minor, name_size, build_id_size;
-    uint64_t name, build_id;
-};
-constexpr uint32_t query_request = _IOWR('f', 17, Query), scan_request = _IOWR('f', 16, uint64_t[12]);
-
-long describe_region(const Mappings& mappings, const nagi_segment& region, Query& query)
+// Linux takes each buffer of a vector as one read or write, and stops at the first that it does not finish.
+void for_each_buffer(const nagi_request& call, uint64_t moved, auto visit)
 {
-    const Mappings::Name name = mappings.name_of(region);
-    const size_t size = name.view().empty() || query.name_size == 0 ? 0 : name.view().size() + 1;
-    if (size > query.name_size)
-        return -ENAMETOOLONG;
-    query = {query.size,
-             query.flags,
-             query.address,
-             region.start,
-             region.end,
-             rights_of(region),
-             page_size_of(region),
-             0,
-             0,
-             0,
-             0,
-             static_cast<uint32_t>(size),
-             0,
-             query.name,
-             query.build_id};
-    return copy_to_program(query.name, name.c_str(), size);
-}
-
-long find_mapping(const Subject& subject, int original, Query& query)
-{
-    Mappings mappings(subject, original);
-    while (const std::optional<nagi_segment> mapping = mappings.next()) {
-        if (mapping->start > query.address && !(query.flags & Query::OrNext))
-            break;
-        const uint64_t rights =
-            rights_of(*mapping) | (mapping->flags & NAGI_REGION_SHARED ? Query::Shared : 0);
-        if (mapping->end <= query.address || (query.flags & (Query::OrNext - 1) & ~rights))
-            continue;
-        if (!is_mirror(*mapping)) {
-            if (!(query.flags & Query::WithFile))
-                return describe_region(mappings, *mapping, query);
-            continue;
-        }
-        Query exact = query;
-        exact.size = sizeof exact;
-        exact.flags &= Query::WithFile;
-        exact.address = mapping->start;
-        if (const long result = linux_call(SYS_ioctl, original, query_request, &exact); result != -ENOENT) {
-            exact.size = query.size, exact.flags = query.flags, exact.address = query.address;
-            query = exact;
-            return result;
-        }
+    if (call.number == SYS_read || call.number == SYS_write || call.number == SYS_pread64 ||
+        call.number == SYS_pwrite64)
+        return visit(call.args[1], moved, 0);
+    for (uint64_t index = 0, done = 0; index < call.args[2] && done < moved; index++) {
+        iovec buffer{};
+        if (copy_from_program(&buffer, call.args[1] + index * sizeof buffer, sizeof buffer) < 0)
+            return;
+        const uint64_t size = std::min(buffer.iov_len, moved - done);
+        visit(reinterpret_cast<uint64_t>(buffer.iov_base), size, done);
+        done += size;
     }
-    return -ENOENT;
 }
 
-std::optional<long> answer_query(Shadow& shadow, int descriptor, uint64_t address)
+uint64_t offset_of_read(const nagi_request& call, uint64_t moved)
 {
-    Path path;
-    if (descriptor < 0 || path.locate(descriptor) < 0 || !name_snapshots_file(path) ||
-        after_last(path.view(), '/') != "maps")
-        return std::nullopt;
-    const std::optional<File> file = find_file(shadow, path.view());
-    const Descriptor original = path.open(O_RDONLY | O_CLOEXEC);
-    if (!file || !original)
-        return -ESRCH;
-    Query query{};
-    if (copy_from_program(&query.size, address, sizeof query.size) < 0 ||
-        copy_from_program(&query, address, std::min(query.size, sizeof query)) < 0)
-        return -EFAULT;
-
-    // Linux judges the request, and finds nothing up there.
-    Query trial = query;
-    trial.size = query.size > page_size ? query.size : std::min(query.size, sizeof trial);
-    trial.address = UINT64_MAX - page_size;
-    if (const long verdict = linux_call(SYS_ioctl, original.get(), query_request, &trial); verdict != -ENOENT)
-        return verdict;
-    const long result = find_mapping(file->subject, original.get(), query);
-    shadow.forget_io();
-    return result < 0 ? result : copy_to_program(address, &query, std::min(query.size, sizeof query));
+    const bool names_offset =
+        call.number != SYS_read && call.number != SYS_readv && call.args[3] != UINT64_MAX;
+    return names_offset ? call.args[3] : linux_call(SYS_lseek, call.args[0], 0, SEEK_CUR) - moved;
 }
 
 } // namespace
 
-void watch_if_needed(Shadow& shadow, string_view opened_path)
+void mark_if_page_file(Shadow& shadow, int descriptor, string_view path)
 {
-    if (opened_path.starts_with("/proc/") &&
-        is_among(after_last(opened_path, '/'), {"pagemap", "clear_refs"}))
-        shadow.process().settings.watches_descriptors = true;
+    if (is_page_file(path))
+        mark(shadow, descriptor);
 }
 
-long serve_watched(Shadow& shadow, const nagi_request& call)
+long forward_and_mark(Shadow& shadow, const nagi_request& call)
 {
-    const auto [descriptor, buffer, size, offset, unused, unused_too] = call.args;
-    const bool writes = call.number == SYS_write || call.number == SYS_pwrite64;
     const long result = shadow.forward(call);
-    const auto owner =
-        result > 0 ? owner_if_named(shadow, descriptor, writes ? "clear_refs" : "pagemap") : std::nullopt;
-    if (owner && writes)
-        clear_references(*owner, buffer, result);
-    else if (owner)
-        correct_pagemap(*owner, buffer, result,
-                        call.number == SYS_pread64 ? offset
-                                                   : linux_call(SYS_lseek, descriptor, 0, SEEK_CUR) - result);
+    if (result >= 0)
+        mark(shadow, result);
     return result;
 }
 
-std::optional<long> control_view(Shadow& shadow, const nagi_request& call)
+std::optional<long> transfer_page_file(Shadow& shadow, const nagi_request& call)
 {
-    const auto request = static_cast<uint32_t>(call.args[1]);
-    if (request == scan_request && owner_if_named(shadow, call.args[0], "pagemap"))
-        return -ENOTTY; // It would describe the window.
-    return request == query_request ? answer_query(shadow, call.args[0], call.args[2]) : std::nullopt;
+    Path path;
+    if (!locate_page_file(call.args[0], path)) {
+        remove_stale_mark(shadow, call.args[0], path);
+        return std::nullopt;
+    }
+    // Linux can only read the one, and only write the other.
+    const long moved = shadow.forward(call);
+    const std::optional<Lwk> owner = moved > 0 ? find_owner(shadow, path.view()) : std::nullopt;
+    if (owner && path.view().ends_with("pagemap")) {
+        const uint64_t offset = offset_of_read(call, moved);
+        for_each_buffer(call, moved, [&](uint64_t buffer, uint64_t size, uint64_t before) {
+            correct_pagemap(*owner, buffer, size, offset + before);
+        });
+    } else if (owner) {
+        for_each_buffer(call, moved, [&](uint64_t buffer, uint64_t size, uint64_t) {
+            clear_references(*owner, buffer, size);
+        });
+    }
+    return moved;
+}
+
+// It would describe the window.
+std::optional<long> refuse_page_scan(Shadow& shadow, const nagi_request& call)
+{
+    constexpr uint32_t scan_request = _IOWR('f', 16, uint64_t[12]); // Newer than the headers.
+    if (static_cast<uint32_t>(call.args[1]) != scan_request)
+        return std::nullopt;
+    Path path;
+    const bool is_ours = locate_page_file(call.args[0], path) && find_owner(shadow, path.view());
+    return is_ours ? std::optional<long>(-ENOTTY) : std::nullopt;
 }
 
 } // namespace nagi::view

@@ -31,6 +31,14 @@ bool may_lie_in_proc(int descriptor)
            facts.stx_dev_major == 0 && facts.stx_blksize == block_size_of_proc;
 }
 
+long examine_writable(Shadow& shadow, long opened)
+{
+    const int descriptor = static_cast<int>(opened);
+    if (Path name; opened >= 0 && may_lie_in_proc(descriptor) && name.locate(descriptor) >= 0)
+        mark_if_page_file(shadow, descriptor, name.view());
+    return opened;
+}
+
 // The program keeps the number that Linux chose, which was the lowest free.
 long replace(Descriptor opened, const Descriptor& substitute, int flags)
 {
@@ -92,7 +100,7 @@ long Redirector::look_up(PathArgument path)
 
 long Redirector::substitute(Descriptor opened, const Path& logical, int flags)
 {
-    watch_if_needed(shadow_, logical.view());
+    mark_if_page_file(shadow_, opened.get(), logical.view());
     if (const std::optional<File> file = find_file(shadow_, logical.view())) {
         const Descriptor snapshot = take_snapshot(*file, logical.view(), opened.get());
         shadow_.forget_io();
@@ -133,12 +141,8 @@ std::optional<long> Redirector::open(unsigned path_index, uint64_t flags)
 {
     const PathArgument path{path_index, (flags & O_NOFOLLOW) == 0};
     const long result = shadow_.forward(call_);
-    if (!only_reads(flags)) {
-        if (Path name; result >= 0 && may_lie_in_proc(static_cast<int>(result)) &&
-                       name.locate(static_cast<int>(result)) >= 0)
-            watch_if_needed(shadow_, name.view());
-        return result;
-    }
+    if (!only_reads(flags))
+        return examine_writable(shadow_, result);
     if (result == -ENOENT)
         return open_hidden(path, static_cast<int>(flags));
     if (result < 0 || !may_mislead(static_cast<int>(result)))
@@ -149,9 +153,9 @@ std::optional<long> Redirector::open(unsigned path_index, uint64_t flags)
 std::optional<long> Redirector::open_with_how()
 {
     open_how how{};
-    if (copy_from_program(&how, call_.args[2], sizeof how) < 0 || !only_reads(how.flags))
+    if (copy_from_program(&how, call_.args[2], sizeof how) < 0)
         return std::nullopt;
-    if (how.resolve == 0)
+    if (how.resolve == 0 || !only_reads(how.flags))
         return open(1, how.flags);
 
     // Only Linux can apply these rules, so a file that it does not find stays missing.

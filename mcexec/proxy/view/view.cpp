@@ -1,8 +1,11 @@
 #include "mcexec/proxy/view/view.h"
 
+#include <linux/close_range.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "ihk/lib/topology_record.h"
+#include "mcexec/proxy/view/maps_query.h"
 #include "mcexec/proxy/view/page_files.h"
 #include "mcexec/proxy/view/redirect.h"
 #include "mcexec/proxy/view/snapshot.h"
@@ -69,23 +72,47 @@ std::optional<long> serve(Shadow& shadow, const nagi_request& call)
         if (args[1] == 0 && static_cast<int>(args[2]) == SEEK_SET)
             refresh_snapshot(shadow, static_cast<int>(args[0]));
         return std::nullopt;
+    case SYS_pread64:
     case SYS_preadv:
     case SYS_preadv2:
         if (args[3] == 0)
             refresh_snapshot(shadow, static_cast<int>(args[0]));
-        return std::nullopt;
-    case SYS_pread64:
-        if (args[3] == 0)
-            refresh_snapshot(shadow, static_cast<int>(args[0]));
         [[fallthrough]];
     case SYS_read:
+    case SYS_readv:
     case SYS_write:
+    case SYS_writev:
     case SYS_pwrite64:
-        if (shadow.process().settings.watches_descriptors) [[unlikely]]
-            return serve_watched(shadow, call);
+    case SYS_pwritev:
+    case SYS_pwritev2:
+        if (is_marked(shadow, args[0])) [[unlikely]]
+            return transfer_page_file(shadow, call);
         return std::nullopt;
     case SYS_ioctl:
-        return control_view(shadow, call);
+        if (const auto refusal = refuse_page_scan(shadow, call))
+            return refusal;
+        return answer_maps_query(shadow, call);
+
+    case SYS_fcntl:
+        if (static_cast<int>(args[1]) != F_DUPFD && static_cast<int>(args[1]) != F_DUPFD_CLOEXEC)
+            return std::nullopt;
+        [[fallthrough]];
+    case SYS_dup:
+    case SYS_dup2:
+    case SYS_dup3:
+        if (!is_marked(shadow, args[0]))
+            return std::nullopt;
+        [[fallthrough]];
+    case SYS_pidfd_getfd:
+        return forward_and_mark(shadow, call);
+    case SYS_unshare:
+        if (args[0] & CLONE_FILES)
+            shadow.process().note_separate_tables();
+        return std::nullopt;
+    case SYS_close_range:
+        if (args[2] & CLOSE_RANGE_UNSHARE)
+            shadow.process().note_separate_tables();
+        return std::nullopt;
 
     case SYS_sysinfo:
         return serve_sysinfo(shadow, args[0]);

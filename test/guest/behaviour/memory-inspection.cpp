@@ -2,8 +2,10 @@
 #include "test/guest/behaviour/support.h"
 
 #include <linux/aio_abi.h>
+#include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 
 namespace {
 
@@ -23,6 +25,26 @@ char* map_small_pages(size_t size)
 {
     char* memory = map_aligned(size);
     OK(madvise(memory, size, MADV_NOHUGEPAGE));
+    return memory;
+}
+
+long place_in_pagemap(const void* address)
+{
+    return reinterpret_cast<long>(address) / page * sizeof(uint64_t);
+}
+
+// Asks about a page that no system call has used. The child of a fork asks about its parent's.
+void check_tells_presence(int pagemap, const char* touched)
+{
+    uint64_t entry = 0;
+    EQ(pread(pagemap, &entry, sizeof entry, place_in_pagemap(touched)), sizeof entry);
+    EQ(entry & present, present);
+}
+
+char* touched_page()
+{
+    char* memory = map_small_pages(page);
+    touch(memory, page);
     return memory;
 }
 
@@ -75,6 +97,90 @@ CASE(soft_dirty_bits_show_every_kind_of_write)
     EQ(memory[3 * page + 1], 0);
     EQ(pagemap_of(memory) & pagemap_of(memory + page) & soft_dirty, soft_dirty);
     EQ(pagemap_of(memory + 3 * page) & soft_dirty, 0);
+}
+
+CASE(pagemap_is_read_through_vectors)
+{
+    char* memory = map_small_pages(4 * page);
+    touch(memory, page);
+    touch(memory + 2 * page, 2 * page);
+    const int file = OK(open("/proc/self/pagemap", O_RDONLY));
+    const long place = place_in_pagemap(memory);
+    uint64_t first[2], second[2];
+    const iovec buffers[] = {{first, sizeof first}, {second, 0}, {second, sizeof second}};
+    const auto check = [&](long result) {
+        EQ(result, sizeof first + sizeof second);
+        EQ(first[0] & second[0] & second[1] & present, present);
+        EQ(first[1] & present, 0);
+    };
+    check(preadv(file, buffers, 3, place));
+    check(preadv2(file, buffers, 3, place, 0));
+    OK(lseek(file, place, SEEK_SET));
+    check(readv(file, buffers, 3));
+    OK(lseek(file, place, SEEK_SET));
+    check(preadv2(file, buffers, 3, -1, 0));
+}
+
+CASE(clear_refs_is_written_through_vectors)
+{
+    char* memory = map_small_pages(page);
+    const open_how how{.flags = O_WRONLY};
+    const int file = OK(syscall(SYS_openat2, AT_FDCWD, "/proc/self/clear_refs", &how, sizeof how));
+    char orders[] = "14";
+    const iovec buffers[] = {{orders, 1}, {orders + 1, 1}};
+    for (const bool has_flags : {false, true}) {
+        touch(memory, page);
+        EQ(pagemap_of(memory) & soft_dirty, soft_dirty);
+        EQ(has_flags ? pwritev2(file, buffers, 2, -1, 0) : writev(file, buffers, 2), 2);
+        EQ(field_of(memory, "Referenced:"), 0);
+        EQ(pagemap_of(memory) & soft_dirty, 0);
+    }
+}
+
+ROLE(check_inherited_pagemap) { check_tells_presence(40, reinterpret_cast<char*>(atol(args[0]))); }
+
+CASE(pagemap_stays_true_under_every_number)
+{
+    const char* memory = touched_page();
+    const int file = OK(open("/proc/self/pagemap", O_RDONLY));
+    const int self = OK(syscall(SYS_pidfd_open, getpid(), 0));
+    set_limit(RLIMIT_NOFILE, 2048);
+    const long copies[] = {OK(dup(file)),
+                           OK(dup2(file, 40)),
+                           OK(dup3(file, 41, O_CLOEXEC)),
+                           OK(fcntl(file, F_DUPFD, 100)),
+                           OK(fcntl(file, F_DUPFD_CLOEXEC, 2000)),
+                           OK(syscall(SYS_pidfd_getfd, self, file, 0))};
+    OK(close(file));
+    EQ(write(OK(dup2(OK(open("/dev/null", O_WRONLY)), 2001)), "", 1), 1);
+    for (const long copy : copies)
+        check_tells_presence(copy, memory);
+    EXITS(spawn([&] {
+              check_tells_presence(40, memory);
+              exec_role("check_inherited_pagemap", text("%ld", reinterpret_cast<long>(memory)));
+          }),
+          0);
+}
+
+CASE(a_number_that_pagemap_had_serves_another_file)
+{
+    char* memory = touched_page();
+    const int data = make_file("data", page, 7);
+    const int file = OK(open("/proc/self/pagemap", O_RDONLY));
+    char* buffer = map(page);
+    const auto reuse = [&] {
+        OK(dup2(data, file));
+        EQ(pread(file, buffer, page, 0), page);
+        HOLDS(buffer, page, 7);
+    };
+    reuse();
+    OK(close(file));
+    EQ(open("/proc/self/pagemap", O_RDONLY), file);
+    join(start([&] {
+        OK(unshare(CLONE_FILES));
+        reuse();
+    }));
+    check_tells_presence(file, memory);
 }
 
 CASE(references_can_be_cleared)

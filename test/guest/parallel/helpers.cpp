@@ -63,6 +63,16 @@ CASE(a_read_is_copied_locally)
     check_local("read", file, buffer);
 }
 
+CASE(a_read_is_copied_locally_beside_pagemap_and_under_its_old_number)
+{
+    OK(open("/proc/self/clear_refs", O_WRONLY));
+    const int number = OK(open("/proc/self/pagemap", O_RDONLY));
+    const int file = OK(dup2(uncached_file(), number));
+    char* buffer = map_striped(size, MiB);
+    EQ(read(file, buffer, size), size);
+    check_local("read", file, buffer);
+}
+
 CASE(a_read_is_whole_whichever_allocation_of_the_modules_fails)
 {
     const char* const parameter = "/sys/module/nagi/parameters/fail_allocation";
