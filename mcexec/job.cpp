@@ -37,6 +37,13 @@ nagi_policy inherited_policy()
             nodes[0]};
 }
 
+// Linux refuses a mask that has no room for all its nodes. That is far cheaper to ask than /sys.
+bool has_one_node()
+{
+    __u64 nodes = 0;
+    return linux_call(SYS_get_mempolicy, nullptr, &nodes, 1) == 0;
+}
+
 // In libnuma's syntax: "!" turns the list round, and "+" counts among the nodes that can be used.
 nagi_policy parse_policy(std::string_view text)
 {
@@ -128,6 +135,8 @@ Job open_job(const Options& options, int proxy)
 
 void stay_near(const Job& job)
 {
+    if (has_one_node())
+        return;
     cpu_set_t near{}, allowed{}, both{};
     for (uint64_t nodes = job.granted.core_nodes; nodes != 0; nodes &= nodes - 1) {
         std::string list;

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "common/options.h"
 #include "common/size.h"
 
 namespace nagi {
@@ -17,30 +18,36 @@ constexpr std::array unsupported_flags{"--mpol-no-heap",    "--mpol-no-stack", "
 constexpr std::array unsupported_options{"-M,--mpol-threshold", "-u,--uti-thread-rank",
                                          "-S,--straight-map-threshold", "-f,--flags"};
 
-uint64_t size_for(std::string_view option, std::string_view text)
-try {
-    return text == "unlimited" ? RLIM_INFINITY : parse_size(text);
-} catch (const std::exception& error) {
-    throw Failure(fmt::format("{}: {}", option, error.what()));
-}
+uint64_t parse_limit(std::string_view text) { return text == "unlimited" ? RLIM_INFINITY : parse_size(text); }
 
-uint64_t far_size(std::string_view text)
+uint64_t parse_far_size(std::string_view text)
 {
-    const uint64_t size = text == "unlimited" ? NAGI_MAX_FAR_BYTES : size_for("--far-memory", text);
+    const uint64_t size = text == "unlimited" ? NAGI_MAX_FAR_BYTES : parse_size(text);
     if (size < large_page_size || size > NAGI_MAX_FAR_BYTES)
-        throw Failure(
-            fmt::format("--far-memory: '{}' is not between 2M and {}T", text, NAGI_MAX_FAR_BYTES >> 40));
+        throw std::invalid_argument(
+            fmt::format("'{}' is not between 2M and {}T", text, NAGI_MAX_FAR_BYTES >> 40));
     return size;
 }
 
 // "A,B", where either may be left out.
-std::array<std::optional<uint64_t>, 2> size_pair(std::string_view option, std::string_view text)
+std::array<std::optional<uint64_t>, 2> parse_limits(std::string_view text)
 {
     const size_t comma = std::min(text.find(','), text.size());
-    const auto size = [&](std::string_view part) {
-        return part.empty() ? std::nullopt : std::optional(size_for(option, part));
+    const auto limit = [](std::string_view part) {
+        return part.empty() ? std::nullopt : std::optional(parse_limit(part));
     };
-    return {size(text.substr(0, comma)), size(text.substr(std::min(comma + 1, text.size())))};
+    return {limit(text.substr(0, comma)), limit(text.substr(std::min(comma + 1, text.size())))};
+}
+
+void read_stack_variable(Options& options)
+try {
+    if (const char* const limits = std::getenv("MCKERNEL_RLIMIT_STACK")) {
+        const auto [soft, hard] = parse_limits(limits);
+        options.stack_limit = soft;
+        options.hard_stack_limit = hard;
+    }
+} catch (const std::invalid_argument& error) {
+    throw Failure(fmt::format("MCKERNEL_RLIMIT_STACK: {}", error.what()));
 }
 
 void refuse_mckernels_own(CLI::App& app)
@@ -67,25 +74,18 @@ void declare(CLI::App& app, Options& options)
         ->type_name("CORES");
     app.add_option("-m", options.memory_nodes, "Take memory only from these nodes: 0-1,3 or all")
         ->type_name("NODES");
-    app.add_option_function<std::string>(
-           "-h,--extend-heap-by", [&](const std::string& text) { options.heap_step = size_for("-h", text); },
-           "Grow the heap in steps of this size")
-        ->type_name("SIZE");
-    app.add_option_function<std::string>(
-           "-s,--stack-premap",
-           [&](const std::string& text) {
-               const auto [premap, limit] = size_pair("-s", text);
-               options.stack_premap =
-                   std::min<uint64_t>(premap.value_or(options.stack_premap), uint64_t{1} << 40);
-               options.stack_limit = limit ? limit : options.stack_limit;
-           },
-           "Stack to back at the start, and the stack's limit")
-        ->type_name("[SIZE][,LIMIT]");
+    add_parsed(app, "-h,--extend-heap-by", "SIZE", "Grow the heap in steps of this size",
+               [&](const std::string& text) { options.heap_step = parse_limit(text); });
+    add_parsed(app, "-s,--stack-premap", "[SIZE][,LIMIT]",
+               "Stack to back at the start, and the stack's limit", [&](const std::string& text) {
+                   const auto [premap, limit] = parse_limits(text);
+                   options.stack_premap =
+                       std::min<uint64_t>(premap.value_or(options.stack_premap), uint64_t{1} << 40);
+                   options.stack_limit = limit ? limit : options.stack_limit;
+               });
     CLI::Option* const far =
-        app.add_option_function<std::string>(
-               "--far-memory", [&](const std::string& text) { options.far_bytes = far_size(text); },
-               "Page to at most this much of Linux's memory")
-            ->type_name("SIZE");
+        add_parsed(app, "--far-memory", "SIZE", "Page to at most this much of Linux's memory",
+                   [&](const std::string& text) { options.far_bytes = parse_far_size(text); });
     app.add_flag("--one-page-table", options.one_page_table,
                  "With --far-memory: let the cores share a page table")
         ->needs(far);
@@ -142,11 +142,7 @@ size_t parse_flags(std::span<char* const> words, Options& options)
 Options parse_options(std::span<char* const> words)
 {
     Options options;
-    if (const char* const limits = std::getenv("MCKERNEL_RLIMIT_STACK")) {
-        const auto [soft, hard] = size_pair("MCKERNEL_RLIMIT_STACK", limits);
-        options.stack_limit = soft;
-        options.hard_stack_limit = hard;
-    }
+    read_stack_variable(options);
     // Setting the parser up takes longer than all the rest of mcexec.
     options.command =
         words.last(words.size() > 1 && words[1][0] == '-' ? parse_flags(words, options) : words.size() - 1);
