@@ -41,6 +41,9 @@ fi
 for name in $(printf '%s\n' "${!surveys[@]}" | sort); do
     check "$name: as on Linux" diff <(echo "${on_linux[$name]}") <($LAUNCH bash -ec "${surveys[$name]}" 2>&1)
 done
+
+# The survey has had hwloc's plugins, whose libraries take an emulator seconds to load each time.
+export HWLOC_PLUGINS_PATH=''
 check_workload topo
 
 facts=$($LAUNCH python3 -IS "$here/views.py" 2>&1)
