@@ -28,6 +28,8 @@ endfunction()
 # The first link only tells where each function lies.
 link_image(nameless.img "")
 link_image(nagi.img nameless.img)
+# Each boot reads the whole file, nearly all of which is debugging information.
+target_link_options(nagi.img PRIVATE LINKER:--compress-debug-sections=zlib)
 set_target_properties(nagi.img PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 add_custom_command(TARGET nagi.img POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -D OBJCOPY=${CMAKE_OBJCOPY} -D IMAGE=$<TARGET_FILE:nagi.img>
