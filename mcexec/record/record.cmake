@@ -7,6 +7,7 @@ set(record_libraries fmt::fmt-header-only nlohmann_json::nlohmann_json)
 add_library(mcexec-record STATIC ${record_sources})
 set_target_properties(mcexec-record PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(mcexec-record PRIVATE ${record_libraries})
+target_compile_options(mcexec-record PRIVATE -g1)
 
 file(GLOB record_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/record/*.cpp)
 list(FILTER record_sources EXCLUDE REGEX "/recorder.cpp$") # It needs the driver.

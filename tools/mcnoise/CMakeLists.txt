@@ -10,7 +10,8 @@ set(sources analysis.cpp causes.cpp cpus.cpp periods.cpp projection.cpp spectrum
 add_executable(mcnoise main.cpp commands.cpp compare.cpp disturbance.cpp injector.cpp measure.cpp output.cpp
                page.cpp probe.cpp result.cpp tables.cpp ${sources})
 target_link_libraries(mcnoise PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads nagi-html)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+target_compile_options(mcnoise PRIVATE -g1)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 install(TARGETS mcnoise)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/mcnoise.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
