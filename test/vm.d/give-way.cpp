@@ -27,7 +27,8 @@ void paused(unsigned, void*)
 void watch_block(QemuPluginId, QemuBlock* block)
 {
     QemuInstruction* last = qemu_plugin_tb_get_insn(block, qemu_plugin_tb_n_insns(block) - 1);
-    const std::string_view code(static_cast<const char*>(qemu_plugin_insn_data(last)), qemu_plugin_insn_size(last));
+    const std::string_view code(static_cast<const char*>(qemu_plugin_insn_data(last)),
+                                qemu_plugin_insn_size(last));
     if (code == pause_code)
         qemu_plugin_register_vcpu_insn_exec_cb(last, paused, qemu_reads_no_registers, nullptr);
 }
