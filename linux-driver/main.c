@@ -1,12 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The order of the module's locks, outermost first:
+ *
+ *   partition  reservation_lock, nagi_admin_lock (never held with the next two lines)
+ *   job        a space's life_lock
+ *   memory     a window's mapper_lock and sizes_lock, then Linux's mmap_lock
+ *   job        the LWK's lock, nagi_budgets_lock
+ *   memory     far memory's lock, the quarantine's draining_lock
+ *   job        a space's shadows_lock
+ *   memory     a window's lock, a mirror's lock
+ *   link       a remote's call_lock, all_calls_lock, a channel's call_lock
+ *
+ * Reclaim takes a mirror's lock and the link's, so nothing allocates under them.
+ */
 #include <linux/module.h>
 
-#include "linux-driver/bad_memory.h"
-#include "linux-driver/cpus.h"
-#include "linux-driver/devices.h"
-#include "linux-driver/lwk.h"
-#include "linux-driver/machine.h"
-#include "linux-driver/power.h"
+#include "linux-driver/job/boot.h"
+#include "linux-driver/machine/machine.h"
+#include "linux-driver/partition/bad_memory.h"
+#include "linux-driver/partition/cpus.h"
+#include "linux-driver/partition/power.h"
+#include "linux-driver/uapi/devices.h"
 
 /* The device files come last, since requests may arrive as soon as they exist. */
 static const struct {

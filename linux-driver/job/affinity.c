@@ -3,22 +3,26 @@
 
 static int move(struct nagi_shadow *shadow, int core, struct nagi_cpu_mask cpus)
 {
-	struct nagi_order order = { NAGI_MOVE_THREAD, 0, { shadow->slot }, &cpus, sizeof(cpus) };
+	struct nagi_order order = {
+		NAGI_MOVE_THREAD, 0, { shadow->endpoint.slot }, &cpus, sizeof(cpus)
+	};
 
-	return nagi_space_call(shadow->space, core, &order);
+	return nagi_remote_call(&shadow->space->remote, core, &order);
 }
 
 static int ask_inherited(struct nagi_shadow *shadow, int core, bool holds_filter,
 			 struct nagi_inherited *inherited)
 {
-	struct nagi_order order = {
-		NAGI_INHERIT, 0, { shadow->slot, holds_filter }, inherited, sizeof(*inherited)
-	};
+	struct nagi_order order = { NAGI_INHERIT,
+				    0,
+				    { shadow->endpoint.slot, holds_filter },
+				    inherited,
+				    sizeof(*inherited) };
 
-	return nagi_space_call(shadow->space, core, &order);
+	return nagi_remote_call(&shadow->space->remote, core, &order);
 }
 
-struct errand {
+struct search {
 	struct nagi_shadow *caller;
 	struct task_struct *task;
 	const struct nagi_cpu_mask *wanted; /* NULL to read it. */
@@ -28,50 +32,50 @@ struct errand {
 
 /* Until a child attaches, only its parent's proxy vouches for its id, so that counts in the same
  * job alone. */
-static bool is_sought(const struct nagi_shadow *shadow, const struct errand *errand)
+static bool is_sought(const struct nagi_shadow *shadow, const struct search *search)
 {
-	const struct task_struct *task = smp_load_acquire(&shadow->task);
+	const struct task_struct *task = smp_load_acquire(&shadow->endpoint.task);
 
 	if (task)
-		return task == errand->task && READ_ONCE(task->mm) == shadow->space->mm;
-	return shadow->space->job == errand->caller->space->job && shadow->born_as &&
-	       shadow->born_as == task_pid(errand->task);
+		return task == search->task && nagi_task_in_space(shadow);
+	return shadow->space->job == search->caller->space->job && shadow->born_as &&
+	       shadow->born_as == task_pid(search->task);
 }
 
-static void visit_shadows(struct nagi_space *space, struct errand *errand)
+static void visit_shadows(struct nagi_space *space, struct search *search)
 {
-	const int core = READ_ONCE(errand->caller->space->recent_core);
+	const int core = READ_ONCE(search->caller->space->remote.recent_core);
 	struct nagi_inherited inherited = {};
 	struct nagi_shadow *shadow;
 
 	mutex_lock(&space->shadows_lock);
 	list_for_each_entry(shadow, &space->shadows, link) {
-		if (!is_sought(shadow, errand))
+		if (!is_sought(shadow, search))
 			continue;
-		if (errand->wanted) {
-			errand->result = move(shadow, core, *errand->wanted);
+		if (search->wanted) {
+			search->result = move(shadow, core, *search->wanted);
 		} else if (!ask_inherited(shadow, core, false, &inherited)) {
-			*errand->found = inherited.settings.affinity;
-			errand->result = 0;
+			*search->found = inherited.settings.affinity;
+			search->result = 0;
 		}
 	}
 	mutex_unlock(&space->shadows_lock);
 }
 
-static void visit_ticket(struct nagi_space *ticket, struct errand *errand)
+static void visit_ticket(struct nagi_space *ticket, struct search *search)
 {
 	struct nagi_cpu_mask *kept = &ticket->inherited.settings.affinity, allowed;
 
-	errand->result = 0;
-	if (!errand->wanted) {
-		*errand->found = *kept;
+	search->result = 0;
+	if (!search->wanted) {
+		*search->found = *kept;
 	} else if (bitmap_and((unsigned long *)allowed.words,
-			      (unsigned long *)errand->wanted->words,
+			      (unsigned long *)search->wanted->words,
 			      (unsigned long *)ticket->job->cores.words, NAGI_MAX_CPUS)) {
 		*kept = allowed;
-		ticket->heir_has_moved = true;
+		ticket->executor_has_moved = true;
 	} else {
-		errand->result = -EINVAL;
+		search->result = -EINVAL;
 	}
 }
 
@@ -88,51 +92,51 @@ static bool may_move(struct task_struct *task)
 
 /* The LWK's lock keeps a thread from passing between its old address space, the ticket and the new
  * one unseen. */
-static int run(struct errand *errand, pid_t tid)
+static int run(struct search *search, pid_t tid)
 {
-	struct nagi_lwk *lwk = errand->caller->space->lwk;
+	struct nagi_lwk *lwk = search->caller->space->lwk;
 	struct pid *pid = find_get_pid(tid);
 	struct nagi_space *space;
 
-	errand->task = get_pid_task(pid, PIDTYPE_PID);
+	search->task = get_pid_task(pid, PIDTYPE_PID);
 	put_pid(pid);
-	if (!errand->task)
+	if (!search->task)
 		return -ESRCH;
-	errand->result = errand->wanted && !may_move(errand->task) ? -EPERM : -ESRCH;
-	if (errand->result == -ESRCH) {
+	search->result = search->wanted && !may_move(search->task) ? -EPERM : -ESRCH;
+	if (search->result == -ESRCH) {
 		mutex_lock(&lwk->lock);
 		list_for_each_entry(space, &lwk->spaces, link) {
-			if (space->heir == errand->task)
-				visit_ticket(space, errand);
+			if (space->executor == search->task)
+				visit_ticket(space, search);
 			else
-				visit_shadows(space, errand);
+				visit_shadows(space, search);
 		}
 		mutex_unlock(&lwk->lock);
 	}
-	put_task_struct(errand->task);
-	return errand->result;
+	put_task_struct(search->task);
+	return search->result;
 }
 
 int nagi_set_affinity(struct nagi_shadow *caller, pid_t tid, const struct nagi_cpu_mask *cpus)
 {
-	return run(&(struct errand){ .caller = caller, .wanted = cpus }, tid);
+	return run(&(struct search){ .caller = caller, .wanted = cpus }, tid);
 }
 
 int nagi_get_affinity(struct nagi_shadow *caller, pid_t tid, struct nagi_cpu_mask *cpus)
 {
-	return run(&(struct errand){ .caller = caller, .found = cpus }, tid);
+	return run(&(struct search){ .caller = caller, .found = cpus }, tid);
 }
 
-int nagi_bequeath(struct nagi_shadow *shadow, struct nagi_space *ticket)
+int nagi_leave_to_ticket(struct nagi_shadow *shadow, struct nagi_space *ticket)
 {
 	struct nagi_inherited inherited = {};
 	int err;
 
 	mutex_lock(&ticket->lwk->lock);
-	err = ask_inherited(shadow, READ_ONCE(shadow->space->recent_core), true, &inherited);
+	err = ask_inherited(shadow, READ_ONCE(shadow->space->remote.recent_core), true, &inherited);
 	if (!err) {
 		ticket->inherited = inherited;
-		ticket->heir = get_task_struct(current);
+		ticket->executor = get_task_struct(current);
 	}
 	mutex_unlock(&ticket->lwk->lock);
 	return err;
@@ -142,22 +146,22 @@ void nagi_inherit(struct nagi_shadow *shadow)
 {
 	struct nagi_space *space = shadow->space;
 
-	if (READ_ONCE(space->heir) != current)
+	if (READ_ONCE(space->executor) != current)
 		return;
 	mutex_lock(&space->lwk->lock);
-	if (space->heir_has_moved)
+	if (space->executor_has_moved)
 		move(shadow, -1, space->inherited.settings.affinity);
-	space->heir = NULL;
+	space->executor = NULL;
 	mutex_unlock(&space->lwk->lock);
 	put_task_struct(current);
 }
 
 /* Each call of sched_setaffinity leaves a new mask, at another address than the last. Linux 6.1
  * keeps none. */
-static bool read_new_wish(struct nagi_shadow *shadow)
+static bool read_new_mask(struct nagi_shadow *shadow)
 {
-	struct task_struct *task = shadow->task;
-	struct nagi_cpu_mask wish = {};
+	struct task_struct *task = shadow->endpoint.task;
+	struct nagi_cpu_mask mask = {};
 	const cpumask_t *kept;
 	bool is_new;
 
@@ -166,24 +170,24 @@ static bool read_new_wish(struct nagi_shadow *shadow)
 	raw_spin_lock_irq(&task->pi_lock);
 	kept = task->user_cpus_ptr;
 	if (kept)
-		bitmap_and((unsigned long *)wish.words, cpumask_bits(kept),
+		bitmap_and((unsigned long *)mask.words, cpumask_bits(kept),
 			   (unsigned long *)shadow->space->job->cores.words,
 			   min_t(unsigned int, nr_cpu_ids, NAGI_MAX_CPUS));
 	raw_spin_unlock_irq(&task->pi_lock);
-	is_new = kept != shadow->wish_address || memcmp(&wish, &shadow->wish, sizeof(wish));
-	shadow->wish_address = kept;
-	shadow->wish = wish;
-	return is_new && !bitmap_empty((unsigned long *)wish.words, NAGI_MAX_CPUS);
+	is_new = kept != shadow->mask_address || memcmp(&mask, &shadow->mask, sizeof(mask));
+	shadow->mask_address = kept;
+	shadow->mask = mask;
+	return is_new && !bitmap_empty((unsigned long *)mask.words, NAGI_MAX_CPUS);
 }
 
 void nagi_follow_affinity(struct nagi_shadow *shadow)
 {
-	if (smp_load_acquire(&shadow->follows_wishes) && read_new_wish(shadow))
-		move(shadow, -1, shadow->wish);
+	if (smp_load_acquire(&shadow->follows_affinity) && read_new_mask(shadow))
+		move(shadow, -1, shadow->mask);
 }
 
 void nagi_ignore_affinity_so_far(struct nagi_shadow *shadow)
 {
-	read_new_wish(shadow);
-	smp_store_release(&shadow->follows_wishes, true);
+	read_new_mask(shadow);
+	smp_store_release(&shadow->follows_affinity, true);
 }

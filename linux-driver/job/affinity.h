@@ -11,7 +11,7 @@ int nagi_get_affinity(struct nagi_shadow *caller, pid_t tid, struct nagi_cpu_mas
 
 /* Leaves with the ticket of the caller's exec what its thread keeps, and has the new thread take
  * that up. */
-int nagi_bequeath(struct nagi_shadow *shadow, struct nagi_space *ticket);
+int nagi_leave_to_ticket(struct nagi_shadow *shadow, struct nagi_space *ticket);
 void nagi_inherit(struct nagi_shadow *shadow);
 
 /*

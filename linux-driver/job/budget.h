@@ -10,29 +10,7 @@
 
 #include "linux-driver/job/space.h"
 
-/* What a job has beside its address spaces. It outlives the job until nothing is pinned. */
-struct nagi_account {
-	atomic64_t pinned; /* Bytes in quarantine. */
-	atomic64_t far;
-	bool is_closed;
-
-	/* Under the budgets' lock. */
-	struct list_head link;
-	const struct nagi_lwk *lwk; /* Only compared. */
-	kuid_t uid;
-	struct mem_cgroup *cgroup;
-};
-
-/* For the caller's user and cgroup. Returns NULL for lack of memory. */
-struct nagi_account *nagi_account_open(const struct nagi_lwk *lwk);
-void nagi_account_close(struct nagi_account *account);
-
-struct nagi_pinned {
-	s64 own, others;
-};
-struct nagi_pinned nagi_pinned_by(const struct nagi_lwk *lwk, kuid_t uid);
-
-/* Once it is tied and paired, and before it runs. Before its twin ends. After that. */
+/* Once it is tied and paired, and before it runs. Before it ends in the LWK. After that. */
 void nagi_budget_join(struct nagi_space *space);
 void nagi_budget_freeze(struct nagi_space *space);
 void nagi_budget_leave(struct nagi_space *space);
@@ -46,6 +24,8 @@ bool nagi_budget_allows_fault(struct nagi_space *space);
  */
 void nagi_budget_ask(struct nagi_space *space, s64 wanted);
 
+/* After an account is opened. The worker runs for as long as there is any. */
+void nagi_budgets_start_review(void);
 void nagi_budgets_exit(void);
 
 #endif

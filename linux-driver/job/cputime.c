@@ -4,24 +4,8 @@
 #include <linux/posix-timers.h>
 #include <linux/sched/clock.h>
 
-#include "linux-driver/job/processor.h"
-
-/* Returns 0 if the thread is just starting or stopping its clock. The next reading makes up for it.
- */
-static u64 read_run_time(const struct nagi_shadow *shadow)
-{
-	const struct nagi_mailbox *mailbox = shadow->mailbox;
-	const u32 version = smp_load_acquire(&mailbox->clock_version);
-	const u64 since = READ_ONCE(mailbox->running_since);
-	u64 cycles = READ_ONCE(mailbox->run_cycles);
-
-	if (since)
-		cycles += max_t(s64, nagi_cycles() - since, 0);
-	smp_rmb();
-	if (version % 2 || READ_ONCE(mailbox->clock_version) != version)
-		return 0;
-	return mul_u64_u32_div(cycles, NSEC_PER_MSEC, shadow->space->lwk->cycles_khz);
-}
+#include "linux-driver/link/mailbox.h"
+#include "linux-driver/link/thread.h"
 
 /*
  * Linux samples system time by its tick, also while the shadow only polls beside its thread. Some
@@ -49,40 +33,42 @@ static void add_user_time(struct task_struct *task, u64 time, u64 prepaid)
 
 static void count_switches(struct nagi_shadow *shadow)
 {
-	shadow->task->nvcsw = shadow->linux_sleeps + READ_ONCE(shadow->mailbox->sleeps);
-	shadow->task->nivcsw = shadow->linux_preemptions + READ_ONCE(shadow->mailbox->preemptions);
+	shadow->endpoint.task->nvcsw = shadow->linux_sleeps + nagi_thread_sleeps(&shadow->endpoint);
+	shadow->endpoint.task->nivcsw =
+		shadow->linux_preemptions + nagi_thread_preemptions(&shadow->endpoint);
 }
 
 void nagi_charge(struct nagi_shadow *shadow)
 {
-	const u64 time = read_run_time(shadow), faults = READ_ONCE(shadow->mailbox->faults);
+	const u64 time = nagi_thread_run_ns(&shadow->endpoint),
+		  faults = nagi_thread_faults(&shadow->endpoint);
 
 	/* With interrupts off, since the tick writes the same fields. */
 	spin_lock_irq(&shadow->charge_lock);
 	if (time > shadow->charged_ns) {
 		const u64 gain = time - shadow->charged_ns, prepaid = READ_ONCE(shadow->prepaid_ns);
 
-		add_user_time(shadow->task, gain, min(gain, prepaid));
+		add_user_time(shadow->endpoint.task, gain, min(gain, prepaid));
 		WRITE_ONCE(shadow->prepaid_ns, prepaid - min(gain, prepaid));
 		atomic64_add(gain, &shadow->space->job->cpu_ns);
 		shadow->unsampled_ns += gain;
 		shadow->charged_ns = time;
 	}
 	if (faults > shadow->charged_faults) {
-		shadow->task->min_flt += faults - shadow->charged_faults;
+		shadow->endpoint.task->min_flt += faults - shadow->charged_faults;
 		shadow->charged_faults = faults;
 	}
 	if (smp_load_acquire(&shadow->is_waiting))
 		count_switches(shadow);
-	if (shadow->task == current)
+	if (shadow->endpoint.task == current)
 		shadow->is_waiting = false;
 	spin_unlock_irq(&shadow->charge_lock);
 }
 
 void nagi_wait_begin(struct nagi_shadow *shadow)
 {
-	shadow->linux_sleeps = current->nvcsw - READ_ONCE(shadow->mailbox->sleeps);
-	shadow->linux_preemptions = current->nivcsw - READ_ONCE(shadow->mailbox->preemptions);
+	shadow->linux_sleeps = current->nvcsw - nagi_thread_sleeps(&shadow->endpoint);
+	shadow->linux_preemptions = current->nivcsw - nagi_thread_preemptions(&shadow->endpoint);
 	smp_store_release(&shadow->is_waiting, true);
 }
 
@@ -92,8 +78,9 @@ void nagi_exchange_peak(struct nagi_space *space)
 	unsigned long kept = READ_ONCE(space->mm->hiwater_rss), peak;
 
 	if (kept < told)
-		WRITE_ONCE(space->record->peak_resident, READ_ONCE(space->record->resident));
-	peak = PHYS_PFN(READ_ONCE(space->record->peak_resident));
+		WRITE_ONCE(space->remote.record->peak_resident,
+			   READ_ONCE(space->remote.record->resident));
+	peak = PHYS_PFN(READ_ONCE(space->remote.record->peak_resident));
 	while (kept < peak && !try_cmpxchg(&space->mm->hiwater_rss, &kept, peak))
 		;
 	if (peak != told)
@@ -167,17 +154,13 @@ static bool is_due_for_process(const struct task_struct *task)
 static void wake_for_timer(struct nagi_shadow *shadow)
 {
 	WRITE_ONCE(shadow->has_timer_due, true);
-	wake_up_process(shadow->task);
-}
-
-static bool is_running(const struct nagi_shadow *shadow)
-{
-	return READ_ONCE(shadow->mailbox->running_since);
+	wake_up_process(shadow->endpoint.task);
 }
 
 static u64 rank_for_sample(const struct nagi_shadow *shadow)
 {
-	return READ_ONCE(shadow->unsampled_ns) | (is_running(shadow) ? BIT_ULL(63) : 0);
+	return READ_ONCE(shadow->unsampled_ns) |
+	       (nagi_thread_is_running(&shadow->endpoint) ? BIT_ULL(63) : 0);
 }
 
 /*
@@ -190,11 +173,11 @@ void nagi_wake_for_cpu_timers(struct nagi_space *space)
 	bool any_works = false;
 
 	list_for_each_entry(shadow, &space->shadows, link) {
-		const struct task_struct *task = smp_load_acquire(&shadow->task);
+		const struct task_struct *task = smp_load_acquire(&shadow->endpoint.task);
 
 		if (!task)
 			continue;
-		any_works |= is_running(shadow) || READ_ONCE(task->on_rq);
+		any_works |= nagi_thread_is_running(&shadow->endpoint) || READ_ONCE(task->on_rq);
 		if (!READ_ONCE(shadow->is_waiting) || !READ_ONCE(shadow->unsampled_ns))
 			continue;
 		if (is_due_for_thread(task))
@@ -203,7 +186,7 @@ void nagi_wake_for_cpu_timers(struct nagi_space *space)
 			 (!busiest || rank_for_sample(shadow) > rank_for_sample(busiest)))
 			busiest = shadow;
 	}
-	if (busiest && (is_running(busiest) || !any_works))
+	if (busiest && (nagi_thread_is_running(&busiest->endpoint) || !any_works))
 		wake_for_timer(busiest);
 }
 
@@ -215,7 +198,7 @@ bool nagi_cpu_timer_fires(struct nagi_shadow *shadow)
 	while (!READ_ONCE(current->posix_cputimers_work.scheduled) &&
 	       (is_due_for_thread(current) || is_due_for_process(current)) &&
 	       local_clock() - start < 2 * TICK_NSEC && !need_resched() &&
-	       READ_ONCE(shadow->mailbox->asked) == shadow->mailbox->answered)
+	       !nagi_has_request(&shadow->endpoint))
 		cpu_relax();
 
 	/* Linux has charged that wait, during which the thread ran too. */

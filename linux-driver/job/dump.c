@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linux writes the core file, with its own rules and limits. Each shadow gets its thread's
  * registers first. */
+#include "linux-driver/job/dump.h"
+
 #include <linux/delay.h>
 
-#include "linux-driver/job/processor.h"
 #include "linux-driver/job/shadow.h"
-#include "linux-driver/job/window.h"
+#include "linux-driver/link/mailbox.h"
+#include "linux-driver/link/thread.h"
 
 #define TIME_TO_STOP HZ
 
@@ -21,24 +23,22 @@ static bool waits_for_dump(const struct task_struct *task)
 	return false;
 }
 
-static void impersonate_all(struct nagi_space *space)
+static void give_registers(struct nagi_space *space)
 {
 	const unsigned long deadline = jiffies + TIME_TO_STOP;
 	struct nagi_shadow *shadow;
 
 	list_for_each_entry(shadow, &space->shadows, link) {
-		struct task_struct *task = shadow->task;
-		const struct nagi_mailbox *mailbox = shadow->mailbox;
+		struct task_struct *task = shadow->endpoint.task;
 
 		/* Only these will never run their program again, and have a stack that cannot go
 		 * away. */
 		if (!task || !same_thread_group(task, current) ||
 		    (task != current && !waits_for_dump(task)))
 			continue;
-		while (smp_load_acquire(&mailbox->asked) == mailbox->answered &&
-		       time_before(jiffies, deadline))
+		while (!nagi_has_request(&shadow->endpoint) && time_before(jiffies, deadline))
 			msleep(1);
-		nagi_impersonate(task, mailbox);
+		nagi_thread_copy_registers(&shadow->endpoint, task);
 	}
 }
 
@@ -48,12 +48,12 @@ const char *nagi_name_for_dump(struct vm_area_struct *vma)
 	int token;
 
 	if ((current->flags & PF_DUMPCORE) && current->mm == READ_ONCE(space->mm) &&
-	    !space->impersonated) {
-		space->impersonated = true;
+	    !space->has_given_registers) {
+		space->has_given_registers = true;
 		mutex_lock(&space->shadows_lock);
-		if (nagi_enter(space->lwk, &token))
-			impersonate_all(space);
-		nagi_leave(space->lwk, token);
+		if (nagi_enter(&space->lwk->link, &token))
+			give_registers(space);
+		nagi_leave(&space->lwk->link, token);
 		mutex_unlock(&space->shadows_lock);
 	}
 	return "nagi-window";

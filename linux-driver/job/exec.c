@@ -7,7 +7,7 @@
 #include <linux/module.h>
 #include <linux/nospec.h>
 
-#include "linux-driver/compat.h"
+#include "linux-driver/base/compat.h"
 
 /* Tickets, by the address of the task that is on trial. Each holds its task. */
 static DEFINE_XARRAY(trials);

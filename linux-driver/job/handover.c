@@ -3,13 +3,12 @@
 
 #include <linux/cred.h>
 
-#include "linux-driver/job/quarantine.h"
-#include "linux-driver/memory.h"
-#include "linux-driver/trust.h"
+#include "linux-driver/partition/blocks.h"
+#include "linux-driver/partition/trust.h"
 
 void nagi_handover_start(struct nagi_lwk *lwk)
 {
-	lwk->keeps_users_apart = nagi_keeps_users_apart(lwk->boot->kargs);
+	lwk->keeps_users_apart = nagi_keeps_users_apart(lwk->link.boot->kargs);
 	lwk->user = lwk->keeps_users_apart ? NAGI_NO_USER : NAGI_SEVERAL_USERS;
 	lwk->old_user = nagi_user_of_memory(lwk->instance);
 }
@@ -17,7 +16,7 @@ void nagi_handover_start(struct nagi_lwk *lwk)
 void nagi_handover_stop(struct nagi_lwk *lwk)
 {
 	nagi_set_user_of_memory(lwk->instance,
-				nagi_quarantine_hides_any(lwk)
+				nagi_quarantine_hides_any(&lwk->quarantine)
 					? NAGI_SEVERAL_USERS
 					: nagi_both_users(READ_ONCE(lwk->user), lwk->old_user));
 }
@@ -34,7 +33,7 @@ int nagi_hand_over(struct nagi_lwk *lwk, kuid_t uid)
 		return 0;
 	if (!list_empty(&lwk->jobs))
 		return -EUSERS;
-	err = nagi_quarantine_hide(lwk) ?: nagi_call_all(lwk, &order);
+	err = nagi_quarantine_hide(&lwk->quarantine) ?: nagi_call_all(&lwk->link, &order);
 	if (err)
 		return err;
 	if (has_others_data)

@@ -6,7 +6,7 @@
 #include <linux/sched/xacct.h>
 #include <linux/seccomp.h>
 
-#include "linux-driver/job/io_crew.h"
+#include "linux-driver/job/io_helpers.h"
 #include "linux-driver/job/io_plan.h"
 
 struct transfer {
@@ -75,13 +75,13 @@ static void move_parts_of(void *data, int node)
 	}
 }
 
-static void move_at_once(struct transfer *transfer, struct nagi_crew *crew)
+static void move_at_once(struct transfer *transfer, struct nagi_io_helpers *helpers)
 {
 	transfer->end_part = transfer->plan.count;
-	nagi_crew_run(crew, &transfer->plan.nodes, move_parts_of, transfer);
+	nagi_io_helpers_run(helpers, &transfer->plan.nodes, move_parts_of, transfer);
 }
 
-static void move_in_order(struct transfer *transfer, struct nagi_crew *crew)
+static void move_in_order(struct transfer *transfer, struct nagi_io_helpers *helpers)
 {
 	for (unsigned int index = 0; index < transfer->plan.count; index++) {
 		const struct nagi_io_part *part = &transfer->plan.parts[index];
@@ -91,7 +91,7 @@ static void move_in_order(struct transfer *transfer, struct nagi_crew *crew)
 			break;
 		transfer->first_part = index;
 		transfer->end_part = index + 1;
-		nagi_crew_run(crew, &node, move_parts_of, transfer);
+		nagi_io_helpers_run(helpers, &node, move_parts_of, transfer);
 	}
 }
 
@@ -139,18 +139,18 @@ static u32 move_planned(struct transfer *transfer, bool in_order)
 	const struct nagi_io_plan *plan = &transfer->plan;
 	const bool is_elsewhere =
 		plan->count > 1 || (plan->count == 1 && plan->parts[0].node != numa_node_id());
-	struct nagi_crew *crew = nagi_crew_create();
+	struct nagi_io_helpers *helpers = nagi_io_helpers_create();
 
-	if (!crew)
+	if (!helpers)
 		return 0;
-	if (is_elsewhere && !nagi_crew_hire(crew, &plan->nodes)) {
+	if (is_elsewhere && !nagi_io_helpers_start(helpers, &plan->nodes)) {
 		atomic_set(&transfer->reach, plan->parts[plan->count - 1].end);
 		if (in_order)
-			move_in_order(transfer, crew);
+			move_in_order(transfer, helpers);
 		else
-			move_at_once(transfer, crew);
+			move_at_once(transfer, helpers);
 	}
-	nagi_crew_destroy(crew);
+	nagi_io_helpers_destroy(helpers);
 	return atomic_read(&transfer->reach);
 }
 
@@ -164,7 +164,7 @@ static u32 split(struct transfer *transfer)
 	if (vfs_getattr(&transfer->file->f_path, &status, STATX_SIZE | STATX_BLOCKS,
 			AT_STATX_DONT_SYNC))
 		return 0;
-	nagi_crew_nodes(&usable);
+	nagi_io_helpers_nodes(&usable);
 	size = size_to_plan(transfer, &status);
 	if (size < NAGI_SMALLEST_SPLIT ||
 	    nagi_io_plan(&transfer->plan, transfer->buffers, size, !transfer->writes, &usable))

@@ -4,7 +4,7 @@
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
-#include "linux-driver/failure.h"
+#include "linux-driver/base/failure.h"
 
 /* A shorter stretch is not worth a call of its own, and goes with its neighbour. */
 #define SHORTEST_PART SZ_256K

@@ -4,8 +4,9 @@
 #define NAGI_JOB_JOB_H
 
 #include "ihk/abi/job.h"
-#include "linux-driver/job/channel.h"
-#include "linux-driver/job/far.h"
+#include "linux-driver/job/account.h"
+#include "linux-driver/job/lwk.h"
+#include "linux-driver/memory/far.h"
 
 struct nagi_job {
 	struct kref references;
@@ -14,7 +15,7 @@ struct nagi_job {
 	unsigned int first_core; /* An index. */
 	u64 flags;
 	struct file *proxy;
-	struct task_struct *founder;
+	struct task_struct *first_process;
 	kuid_t uid;
 	struct nagi_account *account;
 	atomic64_t cpu_ns;
@@ -34,12 +35,5 @@ struct nagi_job {
 
 void nagi_job_put(struct nagi_job *job);
 void nagi_job_space_ended(struct nagi_job *job);
-
-/* Hold the LWK's lock, with the partition's memory in reach. */
-void nagi_job_start_meters(struct nagi_job *job);
-void nagi_job_sample(struct nagi_job *job);
-
-/* Returns a descriptor. */
-int nagi_job_watch(struct nagi_job *job);
 
 #endif

@@ -110,14 +110,6 @@ static void await_messages(struct list_head *messages)
 	}
 }
 
-/* A child of vfork may have become a program of Linux's. */
-static struct task_struct *task_of(const struct nagi_shadow *shadow)
-{
-	struct task_struct *task = smp_load_acquire(&shadow->task);
-
-	return task && READ_ONCE(task->mm) == READ_ONCE(shadow->space->mm) ? task : NULL;
-}
-
 static bool tell_space(struct nagi_space *space, const char *fate, const char *reason,
 		       struct list_head *messages)
 {
@@ -126,7 +118,7 @@ static bool tell_space(struct nagi_space *space, const char *fate, const char *r
 
 	mutex_lock(&space->shadows_lock);
 	list_for_each_entry(shadow, &space->shadows, link) {
-		struct task_struct *task = task_of(shadow);
+		struct task_struct *task = nagi_task_in_space(shadow);
 
 		told = told || (task && tell_task(task, fate, reason, messages));
 	}
@@ -140,7 +132,7 @@ static void kill_space(struct nagi_space *space)
 
 	mutex_lock(&space->shadows_lock);
 	list_for_each_entry(shadow, &space->shadows, link) {
-		struct task_struct *task = task_of(shadow);
+		struct task_struct *task = nagi_task_in_space(shadow);
 
 		if (task)
 			send_sig(SIGKILL, task, 1);
@@ -202,17 +194,17 @@ void nagi_tell_of_wait(const char *reason)
 	await_messages(&messages);
 }
 
-void nagi_doom(struct nagi_space *space)
+void nagi_mark_victim(struct nagi_space *space)
 {
-	WRITE_ONCE(space->doomed_at, jiffies);
-	smp_store_release(&space->is_doomed, true);
+	WRITE_ONCE(space->marked_at, jiffies);
+	smp_store_release(&space->is_victim, true);
 	smp_mb(); /* Pairs with the one after a task attaches. */
 }
 
 bool nagi_is_dying(const struct nagi_space *space)
 {
-	return smp_load_acquire(&space->is_doomed) &&
-	       time_before(jiffies, READ_ONCE(space->doomed_at) + TIME_TO_DIE);
+	return smp_load_acquire(&space->is_victim) &&
+	       time_before(jiffies, READ_ONCE(space->marked_at) + TIME_TO_DIE);
 }
 
 /* One that is exempt still goes if there is no other, since the LWK would otherwise stand still. */

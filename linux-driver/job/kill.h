@@ -18,7 +18,7 @@ void nagi_kill_space(struct nagi_space *space, const char *reason);
 void nagi_tell_of_wait(const char *reason); /* The caller's. */
 
 /* Notes that it is to be killed for its memory. */
-void nagi_doom(struct nagi_space *space);
+void nagi_mark_victim(struct nagi_space *space);
 
 /* Whether that memory is still worth waiting for. */
 bool nagi_is_dying(const struct nagi_space *space);

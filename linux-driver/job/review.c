@@ -6,7 +6,8 @@
 #include "linux-driver/job/affinity.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/handover.h"
-#include "linux-driver/job/processor.h"
+#include "linux-driver/link/mailbox.h"
+#include "linux-driver/link/thread.h"
 
 #define REVIEW_INTERVAL (HZ / 20)
 
@@ -37,13 +38,13 @@ static void publish_priority(struct nagi_shadow *shadow, const struct task_struc
 
 	if (READ_ONCE(shadow->known_priority) != both) {
 		WRITE_ONCE(shadow->known_priority, both);
-		shadow->mailbox->priority = priority_of(level, policy);
+		nagi_thread_set_priority(&shadow->endpoint, priority_of(level, policy));
 	}
 }
 
 static void publish_limits(struct nagi_shadow *shadow, const struct task_struct *task)
 {
-	struct nagi_limits *known = &shadow->space->record->limits;
+	struct nagi_limits *known = &shadow->space->remote.record->limits;
 
 	/* Linux reads a soft limit of zero on data as the hard limit. */
 	const struct nagi_limits limits = {
@@ -61,7 +62,7 @@ static void publish_limits(struct nagi_shadow *shadow, const struct task_struct 
 /* Only the task itself changes these, each time to a new record. */
 static noinline void publish_identity(struct nagi_shadow *shadow)
 {
-	struct nagi_space_record *record = shadow->space->record;
+	struct nagi_space_record *record = shadow->space->remote.record;
 	const struct time_namespace *time = current->nsproxy->time_ns;
 
 	shadow->known_credentials = current_cred();
@@ -82,16 +83,14 @@ void nagi_publish_own_settings(struct nagi_shadow *shadow)
 		publish_identity(shadow);
 	publish_limits(shadow, current);
 	publish_priority(shadow, current);
-	shadow->mailbox->restrictions = nagi_restrictions();
+	nagi_thread_set_restrictions(&shadow->endpoint, nagi_restrictions());
 }
 
 static struct task_struct *living_task(const struct nagi_shadow *shadow)
 {
-	struct task_struct *task = smp_load_acquire(&shadow->task);
+	struct task_struct *task = nagi_task_in_space(shadow);
 
-	return task && READ_ONCE(task->mm) == shadow->space->mm && !(task->flags & PF_EXITING)
-		       ? task
-		       : NULL;
+	return task && !(task->flags & PF_EXITING) ? task : NULL;
 }
 
 /* Returns whether a CPU-time timer is armed. */
@@ -126,28 +125,28 @@ void nagi_settle(struct nagi_space *space)
 	int token;
 
 	mutex_lock(&space->shadows_lock);
-	if (nagi_enter(space->lwk, &token) && settle_locked(space))
+	if (nagi_enter(&space->lwk->link, &token) && settle_locked(space))
 		mod_delayed_work(nagi_workqueue, &space->review_work, 1);
-	nagi_leave(space->lwk, token);
+	nagi_leave(&space->lwk->link, token);
 	mutex_unlock(&space->shadows_lock);
 }
 
 /* Returns whether any shadow's task has left the address space. */
 static bool pass_on_news(struct nagi_space *space)
 {
-	const unsigned int steps = smp_load_acquire(&space->lwk->clock_steps);
+	const unsigned int steps = smp_load_acquire(&space->lwk->link.clock_steps);
 	const bool date_has_changed = xchg(&space->known_clock_steps, steps) != steps;
 	struct nagi_shadow *shadow;
 	bool any_has_left = false;
 
 	list_for_each_entry(shadow, &space->shadows, link) {
 		if (!living_task(shadow)) {
-			any_has_left |= shadow->task != NULL;
+			any_has_left |= shadow->endpoint.task != NULL;
 			continue;
 		}
 		nagi_follow_affinity(shadow);
-		if (date_has_changed && READ_ONCE(shadow->mailbox->waits_for_date))
-			nagi_ring(space->lwk, READ_ONCE(shadow->mailbox->core), shadow->slot);
+		if (date_has_changed && nagi_thread_waits_for_date(&shadow->endpoint))
+			nagi_ring_thread(&shadow->endpoint);
 	}
 	return any_has_left;
 }
@@ -160,7 +159,7 @@ static void review(struct work_struct *work)
 	int token;
 
 	mutex_lock(&space->shadows_lock);
-	if (nagi_enter(space->lwk, &token) && !list_empty(&space->shadows)) {
+	if (nagi_enter(&space->lwk->link, &token) && !list_empty(&space->shadows)) {
 		const bool is_timed = settle_locked(space);
 
 		if (is_timed)
@@ -169,7 +168,7 @@ static void review(struct work_struct *work)
 		queue_delayed_work(nagi_workqueue, &space->review_work,
 				   is_timed ? 1 : REVIEW_INTERVAL);
 	}
-	nagi_leave(space->lwk, token);
+	nagi_leave(&space->lwk->link, token);
 	mutex_unlock(&space->shadows_lock);
 	if (any_has_left)
 		nagi_sweep_shadows(space);

@@ -6,36 +6,28 @@
 #include <linux/sched/signal.h>
 
 #include "linux-driver/job/space.h"
-
-/* The mailbox is good while the shadow is busy, or listed in its space with shadows_lock held. */
-enum nagi_shadow_state {
-	NAGI_SHADOW_IDLE,
-	NAGI_SHADOW_BUSY,
-	NAGI_SHADOW_GONE
-};
+#include "linux-driver/link/endpoint.h"
 
 struct nagi_io_counts {
 	u64 read, written, reads, writes;
 };
 
+/* Its mailbox is good while it is busy, or listed in its space with shadows_lock held. */
 struct nagi_shadow {
+	struct nagi_endpoint endpoint;
 	struct kref references;
 	struct rcu_head rcu;
 	struct nagi_space *space;
 	struct list_head link;
-	struct nagi_mailbox *mailbox;
-	u32 slot;
-	atomic_t state;
-	struct task_struct *task; /* NULL until it attaches. */
-	struct pid *born_as;	  /* Under shadows_lock. */
+	struct pid *born_as; /* Under shadows_lock. */
 
 	/* What the LWK has been told of. The pointers are only compared. */
 	u32 known_priority;
 	const void *known_credentials, *known_namespaces;
 	bool may_lock_all;
-	bool follows_wishes;
-	const void *wish_address;
-	struct nagi_cpu_mask wish;
+	bool follows_affinity;
+	const void *mask_address;
+	struct nagi_cpu_mask mask;
 
 	spinlock_t charge_lock;
 	u64 charged_ns;
@@ -48,11 +40,9 @@ struct nagi_shadow {
 
 	/* The rest is for the task that has it busy. */
 	struct nagi_request request; /* Its operation is zero unless it waits for an answer. */
-	bool thread_told;	     /* That Linux wants the shadow. */
 	struct nagi_shadow *child;   /* Of the NAGI_CLONE that waits, */
 	struct file *child_file;     /* with its space's file, if it has its own. */
 	bool child_borrows;	     /* It is gone from this space when the clone returns. */
-	u32 failed_polls;
 	u64 overlap_began;
 	unsigned long preemptions; /* Of the task, when the overlap began. */
 	u64 peer_serial;
@@ -62,8 +52,16 @@ struct nagi_shadow {
 };
 
 /* The caller has entered, and gets a reference. */
-struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_mailbox *mailbox);
+struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_newborn thread);
 void nagi_shadow_put(struct nagi_shadow *shadow);
+
+/* NULL before it attaches, and once it has left the address space, as a child of vfork may. */
+static inline struct task_struct *nagi_task_in_space(const struct nagi_shadow *shadow)
+{
+	struct task_struct *task = smp_load_acquire(&shadow->endpoint.task);
+
+	return task && READ_ONCE(task->mm) == READ_ONCE(shadow->space->mm) ? task : NULL;
+}
 
 /* Makes the shadow of that slot busy, if @owner is its task. Gives a reference, or NULL. */
 struct nagi_shadow *nagi_shadow_claim(struct nagi_space *space, u32 slot,
@@ -71,7 +69,7 @@ struct nagi_shadow *nagi_shadow_claim(struct nagi_space *space, u32 slot,
 void nagi_shadow_unclaim(struct nagi_shadow *shadow);
 
 /* Ends the LWK thread, if the shadow is in @state. */
-void nagi_shadow_dismiss(struct nagi_shadow *shadow, enum nagi_shadow_state state);
+void nagi_shadow_dismiss(struct nagi_shadow *shadow, enum nagi_endpoint_state state);
 void nagi_shadow_drop_child(struct nagi_shadow *shadow);
 
 /* Dismisses those whose tasks have left the address space, which must not end meanwhile. */
@@ -79,15 +77,5 @@ void nagi_sweep_shadows(struct nagi_space *space);
 
 /* For a space that ends. None of its shadows is busy. */
 void nagi_forget_shadows(struct nagi_space *space);
-
-void nagi_wake_all_shadows(struct nagi_lwk *lwk);
-
-/* mailbox.c. The bytes of payload that go with a request, and with its answer. */
-size_t nagi_request_size(u32 operation);
-size_t nagi_answer_size(u32 operation);
-
-/* Answers the request that waits, and returns with the next one that is for the proxy. */
-int nagi_shadow_serve(struct nagi_shadow *shadow, struct file *window, long result,
-		      bool holds_signal);
 
 #endif

@@ -3,10 +3,7 @@
 
 #include <linux/sizes.h>
 
-#include "linux-driver/job/budget.h"
 #include "linux-driver/job/kill.h"
-#include "linux-driver/job/quarantine.h"
-#include "linux-driver/job/window.h"
 
 /* What the LWK takes for a thread, at least. */
 #define THREAD_SIZE_ON_LWK (5 * SZ_4K)
@@ -31,7 +28,7 @@ struct size {
 
 static struct size size_of_space(struct nagi_space *space)
 {
-	const struct nagi_space_record *record = space->record;
+	const struct nagi_space_record *record = space->remote.record;
 	struct size size = {};
 
 	mutex_lock(&space->shadows_lock);
@@ -45,7 +42,8 @@ static struct size size_of_space(struct nagi_space *space)
 
 static s64 size_on_nodes(const struct nagi_job *job, u64 nodes)
 {
-	const struct nagi_job_memory *memory = &job->lwk->links[job->first_core].record->job_memory;
+	const struct nagi_job_memory *memory =
+		&job->lwk->link.channels[job->first_core].record->job_memory;
 	s64 size = 0;
 
 	for (; nodes; nodes &= nodes - 1) {
@@ -62,7 +60,7 @@ static void measure(struct shortage *shortage)
 	struct nagi_job *job;
 
 	for (unsigned int node = 0; node < NAGI_MAX_NODES; node++) {
-		const struct nagi_node_memory *memory = &lwk->boot->memory[node];
+		const struct nagi_node_memory *memory = &lwk->link.boot->memory[node];
 
 		if (shortage->on_its_nodes && PFN_PHYS(memory->free_pages) > NEARLY_NOTHING)
 			continue;
@@ -79,7 +77,7 @@ static void measure(struct shortage *shortage)
 static s64 excess_of(const struct shortage *shortage, kuid_t uid)
 {
 	const struct nagi_lwk *lwk = shortage->lwk;
-	const s64 per_core = shortage->total / 16 * 15 / lwk->core_count;
+	const s64 per_core = shortage->total / 16 * 15 / lwk->link.core_count;
 	s64 excess = nagi_pinned_by(lwk, uid).own;
 	struct nagi_job *job;
 
@@ -98,7 +96,7 @@ static struct nagi_space *largest_in(const struct nagi_job *job, s64 total)
 	s64 most = S64_MIN;
 
 	list_for_each_entry(space, &job->lwk->spaces, link) {
-		const s64 size = space->job == job && !READ_ONCE(space->is_doomed)
+		const s64 size = space->job == job && !READ_ONCE(space->is_victim)
 					 ? size_of_space(space).mapped
 					 : 0;
 
@@ -141,7 +139,7 @@ static s64 stuck_with_others(const struct shortage *shortage)
 	struct nagi_space *space;
 
 	list_for_each_entry(space, &shortage->lwk->spaces, link) {
-		if (READ_ONCE(space->is_doomed) && !uid_eq(space->job->uid, uid))
+		if (READ_ONCE(space->is_victim) && !uid_eq(space->job->uid, uid))
 			stuck += size_of_space(space).mapped;
 	}
 	return stuck;
@@ -180,17 +178,17 @@ enum remedy {
 /* On the asker's core, so that a job which has nothing to give is not disturbed. */
 static bool shed(const struct shortage *shortage)
 {
-	const int core = nagi_quietest_core(shortage->asker);
+	const int core = nagi_quietest_core(&shortage->asker->remote);
 	struct nagi_space *space;
 	u64 gain = 0;
 
 	list_for_each_entry(space, &shortage->lwk->spaces, link)
-		nagi_window_let_go(space, core, 0, NAGI_GATE_OFFSET);
+		nagi_window_let_go(&space->window, core, 0, NAGI_GATE_OFFSET);
 	list_for_each_entry(space, &shortage->lwk->spaces, link) {
 		u64 freed = 0;
 		struct nagi_order order = { NAGI_SHED, 0, { true }, &freed, sizeof(freed) };
 
-		if (!nagi_space_call(space, core, &order))
+		if (!nagi_remote_call(&space->remote, core, &order))
 			gain += freed;
 	}
 	return gain >= WORTHWHILE_GAIN;
@@ -224,7 +222,7 @@ static enum remedy decide(struct shortage *shortage, struct nagi_space **victim,
 	if (!*victim)
 		return NONE;
 	describe(shortage, *victim, reason);
-	nagi_doom(*victim);
+	nagi_mark_victim(*victim);
 	return KILL;
 }
 
@@ -237,12 +235,12 @@ bool nagi_relieve_shortage(struct nagi_space *space, bool on_its_nodes)
 	struct nagi_space *victim;
 	int token;
 
-	if (nagi_quarantine_drain(lwk, nagi_quietest_core(space)))
+	if (nagi_quarantine_drain(&lwk->quarantine, nagi_quietest_core(&space->remote)))
 		return true;
 	mutex_lock(&lwk->lock);
-	if (nagi_enter(lwk, &token))
+	if (nagi_enter(&lwk->link, &token))
 		remedy = decide(&shortage, &victim, reason);
-	nagi_leave(lwk, token);
+	nagi_leave(&lwk->link, token);
 	if (remedy == KILL)
 		nagi_kill_space(victim, reason);
 	mutex_unlock(&lwk->lock);

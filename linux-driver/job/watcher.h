@@ -32,9 +32,6 @@ struct nagi_watcher {
 	bool is_closed;
 };
 
-/* Returns a descriptor. */
-int nagi_watch_through(struct nagi_space *space, unsigned int userfaultfd, unsigned int flags);
-
 /* Waits until the access is worth another try, or a signal comes. -EIO: the watcher will not serve
  * it. */
 int nagi_await_page(struct nagi_space *space, const struct nagi_user_fault *fault);
@@ -46,7 +43,11 @@ bool nagi_post_event(struct nagi_shadow *shadow, const u64 *args);
 void nagi_await_readers(struct nagi_shadow *shadow);
 void nagi_withdraw_events(struct nagi_shadow *shadow);
 
-/* watcher_control.c */
-long nagi_watcher_ioctl(struct file *file, unsigned int command, unsigned long argument);
+/* Returns false if no message is unread. */
+bool nagi_watcher_read(struct nagi_watcher *watcher, struct uffd_msg *text);
+
+/* Ends its watches, and lets all go on that wait for it. */
+void nagi_watcher_close(struct nagi_watcher *watcher);
+void nagi_watcher_put(struct nagi_watcher *watcher);
 
 #endif

@@ -37,9 +37,9 @@ sweep 'a job that takes all the memory' 137 exhaust_memory
 sweep mcstat 0 look_at_jobs
 
 # Helpers need two nodes, so parallel-io.t fails their allocations.
-grep -rnoE --include='*.c' --exclude=io_crew.c 'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" |
+grep -rnoE --include='*.c' --exclude=io_helpers.c 'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" |
     sed -E 's|.*/(.*):.*|\1|' | sort -u >/tmp/places
-dmesg | sed -n '/io_crew/!s/.*failing the allocation at //p' | sort -u >/tmp/reached
+dmesg | sed -n '/io_helpers/!s/.*failing the allocation at //p' | sort -u >/tmp/reached
 echo "# $(wc -l </tmp/reached) places have failed"
 same 'that has reached every place where the module allocates' "$(diff /tmp/places /tmp/reached)" ''
 

@@ -1,6 +1,6 @@
 /*
  * A thread and its shadow, each of which may sleep: kernel/link/linked_task.cpp, kernel/sched/task.cpp and
- * linux-driver/job/mailbox.c. Plain stores to the mailbox and the rings wait in a store buffer, as on x86.
+ * linux-driver/job/serve.c with link/mailbox.h. Plain stores to the mailbox and the rings wait in a store buffer, as on x86.
  * No one else can see a store enter a buffer or a barrier pass, so those share an atomic block with the
  * access beside them, which keeps the search small.
  *

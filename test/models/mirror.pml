@@ -1,5 +1,5 @@
 /*
- * Threads fault on a mirrored page while Linux moves it or cleans it: linux-driver/job/mirror.c,
+ * Threads fault on a mirrored page while Linux moves it or cleans it: linux-driver/memory/mirror.c,
  * kernel/mm/mirror.cpp and MirroredBacking::fault(). Locks order all of it, so no store is buffered.
  *
  * Checked: the LWK never reaches a frame, or has a right, that Linux's own entry lacks, and an answer is

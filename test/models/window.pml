@@ -1,7 +1,7 @@
 /*
  * The LWK takes a page away while the program uses it and Linux faults on it through the window:
  * kernel/mm/pages.cpp and window.cpp, arch/x86_64/driver/processor.c, and window.c, window_fault.c and
- * quarantine.c in linux-driver/job. Locks and locked instructions order all of it, so no store is buffered.
+ * quarantine.c in linux-driver/memory. Locks and locked instructions order all of it, so no store is buffered.
  *
  * Checked: no one walks, maps or uses a free frame, the window does not show a page once its removal has
  * returned, and each removed frame is freed once. Left out: large pages and mremap. fork.pml has

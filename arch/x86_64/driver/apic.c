@@ -7,9 +7,8 @@
 #include <asm/apic.h>
 #include <asm/smp.h>
 
-#include "linux-driver/compat.h"
-#include "linux-driver/lwk.h"
-#include "linux-driver/machine.h"
+#include "linux-driver/base/compat.h"
+#include "linux-driver/machine/machine.h"
 
 static void wait_until_sent(void)
 {

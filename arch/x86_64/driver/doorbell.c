@@ -8,7 +8,7 @@
 #include <asm/hw_irq.h>
 #include <asm/irqdomain.h>
 
-#include "linux-driver/machine.h"
+#include "linux-driver/machine/machine.h"
 
 static struct fwnode_handle *domain_name;
 static struct irq_domain *domain;

@@ -8,8 +8,8 @@
 
 #include <asm/mce.h>
 
-#include "linux-driver/compat.h"
-#include "linux-driver/machine.h"
+#include "linux-driver/base/compat.h"
+#include "linux-driver/machine/machine.h"
 
 /* Linux keeps its severities private, but acts on them: "action optional" retires the page. */
 #define SEVERITY_CORRECTED 2

@@ -5,7 +5,7 @@
 
 #include "arch/x86_64/driver/parking.h"
 #include "arch/x86_64/page_bits.h"
-#include "linux-driver/machine.h"
+#include "linux-driver/machine/machine.h"
 
 #define TOP_LEVEL 3
 #define KERNEL_BITS (NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whether the LWK can run on this machine, and what it must know about it. */
-#include "linux-driver/machine.h"
+#include "linux-driver/machine/machine.h"
 
 #include <linux/cc_platform.h>
 #include <linux/cpu.h>

@@ -2,8 +2,9 @@
 #include <asm/mce.h>
 #include <linux/notifier.h>
 
-#include "linux-driver/bad_memory.h"
-#include "linux-driver/memory.h"
+#include "linux-driver/machine/machine.h"
+
+static void (*report_page)(unsigned long pfn);
 
 /* Bits above these may hold the number of an encryption key. */
 static unsigned long page_in(const struct mce *error)
@@ -17,9 +18,8 @@ static int hear_of_error(struct notifier_block *block, unsigned long unused, voi
 {
 	struct mce *error = data;
 
-	if (error && !mce_is_correctable(error) && mce_usable_address(error) &&
-	    nagi_is_reserved(page_in(error)))
-		nagi_retire_page(page_in(error));
+	if (error && !mce_is_correctable(error) && mce_usable_address(error))
+		report_page(page_in(error));
 	return NOTIFY_DONE;
 }
 
@@ -27,8 +27,9 @@ static int hear_of_error(struct notifier_block *block, unsigned long unused, voi
 static struct notifier_block listener = { .notifier_call = hear_of_error,
 					  .priority = MCE_PRIO_UC - 1 };
 
-void nagi_listen_for_memory_errors(void)
+void nagi_listen_for_memory_errors(void (*report)(unsigned long pfn))
 {
+	report_page = report;
 	mce_register_decode_chain(&listener);
 }
 

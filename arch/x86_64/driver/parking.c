@@ -10,8 +10,8 @@
 #include "arch/x86_64/driver/errors.h"
 #include "arch/x86_64/driver/parking.h"
 #include "arch/x86_64/driver/restart.h"
-#include "linux-driver/compat.h"
-#include "linux-driver/machine.h"
+#include "linux-driver/base/compat.h"
+#include "linux-driver/machine/machine.h"
 
 #define WATCH_INTERVAL (HZ / 4)
 

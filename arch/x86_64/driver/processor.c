@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "linux-driver/job/processor.h"
+#include "linux-driver/machine/processor.h"
 
 #include <asm/msr.h>
 #include <asm/pkru.h>
@@ -8,7 +8,7 @@
 
 #include "arch/x86_64/page_bits.h"
 #include "arch/x86_64/registers.h"
-#include "linux-driver/compat.h"
+#include "linux-driver/base/compat.h"
 
 u64 nagi_cycles(void)
 {
@@ -37,35 +37,41 @@ static u64 mark_seen(u64 *slot)
 	return entry;
 }
 
+/* Returns the entry at which the walk ends, and how many pages an entry spans there. */
+static u64 walk(u64 table, unsigned long address, unsigned long *pages)
+{
+	for (int level = NAGI_PAGE_LEVELS - 1;; level--) {
+		const u64 entry = mark_seen((u64 *)phys_to_virt(table) +
+					    (PHYS_PFN(address) >> (9 * level)) % 512);
+
+		if (!may_show(entry) || level == 0 || (entry & NAGI_PTE_LARGE)) {
+			*pages = 1UL << (9 * level);
+			return entry;
+		}
+		table = entry & NAGI_PTE_ADDRESS;
+	}
+}
+
 enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
 			      unsigned long *following)
 {
-	for (int level = NAGI_PAGE_LEVELS - 1;; level--) {
-		const unsigned long pages = 1UL << (9 * level);
-		const u64 entry = mark_seen((u64 *)phys_to_virt(page_table) +
-					    PHYS_PFN(address) / pages % 512);
+	unsigned long pages;
+	const u64 entry = walk(page_table, address, &pages);
+	const unsigned long place = PHYS_PFN(address) & (pages - 1);
 
-		if (!may_show(entry))
-			return entry ? NAGI_PAGE_NOT_READY : NAGI_PAGE_ABSENT;
-		page_table = entry & NAGI_PTE_ADDRESS;
-		if (level == 0 || (entry & NAGI_PTE_LARGE)) {
-			*pfn = PHYS_PFN(page_table) + PHYS_PFN(address) % pages;
-			*following = pages - 1 - PHYS_PFN(address) % pages;
-			return NAGI_PAGE_FOUND;
-		}
-	}
+	if (!may_show(entry))
+		return entry ? NAGI_PAGE_NOT_READY : NAGI_PAGE_ABSENT;
+	*pfn = PHYS_PFN(entry & NAGI_PTE_ADDRESS) + place;
+	*following = pages - 1 - place;
+	return NAGI_PAGE_FOUND;
 }
 
 bool nagi_may_write(u64 page_table, unsigned long address)
 {
-	for (int level = NAGI_PAGE_LEVELS - 1;; level--) {
-		const u64 entry = mark_seen((u64 *)phys_to_virt(page_table) +
-					    (PHYS_PFN(address) >> (9 * level)) % 512);
+	unsigned long pages;
+	const u64 entry = walk(page_table, address, &pages);
 
-		if (!may_show(entry) || level == 0 || (entry & NAGI_PTE_LARGE))
-			return may_show(entry) && (entry & NAGI_PTE_WRITABLE);
-		page_table = entry & NAGI_PTE_ADDRESS;
-	}
+	return may_show(entry) && (entry & NAGI_PTE_WRITABLE);
 }
 
 u32 nagi_restrictions(void)
@@ -94,7 +100,7 @@ unsigned int nagi_key_of(const struct vm_area_struct *vma)
 	return vma->vm_flags / VM_PKEY_BIT0 % 16;
 }
 
-/* A table that is marked is not freed before the window_lock is. */
+/* A table that is marked is not freed before the window's lock is. */
 static u64 count_untouched(u64 table, int level, unsigned int entries)
 {
 	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR |
@@ -134,9 +140,9 @@ u64 nagi_cache_mode(const struct vm_area_struct *vma)
 	return pgprot_val(vma->vm_page_prot) & _PAGE_CACHE_MASK;
 }
 
-void nagi_impersonate(struct task_struct *task, const struct nagi_mailbox *mailbox)
+void nagi_give_registers(struct task_struct *task, const void *registers, u64 thread_pointer)
 {
-	const struct nagi_registers *from = phys_to_virt(mailbox->registers);
+	const struct nagi_registers *from = registers;
 	struct pt_regs *to = task_pt_regs(task);
 
 	/* Both begin with the general registers, in the same order. */
@@ -145,11 +151,11 @@ void nagi_impersonate(struct task_struct *task, const struct nagi_mailbox *mailb
 	to->orig_ax = -1;
 	to->ip = from->rip;
 	to->sp = from->rsp;
-	if (mailbox->thread_pointer >= TASK_SIZE_MAX)
+	if (thread_pointer >= TASK_SIZE_MAX)
 		return;
 	preempt_disable();
-	task->thread.fsbase = mailbox->thread_pointer;
+	task->thread.fsbase = thread_pointer;
 	if (task == current)
-		wrmsrq(MSR_FS_BASE, mailbox->thread_pointer);
+		wrmsrq(MSR_FS_BASE, thread_pointer);
 	preempt_enable();
 }

@@ -9,7 +9,7 @@
 #include <asm/mce.h>
 
 #include "arch/x86_64/driver/errors.h"
-#include "linux-driver/compat.h"
+#include "linux-driver/base/compat.h"
 
 static bool read_msr(u32 msr, u64 *value)
 {

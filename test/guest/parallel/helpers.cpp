@@ -86,7 +86,7 @@ CASE(a_read_is_whole_whichever_allocation_of_the_modules_fails)
         HOLDS(buffer, size, seed);
     } while (atoi(read_file(parameter)) == 0);
     write_file(parameter, "0");
-    AT_LEAST(number, 7); // The plan, the crew, and two for each helper.
+    AT_LEAST(number, 7); // The plan, their table, and two for each helper.
 }
 
 CASE(an_overwrite_is_copied_locally)

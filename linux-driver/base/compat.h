@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that differs between the versions of Linux. Each NAGI_HAVE_ answers a file in probes/. */
+#ifndef NAGI_BASE_COMPAT_H
+#define NAGI_BASE_COMPAT_H
+
+#include <linux/eventfd.h>
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/sched/coredump.h>
+
+#include "nagi_probes.h"
+
+#if NAGI_HAVE_CPUID_API_HEADER
+#include <asm/cpuid/api.h>
+#endif
+#if NAGI_HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+#endif
+#if NAGI_HAVE_FILELOCK_HEADER
+#include <linux/filelock.h>
+#endif
+#if NAGI_HAVE_FOLIO_BATCH_HEADER
+#include <linux/folio_batch.h>
+#else
+#include <linux/pagevec.h>
+#endif
+
+#if !NAGI_HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
+#if !NAGI_HAVE_WRMSRQ
+#define rdmsrq rdmsrl
+#define rdmsrq_safe rdmsrl_safe
+#define rdmsrq_safe_on_cpu rdmsrl_safe_on_cpu
+#define wrmsrq wrmsrl
+#define wrmsrq_safe wrmsrl_safe
+#define wrmsrq_safe_on_cpu wrmsrl_safe_on_cpu
+#endif
+
+/* Exported, but declared in a header that is not installed. */
+void rcu_expedite_gp(void);
+void rcu_unexpedite_gp(void);
+
+static inline void nagi_eventfd_signal(struct eventfd_ctx *event)
+{
+#if NAGI_HAVE_EVENTFD_SIGNAL_WITHOUT_COUNT
+	eventfd_signal(event);
+#else
+	eventfd_signal(event, 1);
+#endif
+}
+
+/* Empties this CPU's batches of new pages, and then of newly locked ones, as a side effect. */
+static inline void nagi_drain_page_batches(void)
+{
+#if NAGI_HAVE_FOLIO_BATCH_HEADER || NAGI_HAVE_FOLIO_BATCH_RELEASE
+	struct folio_batch none;
+
+	folio_batch_init(&none);
+	__folio_batch_release(&none);
+#else
+	struct pagevec none;
+
+	pagevec_init(&none);
+	__pagevec_release(&none);
+#endif
+}
+
+/* For a mapping that is being made. */
+static inline void nagi_add_vma_flags(struct vm_area_struct *vma, vm_flags_t flags)
+{
+#if NAGI_HAVE_VM_FLAGS_SET
+	vm_flags_set(vma, flags);
+#else
+	vma->vm_flags |= flags;
+#endif
+}
+
+/* Where Linux takes flags, a migration type still compiles, and asks for CMA. */
+static inline int nagi_alloc_contig_range(unsigned long start, unsigned long end, gfp_t flags)
+{
+#if NAGI_HAVE_CONTIG_RANGE_FLAGS
+	return alloc_contig_range(start, end, ACR_FLAGS_NONE, flags);
+#else
+	return alloc_contig_range(start, end, MIGRATE_MOVABLE, flags);
+#endif
+}
+
+static inline void nagi_set_robust_list(struct robust_list_head __user *list)
+{
+#if NAGI_HAVE_FUTEX_IN_TASK
+	current->futex.robust_list = list;
+#else
+	current->robust_list = list;
+#endif
+}
+
+/* Returns the user namespace in which the task's program began. task_lock() must hold its mm. */
+static inline struct user_namespace *nagi_exec_namespace(struct task_struct *task, bool *dumpable)
+{
+#if NAGI_HAVE_EXEC_STATE
+	const struct task_exec_state *state =
+		rcu_dereference_protected(task->exec_state, lockdep_is_held(&task->alloc_lock));
+
+	*dumpable = READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+	return state->user_ns;
+#else
+	*dumpable = get_dumpable(task->mm) == SUID_DUMP_USER;
+	return task->mm->user_ns;
+#endif
+}
+
+/* Whether a POSIX lock was taken through this very file. */
+static inline bool nagi_has_posix_lock(struct file *file)
+{
+	struct file_lock_context *context = smp_load_acquire(&file_inode(file)->i_flctx);
+	struct file_lock *lock;
+	bool found = false;
+
+	if (!context)
+		return false;
+	spin_lock(&context->flc_lock);
+#if NAGI_HAVE_FILE_LOCK_CORE
+	list_for_each_entry(lock, &context->flc_posix, c.flc_list)
+		found |= lock->c.flc_file == file;
+#else
+	list_for_each_entry(lock, &context->flc_posix, fl_list)
+		found |= lock->fl_file == file;
+#endif
+	spin_unlock(&context->flc_lock);
+	return found;
+}
+
+/* Looks up a page that has no struct page, such as a device's. */
+static inline int nagi_follow_pfn(struct vm_area_struct *vma, unsigned long address,
+				  unsigned long *pfn, bool *writable)
+{
+#if NAGI_HAVE_FOLLOW_PFNMAP
+	struct follow_pfnmap_args args = { .vma = vma, .address = address };
+	int err = follow_pfnmap_start(&args);
+
+	if (err)
+		return err;
+	*pfn = args.pfn;
+	*writable = args.writable;
+	follow_pfnmap_end(&args);
+#else
+	spinlock_t *lock;
+	pte_t *entry;
+#if NAGI_HAVE_FOLLOW_PTE_OF_VMA
+	int err = follow_pte(vma, address, &entry, &lock);
+#else
+	int err = follow_pte(vma->vm_mm, address, &entry, &lock);
+#endif
+
+	if (err)
+		return err;
+	*pfn = pte_pfn(*entry);
+	*writable = pte_write(*entry);
+	__acquire(lock);
+	pte_unmap_unlock(entry, lock);
+#endif
+	return 0;
+}
+
+#endif

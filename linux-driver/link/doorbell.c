@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "linux-driver/link/doorbell.h"
+
+#include "linux-driver/link/endpoint.h"
+#include "linux-driver/machine/machine.h"
+#include "linux-driver/partition/cpus.h"
+
+static void wake(const struct nagi_endpoint *endpoint)
+{
+	struct task_struct *task = endpoint ? smp_load_acquire(&endpoint->task) : NULL;
+
+	if (task && atomic_read(&endpoint->state) == NAGI_ENDPOINT_BUSY)
+		wake_up_process(task);
+}
+
+void nagi_wake_all_endpoints(struct nagi_link *link)
+{
+	struct nagi_endpoint *endpoint;
+	unsigned long slot;
+
+	rcu_read_lock();
+	xa_for_each(&link->endpoints, slot, endpoint)
+		wake(endpoint);
+	rcu_read_unlock();
+}
+
+static irqreturn_t answer_doorbell(int irq, void *first)
+{
+	u32 slot;
+
+	rcu_read_lock();
+	for (struct nagi_channel_end *channel = first; channel;
+	     channel = channel->next_on_doorbell) {
+		while (!READ_ONCE(channel->link->dead) &&
+		       nagi_ring_pop(&channel->record->channel.to_linux, &slot))
+			wake(nagi_endpoint_at(channel->link, slot));
+	}
+	rcu_read_unlock();
+	return IRQ_HANDLED;
+}
+
+static int connect(struct nagi_channel_end *channel, const char *name, struct nagi_refusal *why)
+{
+	int irq;
+
+	for_each_channel(first, channel->link) {
+		if (first->irq && first->linux_cpu == channel->linux_cpu) {
+			channel->record->doorbell = first->record->doorbell;
+			channel->next_on_doorbell = first->next_on_doorbell;
+			first->next_on_doorbell = channel;
+			return 0;
+		}
+	}
+	if (!nagi_hold_linux_cpu(channel->linux_cpu))
+		return nagi_refuse(why, -EINVAL,
+				   "CPU %u cannot take interrupts: it is not online in Linux",
+				   channel->linux_cpu);
+	irq = nagi_request_doorbell(channel->linux_cpu, answer_doorbell, name, channel,
+				    &channel->record->doorbell);
+	if (irq < 0) {
+		nagi_drop_linux_cpu(channel->linux_cpu);
+		return nagi_refuse(why, irq, "CPU %u has no interrupt to spare (%pe)",
+				   channel->linux_cpu, ERR_PTR(irq));
+	}
+	channel->irq = irq;
+	return 0;
+}
+
+int nagi_connect_doorbells(struct nagi_link *link, const char *name, struct nagi_refusal *why)
+{
+	for_each_channel(channel, link) {
+		const int err = connect(channel, name, why);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+void nagi_disconnect_doorbells(struct nagi_link *link)
+{
+	for_each_channel(channel, link) {
+		if (channel->irq) {
+			nagi_free_doorbell(channel->irq, channel);
+			nagi_drop_linux_cpu(channel->linux_cpu);
+		}
+	}
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The link to one boot of an LWK: a channel to each core, and a mailbox for each thread. */
+#ifndef NAGI_LINK_LINK_H
+#define NAGI_LINK_LINK_H
+
+#include <linux/notifier.h>
+#include <linux/srcu.h>
+#include <linux/xarray.h>
+
+#include "linux-driver/partition/run.h"
+
+struct nagi_channel_end {
+	struct nagi_core_record *record;
+	struct mutex call_lock;
+	spinlock_t ring_lock;
+	u32 cpu;
+
+	/* The cores that ring the same CPU form a list. The first holds the IRQ. */
+	struct nagi_link *link;
+	struct nagi_channel_end *next_on_doorbell;
+	u32 linux_cpu;
+	int irq;
+};
+
+struct nagi_link {
+	struct nagi_run *run; /* Good only between nagi_enter() and nagi_leave(), as is the next. */
+	struct nagi_boot *boot;
+	unsigned int core_count;
+	u32 cycles_khz;
+	struct srcu_struct users; /* Of the partition's memory. */
+	bool dead;
+	struct xarray endpoints; /* By slot. Readers hold the RCU lock. */
+	struct notifier_block clock_listener;
+	unsigned int clock_steps;    /* How often a clock has been set. */
+	struct mutex all_calls_lock; /* For holding every channel's call_lock. */
+	struct nagi_channel_end channels[];
+};
+
+#define for_each_channel(channel, link)                                                            \
+	for (struct nagi_channel_end *channel = (link)->channels;                                  \
+	     channel < (link)->channels + (link)->core_count; channel++)
+
+/* Before any core starts. @link is zeroed, and has room for the run's cores. */
+int nagi_link_init(struct nagi_link *link, struct nagi_run *run);
+
+/* Once the cores are stopped. Waits until all have left. Returns false if it was dead already. */
+bool nagi_link_kill(struct nagi_link *link);
+void nagi_link_destroy(struct nagi_link *link);
+
+/*
+ * The partition's memory may be touched only between these two. Nothing between them may wait for
+ * what a user controls, such as a fault in the user's memory, since the LWK could then not be shut
+ * down.
+ */
+static inline bool nagi_enter(struct nagi_link *link, int *token) __acquires(&link->users)
+{
+	*token = srcu_read_lock(&link->users);
+	return !READ_ONCE(link->dead);
+}
+
+static inline void nagi_leave(struct nagi_link *link, int token) __releases(&link->users)
+{
+	srcu_read_unlock(&link->users, token);
+}
+
+/* Returns -1 if every core is busy. The caller has entered. */
+static inline int nagi_find_idle_core(const struct nagi_link *link)
+{
+	for (unsigned int core = 0; core < link->core_count; core++) {
+		if (READ_ONCE(link->channels[core].record->idle))
+			return core;
+	}
+	return -1;
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Requests and their answers. Callers have entered. All is inline, since each forwarded call comes
+ * this way. */
+#ifndef NAGI_LINK_MAILBOX_H
+#define NAGI_LINK_MAILBOX_H
+
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
+
+#include "linux-driver/link/endpoint.h"
+
+#define NAGI_LOOKS_BETWEEN_PAUSES 512
+
+/* The bytes of payload that go with a request, and with its answer. */
+static inline size_t nagi_request_size(u32 operation)
+{
+	switch (operation) {
+	case NAGI_RAISE_FAULT:
+		return sizeof(struct nagi_signal);
+	case NAGI_CLONE:
+		return sizeof(struct nagi_clone);
+	case NAGI_SET_AFFINITY:
+		return sizeof(struct nagi_cpu_mask);
+	case NAGI_AWAIT_PAGE:
+		return sizeof(struct nagi_user_fault);
+	case NAGI_TRACE:
+		return sizeof(struct nagi_trace);
+	case NAGI_WITHDRAW:
+		return sizeof(struct nagi_frames);
+	default:
+		return 0;
+	}
+}
+
+static inline size_t nagi_answer_size(u32 operation)
+{
+	switch (operation) {
+	case NAGI_TAKE_SIGNAL:
+		return sizeof(struct nagi_signal);
+	case NAGI_LOAD:
+		return sizeof(struct nagi_image);
+	case NAGI_GET_AFFINITY:
+		return sizeof(struct nagi_cpu_mask);
+	case NAGI_GET_WEIGHTS:
+		return sizeof_field(union nagi_payload, weights);
+	case NAGI_FIND_MAPPING:
+		return sizeof(struct nagi_segment);
+	case NAGI_RESOLVE:
+		return sizeof(struct nagi_mirror_pages);
+	case NAGI_WITHDRAW:
+		return sizeof(struct nagi_frames);
+	default:
+		return 0;
+	}
+}
+
+static inline bool nagi_has_request(const struct nagi_endpoint *endpoint)
+{
+	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+
+	return smp_load_acquire(&mailbox->asked) != mailbox->answered;
+}
+
+static inline void nagi_ring_thread(const struct nagi_endpoint *endpoint)
+{
+	nagi_ring(endpoint->link, READ_ONCE(endpoint->mailbox->core), endpoint->slot);
+}
+
+static inline void nagi_call_for_attention(struct nagi_endpoint *endpoint, enum nagi_attention why)
+{
+	atomic_fetch_or(why, (atomic_t *)&endpoint->mailbox->attention);
+}
+
+/* The thread sees it with the next answer or ring. */
+static inline void nagi_want_task_back(struct nagi_endpoint *endpoint)
+{
+	endpoint->thread_told = true;
+	nagi_call_for_attention(endpoint, NAGI_SHADOW_WANTED);
+}
+
+static inline void nagi_put_payload(struct nagi_endpoint *endpoint, u32 operation,
+				    const union nagi_payload *payload, u64 peer_serial)
+{
+	struct nagi_mailbox *mailbox = endpoint->mailbox;
+
+	memcpy(&mailbox->payload, payload, nagi_answer_size(operation));
+	if (operation == NAGI_FIND_PEER)
+		mailbox->payload.peer.space_serial = peer_serial;
+}
+
+/* Call nagi_wake_thread() next. */
+static inline void nagi_post_answer(struct nagi_endpoint *endpoint, long result)
+{
+	struct nagi_mailbox *mailbox = endpoint->mailbox;
+
+	mailbox->result = result;
+	smp_store_release(&mailbox->answered, mailbox->asked);
+	smp_mb(); /* Pairs with the barrier after the thread sets thread_asleep. */
+}
+
+static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
+{
+	if (READ_ONCE(endpoint->mailbox->thread_asleep))
+		nagi_ring_thread(endpoint);
+	else
+		endpoint->failed_polls = 0; /* The thread is running, and so can come back soon. */
+}
+
+static inline bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
+{
+	const u64 deadline = local_clock() + nagi_polling_ns(endpoint->failed_polls++);
+
+	for (; local_clock() < deadline && !need_resched() && single_task_running(); cpu_relax()) {
+		for (int look = 0; look < NAGI_LOOKS_BETWEEN_PAUSES; look++) {
+			if (nagi_has_request(endpoint)) {
+				endpoint->failed_polls = 0;
+				return true;
+			}
+		}
+		if (!endpoint->thread_told && signal_pending(current))
+			break;
+	}
+	return false;
+}
+
+/* Pass a full barrier, and look for a request once more, before sleeping. */
+static inline void nagi_want_doorbell(struct nagi_endpoint *endpoint, bool wanted)
+{
+	WRITE_ONCE(endpoint->mailbox->shadow_asleep, wanted);
+}
+
+/* Returns the thread's core. */
+static inline unsigned int nagi_take_request(const struct nagi_endpoint *endpoint,
+					     struct nagi_request *request,
+					     union nagi_payload *payload)
+{
+	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+
+	*request = mailbox->request;
+	memcpy(payload, &mailbox->payload, nagi_request_size(request->operation));
+	return READ_ONCE(mailbox->core);
+}
+
+/* Of the NAGI_CLONE that waits. From here on it is the driver that must end the child. */
+static inline void nagi_take_charge_of_child(struct nagi_endpoint *endpoint)
+{
+	endpoint->mailbox->payload.clone.child.mailbox = 0;
+}
+
+/* The mailbox is gone afterwards. */
+static inline void nagi_dismiss_thread(struct nagi_endpoint *endpoint)
+{
+	const unsigned int core = READ_ONCE(endpoint->mailbox->core);
+
+	smp_store_release(&endpoint->mailbox->dismissed, 1);
+	nagi_ring(endpoint->link, core, endpoint->slot);
+}
+
+#endif

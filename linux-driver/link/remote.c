@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "linux-driver/link/remote.h"
+
+#include <linux/io.h>
+
+void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
+		      const struct nagi_cpu_mask *cores, unsigned int first_core)
+{
+	remote->link = link;
+	remote->cores = cores;
+	remote->recent_core = first_core;
+	mutex_init(&remote->call_lock);
+}
+
+void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thread)
+{
+	const struct nagi_mailbox *mailbox = phys_to_virt(first_thread.mailbox);
+
+	remote->record = phys_to_virt(mailbox->shared);
+	remote->serial = remote->record->serial;
+	WRITE_ONCE(remote->recent_core, mailbox->core);
+	WRITE_ONCE(remote->handle, mailbox->space);
+}
+
+unsigned int nagi_quietest_core(struct nagi_remote *remote)
+{
+	struct nagi_link *link = remote->link;
+	const struct nagi_channel_end *channels = link->channels;
+	unsigned int chosen = READ_ONCE(remote->recent_core);
+	int token;
+
+	if (nagi_enter(link, &token) && !READ_ONCE(channels[chosen].record->in_kernel)) {
+		for (unsigned int core = 0;
+		     core < link->core_count && !READ_ONCE(channels[chosen].record->idle); core++) {
+			if (test_bit(channels[core].cpu,
+				     (const unsigned long *)remote->cores->words) &&
+			    READ_ONCE(channels[core].record->idle))
+				chosen = core;
+		}
+	}
+	nagi_leave(link, token);
+	return chosen;
+}
+
+long nagi_remote_call_locked(struct nagi_remote *remote, int core, struct nagi_order *order)
+{
+	lockdep_assert_held(&remote->call_lock);
+	order->space = remote->handle;
+	if (!remote->handle)
+		return -ESRCH;
+	return nagi_call(remote->link, core < 0 ? nagi_quietest_core(remote) : core, order);
+}
+
+long nagi_remote_call(struct nagi_remote *remote, int core, struct nagi_order *order)
+{
+	long result;
+
+	mutex_lock(&remote->call_lock);
+	result = nagi_remote_call_locked(remote, core, order);
+	mutex_unlock(&remote->call_lock);
+	return result;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An address space in the LWK, as the subject of orders. */
+#ifndef NAGI_LINK_REMOTE_H
+#define NAGI_LINK_REMOTE_H
+
+#include "linux-driver/link/channel.h"
+
+struct nagi_remote {
+	struct nagi_link *link;
+	const struct nagi_cpu_mask *cores; /* Where its threads may run. */
+	unsigned int recent_core;
+	struct mutex call_lock;
+	u64 handle; /* Zero while the LWK has no such space. */
+	u64 serial;
+	struct nagi_space_record *record; /* Good while the space has a thread. */
+};
+
+void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
+		      const struct nagi_cpu_mask *cores, unsigned int first_core);
+
+/* From here on it is the driver that must end the space. The caller has entered. */
+void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thread);
+
+/* A core that is halted, or waiting in the LWK, can answer without disturbing a program. */
+unsigned int nagi_quietest_core(struct nagi_remote *remote);
+
+/* Gives an order about the space: to @core, or if that is negative to the quietest. */
+long nagi_remote_call(struct nagi_remote *remote, int core, struct nagi_order *order);
+long nagi_remote_call_locked(struct nagi_remote *remote, int core, struct nagi_order *order);
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The facts about a thread that its mailbox holds, in both directions. Callers have entered. */
+#ifndef NAGI_LINK_THREAD_H
+#define NAGI_LINK_THREAD_H
+
+#include <linux/math64.h>
+
+#include "linux-driver/link/endpoint.h"
+#include "linux-driver/machine/processor.h"
+
+/* Returns 0 if the thread is just starting or stopping its clock. The next reading makes up for it.
+ */
+static inline u64 nagi_thread_run_ns(const struct nagi_endpoint *endpoint)
+{
+	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+	const u32 version = smp_load_acquire(&mailbox->clock_version);
+	const u64 since = READ_ONCE(mailbox->running_since);
+	u64 cycles = READ_ONCE(mailbox->run_cycles);
+
+	if (since)
+		cycles += max_t(s64, nagi_cycles() - since, 0);
+	smp_rmb();
+	if (version % 2 || READ_ONCE(mailbox->clock_version) != version)
+		return 0;
+	return mul_u64_u32_div(cycles, NSEC_PER_MSEC, endpoint->link->cycles_khz);
+}
+
+static inline bool nagi_thread_is_running(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->running_since);
+}
+
+static inline bool nagi_thread_waits_for_date(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->waits_for_date);
+}
+
+static inline u64 nagi_thread_faults(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->faults);
+}
+
+static inline u64 nagi_thread_sleeps(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->sleeps);
+}
+
+static inline u64 nagi_thread_preemptions(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->preemptions);
+}
+
+static inline u32 nagi_thread_key_rights(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->key_rights);
+}
+
+static inline void __user *nagi_thread_robust_list(const struct nagi_endpoint *endpoint)
+{
+	return u64_to_user_ptr(READ_ONCE(endpoint->mailbox->robust_list));
+}
+
+static inline void __user *nagi_thread_tid_to_clear(const struct nagi_endpoint *endpoint)
+{
+	return u64_to_user_ptr(READ_ONCE(endpoint->mailbox->tid_to_clear));
+}
+
+/* While it has a request out. */
+static inline void nagi_thread_copy_registers(const struct nagi_endpoint *endpoint,
+					      struct task_struct *to)
+{
+	nagi_give_registers(to, phys_to_virt(endpoint->mailbox->registers),
+			    endpoint->mailbox->thread_pointer);
+}
+
+static inline void nagi_thread_set_ids(struct nagi_endpoint *endpoint, pid_t pid, pid_t tid)
+{
+	endpoint->mailbox->pid = pid;
+	endpoint->mailbox->tid = tid;
+}
+
+static inline void nagi_thread_set_born_as(struct nagi_endpoint *endpoint, pid_t tid)
+{
+	WRITE_ONCE(endpoint->mailbox->born_as, tid);
+}
+
+static inline void nagi_thread_set_priority(struct nagi_endpoint *endpoint,
+					    struct nagi_priority priority)
+{
+	endpoint->mailbox->priority = priority;
+}
+
+static inline void nagi_thread_set_restrictions(struct nagi_endpoint *endpoint, u32 restrictions)
+{
+	endpoint->mailbox->restrictions = restrictions;
+}
+
+#endif

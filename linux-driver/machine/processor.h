@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What it takes to run jobs: page tables, registers, cycles. arch/NAME/driver provides it. */
+#ifndef NAGI_MACHINE_PROCESSOR_H
+#define NAGI_MACHINE_PROCESSOR_H
+
+#include <linux/clocksource.h>
+#include <linux/mm.h>
+
+#include "ihk/abi/mailbox.h"
+
+u64 nagi_cycles(void);
+bool nagi_counts_cycles(const struct clocksource *source);
+
+enum nagi_sight {
+	NAGI_PAGE_FOUND,
+	NAGI_PAGE_ABSENT,
+	NAGI_PAGE_NOT_READY
+};
+
+/*
+ * Looks an address up in an LWK page table, and marks the page and the tables above it as seen.
+ * Gives the frame, and how many more follow it in the same large page. Hold the window's lock.
+ */
+enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
+			      unsigned long *following);
+
+/* Whether the program could write there now. Hold the window's lock. */
+bool nagi_may_write(u64 page_table, unsigned long address);
+
+/* The caller's, as bits of enum nagi_restriction. */
+u32 nagi_restrictions(void);
+
+/* Protection keys. The caller gets its thread's rights, but keeps the use of the proxy's own
+ * memory. */
+void nagi_set_key_rights(u32 rights);
+vm_flags_t nagi_flags_for_key(unsigned int key);
+unsigned int nagi_key_of(const struct vm_area_struct *vma);
+
+/* The bytes that were backed ahead of use, and never touched. Hold the window's lock. */
+u64 nagi_count_untouched(u64 page_table);
+
+/* Bits for the LWK's entry of a page in this mapping. */
+u64 nagi_cache_mode(const struct vm_area_struct *vma);
+
+/* Gives a task that is dumping core, or waiting for a dump, the registers of an LWK thread. */
+void nagi_give_registers(struct task_struct *task, const void *registers, u64 thread_pointer);
+
+/* An entry through which the LWK reaches a small page of far memory. */
+u64 nagi_far_entry(struct page *page);
+
+#endif

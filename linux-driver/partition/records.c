@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lays out what the LWK finds in its memory when it starts. */
+#include "linux-driver/partition/records.h"
+
+#include <linux/io.h>
+#include <linux/mm.h>
+
+#include "linux-driver/machine/machine.h"
+#include "linux-driver/partition/blocks.h"
+#include "linux-driver/partition/cpus.h"
+
+static int list_chunks(struct nagi_run *run)
+{
+	const int owner = run->instance->index;
+	struct nagi_chunk chunk = {};
+
+	run->chunks = nagi_zalloc(nagi_count_chunks(owner) * sizeof(chunk));
+	if (!run->chunks)
+		return -ENOMEM;
+	while (nagi_next_chunk(owner, &chunk))
+		run->chunks[run->chunk_count++] = chunk;
+	return 0;
+}
+
+/* Returns zeroed pages, from @node if it has room. The first call gets the start of a chunk. */
+static void *carve(struct nagi_run *run, size_t size, unsigned int node)
+{
+	struct nagi_chunk *best = NULL;
+
+	size = PAGE_ALIGN(size);
+	for (struct nagi_chunk *chunk = run->chunks; chunk < run->chunks + run->chunk_count;
+	     chunk++) {
+		if (chunk->size - chunk->used >= size &&
+		    (!best || (best->node != node && chunk->node == node)))
+			best = chunk;
+	}
+	if (!best || nagi_allocation_fails())
+		return NULL;
+	best->used += size;
+	return memset(phys_to_virt(best->start + best->used - size), 0, size);
+}
+
+static bool lay_out_core(struct nagi_run *run, unsigned int index)
+{
+	struct nagi_run_core *core = &run->cores[index];
+	const unsigned int node = nagi_reserved_cpu(core->cpu)->node;
+
+	core->record = carve(run, sizeof(*core->record), node);
+	if (!core->record)
+		return false;
+	core->record->cpu = core->cpu;
+	core->record->node = node;
+	core->record->apic_id = core->hardware_id;
+	run->boot->cores[index] = virt_to_phys(core->record);
+	return true;
+}
+
+static bool lay_out(struct nagi_run *run)
+{
+	const unsigned int node = nagi_reserved_cpu(run->cores[0].cpu)->node;
+	const size_t chunks_size = run->chunk_count * sizeof(*run->chunks);
+	const struct nagi_instance *instance = run->instance;
+	void *image = carve(run, instance->image->memory_size, node);
+	void *chunks = carve(run, chunks_size, node);
+	struct nagi_boot *boot = carve(run, sizeof(*boot), node);
+
+	run->boot = boot;
+	run->log = carve(run, sizeof(*run->log), node);
+	if (!image || !chunks || !boot || !run->log)
+		return false;
+	for (unsigned int index = 0; index < run->core_count; index++) {
+		if (!lay_out_core(run, index))
+			return false;
+	}
+
+	boot->image = virt_to_phys(memcpy(image, instance->image, instance->image_size));
+	boot->chunks = virt_to_phys(memcpy(chunks, run->chunks, chunks_size));
+	boot->log = virt_to_phys(run->log);
+	boot->chunk_count = run->chunk_count;
+	boot->core_count = run->core_count;
+	strscpy(boot->kargs, instance->kargs, sizeof(boot->kargs));
+	nagi_describe_machine(boot);
+	return true;
+}
+
+int nagi_lay_out_records(struct nagi_run *run, struct nagi_refusal *why)
+{
+	int err = list_chunks(run);
+
+	if (!err && !lay_out(run))
+		err = nagi_refuse(why, -ENOMEM, "the partition has too little memory to boot");
+	return err;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NAGI_PARTITION_WATCHDOG_H
+#define NAGI_PARTITION_WATCHDOG_H
+
+#include "linux-driver/partition/run.h"
+
+void nagi_watchdog_init(struct nagi_run *run);
+void nagi_watchdog_start(struct nagi_run *run);
+void nagi_watchdog_stop(struct nagi_run *run);
+
+#endif

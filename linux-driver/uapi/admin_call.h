@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NAGI_UAPI_ADMIN_CALL_H
+#define NAGI_UAPI_ADMIN_CALL_H
+
+#include "linux-driver/partition/instance.h"
+
+/* One request, copied into the kernel. */
+struct nagi_admin_call {
+	struct nagi_instance *instance;
+	s64 argument;
+	const void *input;
+	size_t input_size;
+	void *output;
+	size_t output_size;
+	struct nagi_refusal *why;
+};
+
+/* Returns zeroed room for the call's output, or NULL. */
+void *nagi_admin_output(struct nagi_admin_call *call, size_t size);
+
+#endif
