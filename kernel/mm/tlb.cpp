@@ -41,8 +41,10 @@ void Tlb::load(MemoryCore& core, Tlb* next)
 
 void Tlb::flush(Range range, Freeing freeing)
 {
+    // A core that loses a block from its table is passed over from then on, so it must keep no page of that
+    // block.
     if (core_tables.exist() && !range.empty()) [[unlikely]]
-        flush_among(core_tables.forget(range), range, freeing);
+        flush_among(core_tables.forget(range), all_addresses, freeing);
     else
         flush_among(cores_, range, freeing);
 }

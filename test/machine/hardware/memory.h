@@ -9,6 +9,7 @@ using nagi::page_size, nagi::large_page_size, nagi::PhysAddr, nagi::UserAddr;
 
 constexpr uint64_t memory_base = 0x2000'0000'0000;
 constexpr size_t memory_size = size_t{4} << 30;
+constexpr size_t memory_and_tables_size = size_t{3} << 40;
 constexpr PhysAddr partition_start{(size_t{1} << 30) - (16 << 20)}; // What lies below is Linux's.
 
 // Rises with each event that changes what a page holds, or who can reach it.

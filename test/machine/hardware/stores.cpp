@@ -6,7 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "test/machine/hardware/memory.h"
 #include "test/machine/hardware/scheduler.h"
+
+extern "C" const char etext[], end[];
 
 namespace sim {
 namespace {
@@ -24,6 +27,13 @@ std::vector<Store> buffered; // Oldest first.
 std::vector<Actor*> watchers;
 Time delay;
 const void* last_loaded;
+
+// The LWK has no heap of the host's. What lies there, such as a shared pointer's count, is the scenario's.
+bool is_the_machines(const void* address)
+{
+    return reinterpret_cast<uint64_t>(address) - memory_base < memory_and_tables_size ||
+           (address >= etext && address < end);
+}
 
 // Another's write takes the cache line, and each actor's stores stay in order.
 void make_way_for_write(const void* address)
@@ -46,6 +56,8 @@ void tell_watchers(const void* address)
 
 template <class T> T shared_load(const T* address, const void* place)
 {
+    if (!is_the_machines(address))
+        return *address;
     step(place);
     if (running && std::exchange(last_loaded, address) == address)
         hurry();
@@ -57,6 +69,8 @@ template <class T> T shared_load(const T* address, const void* place)
 
 template <class T, class Change> T shared_update(T* address, const void* place, Change change)
 {
+    if (!is_the_machines(address))
+        return std::exchange(*address, change(*address));
     step(place);
     drain_stores();
     make_way_for_write(address);

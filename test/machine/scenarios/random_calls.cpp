@@ -6,10 +6,7 @@ namespace {
 
 // Three blocks of 2 MiB. The pages that count lie around their edges, and each stands for those up to the
 // next.
-constexpr uint64_t arena = 0x4000'0000;
 constexpr std::array<size_t, 14> edges{0, 1, 2, 3, 511, 512, 513, 1023, 1024, 1025, 1026, 1535, 1536, 1537};
-
-uint64_t address_of(size_t place) { return arena + edges[place] * page_size; }
 
 struct Page {
     bool is_mapped = false, is_linuxs = false, is_locked = false, is_wiped_by_fork = false;
@@ -19,6 +16,8 @@ struct Page {
 
 class Sequence {
 public:
+    explicit Sequence(unsigned index = 0) : arena_(0x4000'0000 + index * 8 * mebibyte) {}
+
     void play(unsigned steps, bool may_fork)
     {
         for (unsigned step = 0; step < steps; step++) {
@@ -39,6 +38,7 @@ public:
     }
 
 private:
+    uint64_t address_of(size_t place) const { return arena_ + edges[place] * page_size; }
     uint64_t start() const { return address_of(first_); }
     size_t size() const { return address_of(end_) - start(); }
     std::span<Page> chosen() { return std::span(pages_).subspan(first_, end_ - first_); }
@@ -138,7 +138,7 @@ private:
     {
         if (!choose_mapped())
             return;
-        const uint64_t away = 2 * arena + (one_in(2) ? start() % large_page_size : below(9) * page_size);
+        const uint64_t away = 2 * arena_ + (one_in(2) ? start() % large_page_size : below(9) * page_size);
         const long moved = call(__NR_mremap, start(), size(), size(), MREMAP_MAYMOVE | MREMAP_FIXED, away);
         if (moved == -EFAULT)
             return;
@@ -160,9 +160,32 @@ private:
         expect_status(child, 0);
     }
 
+    uint64_t arena_;
     std::array<Page, edges.size() - 1> pages_{};
     size_t first_ = 0, end_ = 0;
 };
+
+// What Linux may do to a process at any time, and the program must not notice.
+void disturb(Space& space)
+{
+    switch (below(5)) {
+    case 0:
+        space.order(NAGI_SHED, {one_in(4)});
+        break;
+    case 1:
+        space.order(NAGI_FORGET_USE, {one_in(2) ? NAGI_USE_WRITES : NAGI_USE_REFERENCES});
+        break;
+    case 2:
+        space.let_go({UserAddr{0}, UserAddr{window_end}});
+        break;
+    case 3:
+        space.revoke({UserAddr{0}, UserAddr{window_end}});
+        break;
+    default:
+        drain_quarantine();
+    }
+    pass_time(below(4 * millisecond));
+}
 
 } // namespace
 
@@ -175,6 +198,14 @@ SCENARIO(random_calls_keep_every_byte_with_far_memory, 40)
 {
     run({.flags = NAGI_JOB_FAR_MEMORY | one_in(3) * uint64_t{NAGI_JOB_ONE_TABLE}},
         [] { Sequence().play(30, true); });
+}
+
+SCENARIO(threads_make_random_calls_while_linux_disturbs_them, 30, {.nodes = 2, .mebibytes = 160})
+{
+    run({.flags = one_in(3) * uint64_t{NAGI_JOB_FAR_MEMORY}}, [] {
+        const Meanwhile disturber([] { disturb(spaces[below(spaces.size())]); });
+        in_threads(3, [](unsigned index) { Sequence(index).play(12, true); });
+    });
 }
 
 } // namespace sim

@@ -36,6 +36,31 @@ SCENARIO(no_core_reaches_what_is_unmapped, 150)
     });
 }
 
+SCENARIO(a_core_that_drops_one_page_of_a_block_is_still_told_of_the_next, 5)
+{
+    run({.flags = NAGI_JOB_FAR_MEMORY}, [] {
+        map_at(place, 2 * page_size);
+        int stage = 0;
+        const auto reach = [&](int wanted) {
+            while (stage < wanted)
+                compute(20 * microsecond);
+        };
+        in_threads(2, [&](unsigned index) {
+            pin_to(index);
+            if (index == 0) {
+                store(place, 7);
+                store(place + page_size, 7);
+                load(place);
+            }
+            reach(static_cast<int>(index));
+            unmap(place + (1 - index) * page_size, page_size);
+            stage++;
+            reach(2);
+            EQ(try_load(place), -SIGSEGV);
+        });
+    });
+}
+
 SCENARIO(no_core_writes_after_mprotect, 50)
 {
     run([] {
