@@ -46,6 +46,7 @@ struct nagi_mailbox {
     __s64 result;
     struct nagi_priority priority;
     __u32 restrictions; /* enum nagi_restriction */
+    struct nagi_limits limits NAGI_OWN_LINE;
 
     /* Facts about the thread, written by the LWK. */
     __u32 slot NAGI_OWN_LINE;
@@ -106,7 +107,7 @@ struct nagi_space_record {
     __u64 watch_changes; /* The LWK raises it whenever a fault that waits for a watcher may go on. */
 
     /* Linux's, which the driver keeps up to date. */
-    struct nagi_limits limits NAGI_OWN_LINE;
+    struct nagi_limits limits NAGI_OWN_LINE; /* Its latest thread's, for when Linux makes a stack grow. */
     __s64 monotonic_offset, boottime_offset; /* Of its time namespace. */
 };
 

@@ -50,6 +50,7 @@ LinkedTask::LinkedTask(const Job& job, unsigned slot, uint64_t handle, const nag
 void LinkedTask::inherit(const LinkedTask& parent)
 {
     mailbox_.priority = parent.priority();
+    mailbox_.limits = parent.limits(); // An order may use them before the driver has given any.
     failed_polls_ = parent.failed_polls_;
 }
 

@@ -55,6 +55,7 @@ public:
     bool is_dismissed() const { return load_acquire(mailbox_.dismissed) != 0; }
     bool needs_attention() const { return load_acquire(mailbox_.attention) != 0; }
     uint32_t restrictions() const { return mailbox_.restrictions; }
+    const nagi_limits& limits() const { return mailbox_.limits; }
     nagi_priority priority() const final { return mailbox_.priority; }
 
     // What Linux is told.

@@ -1,4 +1,5 @@
 // Puts LWK memory behind an address.
+#include "kernel/link/linked_task.h"
 #include "kernel/mm/pages.h"
 #include "kernel/mm/zeros.h"
 
@@ -125,9 +126,12 @@ Result<Region*> Pages::grow_stack(UserAddr address)
     const UserAddr floor = !below                                      ? bounds.start
                            : below->rights.none() || below->is_stack() ? below->range.end
                                                                        : below->range.end + stack_guard_gap;
+    const MemoryCore& core = MemoryCore::current();
+    const nagi_limits& limits =
+        core.task && core.tlb == &tlb ? static_cast<LinkedTask*>(core.task)->limits() : usage.record().limits;
     const auto may_start_at = [&](UserAddr start) {
-        return start >= floor && stack->range.end - start <= limits().stack &&
-               may_grow(stack->range.start - start, *stack);
+        return start >= floor && stack->range.end - start <= limits.stack &&
+               may_grow(stack->range.start - start, *stack, limits);
     };
 
     // A stack that has grown this far is likely to grow on.

@@ -120,14 +120,15 @@ Result<UserAddr> find_room(AddressSpace& space, const Wish& wish)
     return Errno::NoMemory;
 }
 
-Result<void> check_limits(AddressSpace& space, Range range, const Attributes& attributes)
+Result<void> check_limits(MemoryTask& self, Range range, const Attributes& attributes)
 {
-    const auto pages = space.pages.share();
+    const auto pages = self.space().pages.share();
     if (attributes.has(NAGI_REGION_LOCKED) &&
-        pages->regions.totals().locked + range.size() > pages->limits().locked)
+        pages->regions.totals().locked + range.size() > self.limits().locked)
         return Errno::Again;
-    const bool fits = pages->may_grow(range.size(), attributes) ||
-                      pages->may_grow(range.size() - pages->regions.bytes_in(range), attributes);
+    const bool fits =
+        pages->may_grow(range.size(), attributes, self.limits()) ||
+        pages->may_grow(range.size() - pages->regions.bytes_in(range), attributes, self.limits());
     return fits ? Errno::None : Errno::NoMemory;
 }
 
@@ -166,7 +167,7 @@ Result<void> protect(MemoryTask& self, const Piece& piece, Rights rights)
     {
         const auto pages = self.space().pages.lock();
         if (changed.is_data() && !piece.is_data() &&
-            pages->regions.totals().data + piece.range.size() > pages->limits().data)
+            pages->regions.totals().data + piece.range.size() > self.limits().data)
             return Errno::NoMemory;
         TRY(pages->prepare(piece.range));
     }

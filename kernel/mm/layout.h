@@ -15,7 +15,7 @@ struct Wish {
 Result<UserAddr> find_room(AddressSpace& space, const Wish& wish);
 
 // Whether a region may replace what is in the range: NoMemory, or Again if too much would be locked.
-Result<void> check_limits(AddressSpace& space, Range range, const Attributes& attributes);
+Result<void> check_limits(MemoryTask& self, Range range, const Attributes& attributes);
 
 // Replaces what is there. Mirrored memory must be in the proxy already.
 Result<void> map(MemoryTask& self, Range range, const Attributes& attributes);

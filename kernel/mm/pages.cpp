@@ -3,11 +3,11 @@
 
 namespace nagi {
 
-bool Pages::may_grow(size_t bytes, const Attributes& attributes) const
+bool Pages::may_grow(size_t bytes, const Attributes& attributes, const nagi_limits& limits) const
 {
     const RegionMap::Totals& totals = regions.totals();
-    return totals.mapped + bytes <= limits().address_space &&
-           (!attributes.is_data() || totals.data + bytes <= limits().data);
+    return totals.mapped + bytes <= limits.address_space &&
+           (!attributes.is_data() || totals.data + bytes <= limits.data);
 }
 
 Result<void> Pages::prepare(Range range)

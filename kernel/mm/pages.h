@@ -29,8 +29,6 @@ public:
     // It is odd while the proxy has lost a mapping whose region is still here.
     uint64_t replacements = 0;
 
-    const nagi_limits& limits() const { return usage.record().limits; }
-
     Locked<FarTier>* far = nullptr;
     size_t far_bytes = 0;
 
@@ -111,7 +109,7 @@ public:
     void protect(Range range, const Attributes& attributes, Removed& removed);
     Result<void> move(Range from, UserAddr to, Removed& removed);
     size_t drop_untouched(Range range);
-    bool may_grow(size_t bytes, const Attributes& attributes) const;
+    bool may_grow(size_t bytes, const Attributes& attributes, const nagi_limits& limits) const;
 
     // What a process can do without (shedding.cpp). These interrupt its cores, and return the bytes freed.
     size_t drop_zeros();

@@ -24,7 +24,7 @@ Result<void> load_segment(Thread& self, const nagi_segment& segment)
         self.space().attributes({segment.rights & Rights::all}, segment.flags & flags_of_a_segment);
     if (attributes.has(NAGI_REGION_SHARED) && attributes.has_frames())
         return Errno::Invalid;
-    TRY(layout::check_limits(self.space(), range, attributes));
+    TRY(layout::check_limits(self, range, attributes));
     while (!self.space().pages.lock()->regions.reserve() && frames::free_bytes(frames::nodes()) == 0) {
         if (!reclaim_untouched_pages() && !TRY(self.ask(NAGI_SHORTAGE)))
             break;

@@ -20,11 +20,11 @@ Result<long> change_range(Thread& self, UserAddr address, size_t length, uint32_
     const auto held = TRY(space.layout.lock(self));
     if (flags != 0) {
         const auto pages = space.pages.lock();
-        if (pages->limits().locked == 0)
+        if (self.limits().locked == 0)
             return Errno::NotPermitted;
         const size_t elsewhere =
             pages->regions.totals().locked - pages->regions.bytes_in(range, NAGI_REGION_LOCKED);
-        if (range.size() > pages->limits().locked || elsewhere + range.size() > pages->limits().locked)
+        if (range.size() > self.limits().locked || elsewhere + range.size() > self.limits().locked)
             return Errno::NoMemory;
     }
     if (range.end < range.start)
@@ -76,7 +76,7 @@ Result<long> sys_mlockall(Thread& self, uint32_t flags)
         return Errno::Invalid;
     AddressSpace& space = self.space();
     const auto held = TRY(space.layout.lock(self));
-    const size_t limit = space.pages.unlocked().limits().locked;
+    const size_t limit = self.limits().locked;
     if (limit == 0)
         return Errno::NotPermitted;
     if ((flags & MCL_CURRENT) && space.pages.lock()->regions.totals().mapped > limit)

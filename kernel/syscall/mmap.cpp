@@ -43,18 +43,18 @@ Result<void> use_pages(MapRequest& request, unsigned shift)
     return request.is_fixed() && !is_aligned(request.address, unit) ? Errno::Invalid : Errno::None;
 }
 
-Result<MapRequest> parse(const AddressSpace& space, UserAddr address, size_t length, Rights rights,
-                         uint32_t flags)
+Result<MapRequest> parse(const Thread& self, UserAddr address, size_t length, Rights rights, uint32_t flags)
 {
     constexpr unsigned small_shift = std::countr_zero(page_size),
                        large_shift = std::countr_zero(large_page_size);
+    const AddressSpace& space = self.space();
     MapRequest request{address, length, flags, space.attributes(rights, region_flags(flags))};
     Attributes& attributes = request.attributes;
     const unsigned asked = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
     if ((flags & MAP_HUGETLB) && asked == small_shift)
         return Errno::Invalid;
     TRY(use_pages(request, !(flags & MAP_HUGETLB) ? small_shift : asked != 0 ? asked : large_shift));
-    if ((flags & MAP_LOCKED) && space.pages.unlocked().limits().locked == 0)
+    if ((flags & MAP_LOCKED) && self.limits().locked == 0)
         return Errno::NotPermitted;
     attributes.flags |= space.plan.future_locks;
     return request;
@@ -82,7 +82,7 @@ Result<Range> choose_range(AddressSpace& space, const MapRequest& request)
 Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t file, uint64_t offset)
 {
     Range range = TRY(choose_range(self.space(), request));
-    TRY(layout::check_limits(self.space(), range, request.attributes));
+    TRY(layout::check_limits(self, range, request.attributes));
     const Rights rights = request.attributes.rights;
     const unsigned options = std::countr_zero(request.unit()) |
                              (should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
@@ -159,7 +159,7 @@ Result<void> move_break(Thread& self, UserAddr end)
         space.pages.lock()->regions.tree().first_in({added.start, added.end + page_size}))
         return Errno::NoMemory;
     const Attributes heap = space.attributes(read_write, NAGI_REGION_HEAP | space.plan.future_locks);
-    TRY(layout::check_limits(space, added, heap));
+    TRY(layout::check_limits(self, added, heap));
     TRY(layout::map(self, added, heap));
     heap.backing->back_ahead(self, added, heap);
     return {};
@@ -177,11 +177,11 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
     Rights granted{rights & Rights::all};
     if ((rights & PROT_EXEC) || space.plan.reading_implies_code) [[unlikely]]
         granted = TRY(grant_rights(self, granted));
-    const MapRequest request = TRY(parse(space, address, length, granted, flags));
+    const MapRequest request = TRY(parse(self, address, length, granted, flags));
     if (!request.attributes.has_frames())
         return map_mirror(self, request, file, offset);
     const Range range = TRY(choose_range(space, request));
-    TRY(layout::check_limits(space, range, request.attributes));
+    TRY(layout::check_limits(self, range, request.attributes));
     return map_anonymous(self, request, range, std::move(held));
 }
 

@@ -34,18 +34,18 @@ Result<void> move(Thread& self, const Piece& old, Range target, bool keep_old)
 }
 
 // The range must lie in one region. An empty one asks for a second view of shared memory.
-Result<Piece> source(AddressSpace& space, Range range, size_t growth)
+Result<Piece> source(Thread& self, Range range, size_t growth)
 {
-    const auto pages = space.pages.lock();
+    const auto pages = self.space().pages.lock();
     const Region* const region = pages->regions.tree().containing(range.start);
     if (!region || range.end < range.start || !region->range.contains(range))
         return Errno::Fault;
     if (range.empty() && !region->has(NAGI_REGION_SHARED))
         return Errno::Invalid;
     if (growth > 0 && region->has(NAGI_REGION_LOCKED) &&
-        pages->regions.totals().locked + growth > pages->limits().locked)
+        pages->regions.totals().locked + growth > self.limits().locked)
         return Errno::Again;
-    if (growth > 0 && (growth > pages->bounds.size() || !pages->may_grow(growth, *region)))
+    if (growth > 0 && (growth > pages->bounds.size() || !pages->may_grow(growth, *region, self.limits())))
         return Errno::NoMemory;
     return Piece{region->attributes(), range};
 }
@@ -67,7 +67,7 @@ Result<UserAddr> remap_to(Thread& self, Range old, Range target, uint64_t flags)
         TRY(layout::unmap(self, {old.start + target.size(), old.end}));
         old.end = old.start + target.size();
     }
-    const Piece piece = TRY(source(space, old, target.size() - (keep_old ? 0 : old.size())));
+    const Piece piece = TRY(source(self, old, target.size() - (keep_old ? 0 : old.size())));
     if (!(flags & MREMAP_FIXED))
         target = Range::at(TRY(layout::find_room(space, {target.size(), target.start})), target.size());
     TRY(move(self, piece, target, keep_old));
@@ -81,7 +81,7 @@ Result<UserAddr> resize(Thread& self, Range old, size_t size, bool may_move)
         TRY(layout::unmap(self, {old.start + size, old.end}));
         return old.start;
     }
-    const Piece piece = TRY(source(space, old, size - old.size()));
+    const Piece piece = TRY(source(self, old, size - old.size()));
     const Range added{old.end, old.start + size};
     if (added.end <= space.pages.unlocked().bounds.end &&
         !space.pages.lock()->regions.tree().first_in(added)) {

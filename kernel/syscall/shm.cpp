@@ -50,7 +50,7 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
     Attributes attributes = space.attributes(rights, kind | space.plan.future_locks);
     attributes.attached_at = range.start;
     attributes.set_unit(unit);
-    TRY(layout::check_limits(space, range, attributes));
+    TRY(layout::check_limits(self, range, attributes));
     TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(range.start), flags | SHM_REMAP}));
     TRY(layout::map(self, range, attributes));

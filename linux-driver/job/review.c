@@ -44,8 +44,6 @@ static void publish_priority(struct nagi_shadow *shadow, const struct task_struc
 
 static void publish_limits(struct nagi_shadow *shadow, const struct task_struct *task)
 {
-	struct nagi_limits *known = &shadow->space->remote.record->limits;
-
 	/* Linux reads a soft limit of zero on data as the hard limit. */
 	const struct nagi_limits limits = {
 		task_rlimit(task, RLIMIT_AS),
@@ -54,9 +52,8 @@ static void publish_limits(struct nagi_shadow *shadow, const struct task_struct 
 		READ_ONCE(shadow->may_lock_all) ? RLIM_INFINITY : task_rlimit(task, RLIMIT_MEMLOCK)
 	};
 
-	if (limits.address_space != known->address_space || limits.data != known->data ||
-	    limits.stack != known->stack || limits.locked != known->locked)
-		*known = limits;
+	if (nagi_thread_set_limits(&shadow->endpoint, &limits))
+		shadow->space->remote.record->limits = limits;
 }
 
 /* Only the task itself changes these, each time to a new record. */
@@ -106,11 +103,11 @@ static bool settle_locked(struct nagi_space *space)
 		if (!task)
 			continue;
 		if (is_first) {
-			publish_limits(shadow, task);
 			nagi_exchange_peak(space);
 			WRITE_ONCE(space->oom_adjustment, task->signal->oom_score_adj);
 			is_first = false;
 		}
+		publish_limits(shadow, task);
 		publish_priority(shadow, task);
 		/* One that is awake has charged itself just now, or is about to. */
 		if (!READ_ONCE(task->on_rq))

@@ -90,6 +90,19 @@ static inline void nagi_thread_set_priority(struct nagi_endpoint *endpoint,
 	endpoint->mailbox->priority = priority;
 }
 
+/* Returns whether they are new. */
+static inline bool nagi_thread_set_limits(struct nagi_endpoint *endpoint,
+					  const struct nagi_limits *limits)
+{
+	struct nagi_limits *known = &endpoint->mailbox->limits;
+
+	if (limits->address_space == known->address_space && limits->data == known->data &&
+	    limits->stack == known->stack && limits->locked == known->locked)
+		return false;
+	*known = *limits;
+	return true;
+}
+
 static inline void nagi_thread_set_restrictions(struct nagi_endpoint *endpoint, u32 restrictions)
 {
 	endpoint->mailbox->restrictions = restrictions;

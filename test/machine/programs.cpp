@@ -153,6 +153,7 @@ unsigned own_core() { return call(NAGI_SYS_CPU_NUMBER) - record_of(0).cpu; }
 
 Process& own_process() { return *linux_kernel.find(static_cast<int>(call(__NR_getpid))); }
 Space& own_space() { return *own_process().space; }
+Shadow& own_shadow() { return *linux_kernel.find_shadow(static_cast<int>(call(__NR_gettid))); }
 
 void handle(int signal, Body handler, uint64_t flags)
 {

@@ -82,6 +82,7 @@ unsigned own_core();
 // These reach Linux's side without a call.
 Process& own_process();
 Space& own_space();
+Shadow& own_shadow();
 void handle(int signal, Body handler, uint64_t flags = 0);
 
 // Runs a task of Linux's, while the caller stays in its program.

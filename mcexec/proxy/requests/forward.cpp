@@ -58,9 +58,10 @@ long change_setting(Shadow& shadow, const nagi_request& call, int id)
     return result;
 }
 
-long change_limit(Shadow& shadow, const nagi_request& call, int pid, int resource)
+// All threads of the process must have the new limit, and one on CPU time is a timer.
+long change_limit(Shadow& shadow, const nagi_request& call, int pid)
 {
-    return resource == RLIMIT_CPU && pid == 0 ? arm_timer(shadow, call) : change_setting(shadow, call, pid);
+    return pid == 0 ? arm_timer(shadow, call) : change_setting(shadow, call, pid);
 }
 
 // Linux cannot take the window from a dying process without waiting, and so gives up. Its end frees it all.
@@ -101,9 +102,9 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
         return forward_with_mask(shadow, call, args[4],
                                  args[3] & IORING_ENTER_EXT_ARG ? MaskAt::PointerToPointer : MaskAt::Pointer);
     case SYS_setrlimit:
-        return change_limit(shadow, call, 0, args[0]);
+        return change_limit(shadow, call, 0);
     case SYS_prlimit64:
-        return args[2] == 0 ? shadow.forward(call) : change_limit(shadow, call, args[0], args[1]);
+        return args[2] == 0 ? shadow.forward(call) : change_limit(shadow, call, args[0]);
     case SYS_setpriority:
         return change_setting(shadow, call, args[0] == PRIO_PROCESS ? args[1] : 0);
     case SYS_sched_setparam:

@@ -18,6 +18,37 @@ CASE(limits_that_a_parent_sets_bind_a_child)
     EXITS(child, 0);
 }
 
+CASE(a_limit_binds_all_threads_of_a_process_and_no_other_in_its_memory)
+{
+    static Counter stage;
+    const auto borrower = [](void*) {
+        const rlimit limit{MiB, RLIM_INFINITY};
+        syscall(SYS_setrlimit, RLIMIT_AS, &limit);
+        for (stage = 1; stage == 1;)
+            syscall(SYS_sched_yield);
+        return syscall(SYS_mmap, nullptr, GiB, PROT_NONE, anonymous, -1, 0) == -1 ? 0 : 1;
+    };
+    const pid_t child = OK(clone(borrower, map(MiB) + MiB, CLONE_VM | SIGCHLD, nullptr));
+    while (stage != 1)
+        sched_yield();
+    OK(mmap(nullptr, GiB, PROT_NONE, anonymous, -1, 0));
+    stage = 2;
+    EXITS(child, 0);
+
+    in_threads(2, [](int index) {
+        if (index == 0) {
+            while (stage != 3)
+                sched_yield();
+            set_limit(RLIMIT_AS, 4 * GiB);
+            stage = 4;
+            return;
+        }
+        for (stage = 3; stage != 4;)
+            sched_yield();
+        FAILS(mmap(nullptr, 4 * GiB, PROT_NONE, anonymous, -1, 0), ENOMEM);
+    });
+}
+
 CASE(a_cpu_limit_that_a_parent_sets_stops_a_computing_child)
 {
     set_limit(RLIMIT_CORE, 0);

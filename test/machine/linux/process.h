@@ -35,6 +35,7 @@ public:
 
     void send(int signal, int code = SI_TKILL, uint64_t address = 0);
     void set_priority(nagi_priority priority) { mailbox_->priority = priority; }
+    nagi_limits& limits() { return mailbox_->limits; }
     void wake_for_date();
     unsigned slot() const { return slot_; }
 

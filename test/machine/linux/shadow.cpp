@@ -49,6 +49,7 @@ void Shadow::bind(nagi_mailbox& mailbox)
     slot_ = mailbox.slot;
     listen(slot_, &actor);
     mailbox.priority = mailbox.priority.stride != 0 ? mailbox.priority : nagi_priority{1024, 0, 0};
+    mailbox.limits = usual_limits;
     mailbox.pid = process.pid;
     store_release(mailbox.tid, tid);
 }

@@ -12,6 +12,7 @@ namespace sim {
 using nagi::Range;
 
 constexpr uint64_t window_end = uint64_t{1} << 40;
+constexpr nagi_limits usual_limits{~0ULL, ~0ULL, 8 << 20, ~0ULL};
 
 // Linux's own pages.
 class File {

@@ -52,7 +52,7 @@ Space::Space(Job& owner, const nagi_mailbox& first_thread)
     : job(owner), record(nagi::direct<nagi_space_record>(PhysAddr{first_thread.shared})),
       serial(record->serial), handle_(first_thread.space), page_table_(record->page_table)
 {
-    record->limits = {~0ULL, ~0ULL, 8 << 20, ~0ULL};
+    record->limits = usual_limits;
     if (job.limit != 0) {
         record->is_watched = 1;
         record->allowance = record->plenty = 0;
@@ -61,7 +61,6 @@ Space::Space(Job& owner, const nagi_mailbox& first_thread)
 
 void Space::inherit(const Space& parent, bool has_read_only)
 {
-    record->limits = parent.record->limits;
     std::map<const File*, std::shared_ptr<File>> copies;
     for (auto [address, page] : parent.mapped_) {
         if (!page.is_shared) {

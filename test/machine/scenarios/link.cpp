@@ -8,8 +8,6 @@
 namespace sim {
 namespace {
 
-Shadow& own_shadow() { return *linux_kernel.find_shadow(static_cast<int>(call(__NR_gettid))); }
-
 void install_filter(uint32_t number, uint32_t action, uint32_t flags = 0)
 {
     linux_kernel.answers[__NR_seccomp] = -EFAULT;

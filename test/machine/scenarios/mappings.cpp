@@ -62,7 +62,7 @@ SCENARIO(the_heap_follows_the_break, 1)
         store(heap + page_size, 7);
         EQ(call(__NR_brk, heap + 1), heap + 1);
         EQ(try_load(heap + page_size), -SIGSEGV);
-        own_space().record->limits.data = mebibyte;
+        own_shadow().limits().data = mebibyte;
         EQ(call(__NR_brk, heap + 2 * mebibyte), heap + 1);
         EQ(call(__NR_prctl, PR_SET_MM, PR_SET_MM_BRK, heap + 2), 0);
         EQ(call(__NR_brk, 0), heap + 2);
@@ -99,7 +99,7 @@ SCENARIO(locked_memory_is_backed_and_counted, 1)
         const nagi_process_facts facts = inquire(NAGI_INQUIRE_PROCESS).process;
         EQ(facts.locked, facts.mapped);
         EQ(call(__NR_munlockall), 0);
-        own_space().record->limits.locked = page_size;
+        own_shadow().limits().locked = page_size;
         EQ(call(__NR_mlock, pages, 2 * page_size), -ENOMEM);
         EQ(inquire(NAGI_INQUIRE_PROCESS).process.locked, 0);
     });

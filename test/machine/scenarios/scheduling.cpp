@@ -21,7 +21,7 @@ double share_with(nagi_priority second)
     const Time end = now() + 300 * millisecond;
     in_threads(2, [&](unsigned index) {
         if (index == 1)
-            linux_kernel.find_shadow(static_cast<int>(call(__NR_gettid)))->set_priority(second);
+            own_shadow().set_priority(second);
         for (; now() < end; done[index]++)
             compute(500 * microsecond);
     });
