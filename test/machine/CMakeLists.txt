@@ -24,6 +24,9 @@ target_compile_options(machine PRIVATE --coverage -fprofile-update=single)
 target_link_options(machine PRIVATE --coverage LINKER:--undefined=__gcov_dump)
 set_target_properties(machine machine-around machine-scenarios PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+# Never built: it tells the linter how to compile each of those sources by itself.
+add_library(machine-sources OBJECT EXCLUDE_FROM_ALL ${around} ${scenarios})
+
 add_custom_command(OUTPUT faulty-kernel.cpp DEPENDS put-faults-back faults.toml ${kernel} VERBATIM
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/put-faults-back faulty-kernel.cpp ${kernel})
 add_executable(faulty-machine EXCLUDE_FROM_ALL faulty-kernel.cpp)
