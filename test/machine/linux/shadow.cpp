@@ -7,6 +7,17 @@ namespace sim {
 
 using nagi::load_acquire, nagi::store_release;
 
+namespace {
+
+// Linux may take long before a request has its effect, and after.
+void take_a_while()
+{
+    if (one_in(4))
+        pass_time(below(microsecond << below(9)));
+}
+
+} // namespace
+
 void Process::end(int with_status)
 {
     status = status.value_or(with_status);
@@ -62,6 +73,7 @@ void Shadow::call_for_attention(nagi_attention why)
 
 void Shadow::answer(long result)
 {
+    take_a_while();
     is_told_ = false;
     if (has_signal())
         call_for_attention(NAGI_SIGNAL_HELD);
@@ -92,8 +104,7 @@ bool Shadow::take_request()
     }
     if (must_leave())
         return false;
-    if (one_in(4)) // Linux may take long over any request.
-        pass_time(below(microsecond << below(9)));
+    take_a_while();
     request_ = mailbox_->request;
     payload_ = mailbox_->payload;
     return true;
