@@ -76,6 +76,7 @@ conformance: all-packages all workloads
 soak: all-packages all workloads
 	@ninja -C $(BUILD) -j$(JOBS) unit-tests
 	@FUZZ_SECONDS=60 MODEL_CALLS=2 $(run_tests) host/fuzz host/models test/suites/soak.t
+	@NAGI_ROUNDS=20 $(run_tests) host/machine
 
 bench: all-packages all workloads
 	@ninja -C $(BUILD) -j$(JOBS) bench-programs
