@@ -77,6 +77,7 @@ std::vector<Subject> subjects_of(const Projection& projection)
     const Runs runs = load(projection.files);
     const Row labels = labels_of(runs);
     std::vector<Subject> subjects;
+    subjects.reserve(runs.size());
     for (size_t run = 0; run < runs.size(); ++run)
         subjects.push_back({labels[run], noise_of(runs[run]), time_observed(runs[run])});
     return subjects;
