@@ -4,6 +4,14 @@
 # vm: --mem 8192 --append nokaslr
 . "${0%/*}/admin.sh"
 
+# What Linux takes for itself later cannot move, and could land in any GiB. This leaves it 32 MiB of gaps in one place,
+# each too small for the file.
+set_room_aside() {
+    mkdir /run/unmovable && mount -t ramfs unmovable /run/unmovable &&
+        perl -e 'open $file[$_], ">", "/run/unmovable/$_" for 0, 1; syswrite $file[$_ % 2], "x" x 2**18 for 1 .. 256' &&
+        rm /run/unmovable/0
+}
+
 # Fills most of the memory, and keeps 2 MiB of every 256.
 scatter_a_file() {
     mount -t tmpfs -o huge=always,size=6G scattered /mnt && fallocate -l 5632M /mnt/file || return
@@ -17,6 +25,7 @@ read_the_file() {
     for offset in $(seq 0 256 5631); do dd if=/mnt/file bs=1M skip="$offset" count=8B status=none; done | tr -d '\0'
 }
 
+set_room_aside || bail_out 'no room could be set aside'
 scatter_a_file || bail_out 'the file could not be made'
 
 insmod "$module"

@@ -53,12 +53,14 @@ template <class Visit> void for_each_stretch(Visit visit)
     }
 }
 
-inline uint64_t word_at(uint64_t address)
+template <class T> T value_at(uint64_t address)
 {
-    uint64_t word = 0;
+    T value{};
     for_each_stretch([&](const Elf64_Phdr& part, int file) {
         if (address - part.p_paddr < part.p_memsz)
-            EQ(pread(file, &word, sizeof word, part.p_offset + address - part.p_paddr), sizeof word);
+            EQ(pread(file, &value, sizeof value, part.p_offset + address - part.p_paddr), sizeof value);
     });
-    return word;
+    return value;
 }
+
+inline uint64_t word_at(uint64_t address) { return value_at<uint64_t>(address); }

@@ -276,11 +276,22 @@ ROLE(read_a_page)
 
 ROLE(print_own_mailbox)
 {
-    static_assert(offsetof(nagi_mailbox, tid) == offsetof(nagi_mailbox, pid) + sizeof(pid_t));
-    const uint64_t both_ids = getpid() * (1 + (1UL << 32));
-    dprintf(1, "%#lx\n", find_page(map(page), [&](uint64_t frame) {
-                return word_at(frame + offsetof(nagi_mailbox, pid)) == both_ids;
-            }));
+    rlimit stack;
+    OK(getrlimit(RLIMIT_STACK, &stack));
+    const auto has_it = [&](uint64_t frame) {
+        struct alignas(nagi_mailbox) Bytes {
+            char all[page];
+        };
+        const Bytes bytes = value_at<Bytes>(frame);
+        bool found = false;
+        for (size_t at = 0; at + sizeof(nagi_mailbox) <= page; at += alignof(nagi_mailbox)) {
+            const auto& mailbox = *reinterpret_cast<const nagi_mailbox*>(bytes.all + at);
+            found |=
+                mailbox.pid == getpid() && mailbox.tid == gettid() && mailbox.limits.stack == stack.rlim_cur;
+        }
+        return found;
+    };
+    dprintf(1, "%#lx\n", find_page(map(page), has_it));
     idle();
 }
 
