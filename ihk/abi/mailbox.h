@@ -4,6 +4,7 @@
 #define NAGI_ABI_MAILBOX_H
 
 #include "ihk/abi/request.h"
+#include "ihk/abi/space.h"
 
 enum nagi_attention {
     NAGI_SHADOW_WANTED = 1 << 0, /* Linux wants the shadow, which may leave the driver only with a request. */
@@ -83,58 +84,6 @@ static inline __u64 nagi_polling_ns(__u32 failures_in_a_row)
     if (failures_in_a_row < 4)
         return 100000;
     return failures_in_a_row % 32 == 0 ? 400000 : 0;
-}
-
-struct nagi_space_record {
-    __u64 page_table; /* Physical. */
-    __u64 serial;     /* Never used twice, unlike the handle. */
-    __u64 resident;
-    __u64 peak_resident;
-    __u64 page_tables; /* Bytes, as are the others. */
-    __u64 regions;
-
-    /*
-     * What keeps shared pages from counting twice in a job. A child gets all that it shares at its birth, and
-     * whoever leaves a page to others pays for that here, after `resident` has dropped.
-     */
-    __s64 discount;
-
-    /* Written by the driver, while a cgroup limits the process's memory. */
-    __u32 is_watched; /* A fault must look at the allowance, or at far memory. */
-    __s64 allowance;  /* With more charged than this, it must ask. */
-    __s64 plenty;     /* How much may be spent freely to save faults. */
-
-    __u64 watch_changes; /* The LWK raises it whenever a fault that waits for a watcher may go on. */
-
-    /* Linux's, which the driver keeps up to date. */
-    struct nagi_limits limits NAGI_OWN_LINE; /* Its latest thread's, for when Linux makes a stack grow. */
-    __s64 monotonic_offset, boottime_offset; /* Of its time namespace. */
-};
-
-#define NAGI_UNLIMITED (1LL << 62)
-
-static inline __s64 nagi_mapped(const struct nagi_space_record* record)
-{
-    return __atomic_load_n(&record->resident, __ATOMIC_RELAXED) + record->page_tables + record->regions;
-}
-
-/* It may be negative. Summed over a job, it is the memory that the job takes. */
-static inline __s64 nagi_charged(const struct nagi_space_record* record)
-{
-    const __s64 discount = __atomic_load_n(&record->discount, __ATOMIC_ACQUIRE);
-
-    return nagi_mapped(record) - discount;
-}
-
-static inline bool nagi_can_afford(const struct nagi_space_record* record, __s64 bytes)
-{
-    return nagi_charged(record) + bytes <= __atomic_load_n(&record->allowance, __ATOMIC_RELAXED);
-}
-
-/* A fault takes a large page only while there is plenty. */
-static inline bool nagi_can_afford_fault(const struct nagi_space_record* record)
-{
-    return nagi_can_afford(record, record->plenty > 0 ? 2 << 20 : 4 << 10);
 }
 
 #endif

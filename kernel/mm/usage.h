@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ihk/abi/counters.h"
-#include "ihk/abi/mailbox.h"
+#include "ihk/abi/space.h"
 #include "kernel/frames/frames.h"
 
 namespace nagi {
