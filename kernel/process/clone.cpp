@@ -15,7 +15,11 @@ namespace {
 // Pages that Linux has seen cannot be shared, and a few are copied sooner than Linux lets go of them.
 constexpr size_t most_worth_copying = 512 << 10;
 
-void start_thread(Thread& self) { std::ignore = UserPtr<int>(self.tid_to_set).write_if_given(self.tid()); }
+void start_thread(Thread& self)
+{
+    slots::index_ids(self.slot());
+    std::ignore = UserPtr<int>(self.tid_to_set).write_if_given(self.tid());
+}
 
 // The parent's core looks idle while it waits for Linux, so the child starts from the next one.
 Core& core_for_child(const Thread& parent)
@@ -65,6 +69,7 @@ Result<long> spawn(Thread& self, Program& program, const clone_args& arguments, 
     TRY(child.publish(self.allowed_cpus(), core_for_child(self), &self));
 
     const auto tid = self.clone(request, taken);
+    slots::index_ids(slot);
     if (!taken && !forks) {
         slots::with_task(slot, [&](Task& task) {
             if (Thread& thread = Thread::of(task); &thread.program() == &program)

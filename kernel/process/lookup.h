@@ -12,21 +12,18 @@ template <class Visit> bool with_thread_of_job(Thread& self, int tid, Visit visi
         visit(self);
         return true;
     }
-    bool found = false;
-    for (unsigned slot = 0; slot < slots::in_use().size() && !found; slot++) {
-        slots::with_task(slot, [&](Task& task) {
-            Thread& thread = Thread::of(task);
+    return slots::find_by_id(tid, [&](Task& task) {
+        Thread& thread = Thread::of(task);
 
-            // A thread of another process may count in another namespace.
-            const int born_as = thread.tid_known_to_parent();
-            const bool knows_better = born_as == 0 || (&thread.space() == &self.space() && thread.tid() != 0);
-            found = (knows_better ? thread.tid() : born_as) == tid && !thread.is_dismissed() &&
-                    thread.job().index == self.job().index;
-            if (found)
-                visit(thread);
-        });
-    }
-    return found;
+        // A thread of another process may count in another namespace.
+        const int born_as = thread.tid_known_to_parent();
+        const bool knows_better = born_as == 0 || (&thread.space() == &self.space() && thread.tid() != 0);
+        const bool found = (knows_better ? thread.tid() : born_as) == tid && !thread.is_dismissed() &&
+                           thread.job().index == self.job().index;
+        if (found)
+            visit(thread);
+        return found;
+    });
 }
 
 } // namespace nagi

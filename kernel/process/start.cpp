@@ -2,6 +2,7 @@
 
 #include <asm/unistd.h>
 
+#include "kernel/link/slots.h"
 #include "kernel/mm/layout.h"
 #include "kernel/mm/linux_policy.h"
 #include "kernel/process/copies.h"
@@ -69,6 +70,7 @@ Result<void> load(Thread& self)
 // Linux too has only a signal for an exec that fails this late.
 void start_program(Thread& self)
 {
+    slots::index_ids(self.slot());
     self.registers() = arch::Registers::at_entry({}, {});
     arch::set_key_rights(arch::first_key_rights);
     if (!load(self))

@@ -1,6 +1,7 @@
 #include <asm/unistd.h>
 #include <linux/membarrier.h>
 
+#include "kernel/process/lookup.h"
 #include "kernel/process/wait.h"
 #include "kernel/syscall/handlers.h"
 
@@ -12,16 +13,11 @@ void barrier_in(AddressSpace& space) { space.tlb().flush({}); }
 // Only the driver can follow a thread of another process through an exec, and knows its namespace.
 template <class Visit> bool with_sibling(Thread& self, int tid, Visit visit)
 {
-    if (tid == 0 || tid == self.tid()) {
-        visit(self);
-        return true;
-    }
     bool found = false;
-    self.program().for_each_thread([&](Thread& thread) {
-        if (thread.tid() == tid && self.has_sibling(thread)) {
+    with_thread_of_job(self, tid, [&](Thread& thread) {
+        found = &thread == &self || (thread.tid() == tid && self.has_sibling(thread));
+        if (found)
             visit(thread);
-            found = true;
-        }
     });
     return found;
 }
