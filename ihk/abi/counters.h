@@ -31,6 +31,7 @@ struct nagi_core_counters {
     __u64 table_loads;     /* Changes of page table. */
     __u64 bytes_paged_out; /* To far memory. */
     __u64 bytes_paged_in;
+    __u64 trips; /* Requests to Linux, for calls, faults and signals alike. */
 };
 
 /* By system call number. */

@@ -54,7 +54,7 @@ struct Counter {
     const char* help;
 };
 
-extern const std::array<Counter, 13> counters;
+extern const std::array<Counter, 14> counters;
 
 // With `earlier`, the counters show what has happened since.
 std::string as_tables(const Survey& survey, const Survey* earlier);

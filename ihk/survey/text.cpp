@@ -201,7 +201,7 @@ void add_instance(Metrics& metrics, const InstanceSurvey& instance)
 
 } // namespace
 
-const std::array<Counter, 13> counters{{
+const std::array<Counter, 14> counters{{
     {"syscalls", &nagi_core_counters::syscalls, "System calls, forwarded or not."},
     {"forwarded", &nagi_core_counters::forwarded, "System calls that needed Linux."},
     {"faults", &nagi_core_counters::faults, "Exceptions raised by programs."},
@@ -211,6 +211,7 @@ const std::array<Counter, 13> counters{{
     {"linux_interrupts", &nagi_core_counters::linux_interrupts, "Interrupts from Linux."},
     {"shootdowns", &nagi_core_counters::shootdowns, "TLB flushes done for another core."},
     {"switches", &nagi_core_counters::switches, "Switches between threads."},
+    {"trips", &nagi_core_counters::trips, "Requests to Linux, for calls, faults and signals."},
     {"doorbells", &nagi_core_counters::doorbells, "Interrupts sent to Linux."},
     {"linux_wait_ns", &nagi_core_counters::linux_wait_ns, "Time that threads waited for Linux."},
     {"read_bytes", &nagi_core_counters::bytes_read, "Bytes that programs read."},

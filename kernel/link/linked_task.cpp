@@ -23,7 +23,10 @@ void count_call(arch::Registers& registers, nagi_core_record& record)
     }
 }
 
-bool poll(Core& core, const nagi_mailbox& mailbox, uint64_t until)
+} // namespace
+
+// Never inlined, so that a profile tells polling from work.
+[[gnu::noinline]] static bool poll_for_answer(Core& core, const nagi_mailbox& mailbox, uint64_t until)
 {
     for (; arch::cycles() < until && !core.is_crowded(); arch::relax()) {
         for (int look = 0; look < looks_between_pauses; look++) {
@@ -34,8 +37,6 @@ bool poll(Core& core, const nagi_mailbox& mailbox, uint64_t until)
     }
     return false;
 }
-
-} // namespace
 
 LinkedTask::LinkedTask(const Job& job, unsigned slot, uint64_t handle, const nagi_space_record& record)
     : Task(job)
@@ -83,13 +84,15 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     if (load_acquire(mailbox_.shadow_asleep))
         channel::ring_doorbell(core, mailbox_.slot);
     arch::keep_up(core, start, false);
+    core.counters().trips++;
     core.show_progress();
     core.serve(); // Or a proxy that always answers at once could keep Linux's own calls waiting.
     if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE)
         count_call(registers(), core.record());
 
     if (!core.is_crowded()) {
-        const bool answered = poll(core, mailbox_, start + clock::to_cycles(nagi_polling_ns(failed_polls_)));
+        const bool answered =
+            poll_for_answer(core, mailbox_, start + clock::to_cycles(nagi_polling_ns(failed_polls_)));
         failed_polls_ = answered ? 0 : failed_polls_ + 1;
     }
     const Result<long> answer = await_answer();

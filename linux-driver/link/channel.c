@@ -48,12 +48,22 @@ static bool keep_waiting(struct nagi_link *link, const struct nagi_channel_end *
 	return !READ_ONCE(link->dead);
 }
 
+/* Never inlined, so that a profile tells polling from work. */
+static noinline bool nagi_poll_for_result(const struct nagi_call *call)
+{
+	for (int look = 0; look < NAGI_LOOKS_BETWEEN_PAUSES; look++) {
+		if (smp_load_acquire(&call->answered) == call->asked)
+			return true;
+	}
+	return false;
+}
+
 static bool await_answer(struct nagi_link *link, const struct nagi_channel_end *channel)
 {
 	const struct nagi_call *call = &channel->record->channel.call;
 	struct wait wait = start_wait(channel);
 
-	while (smp_load_acquire(&call->answered) != call->asked) {
+	while (!nagi_poll_for_result(call)) {
 		if (!keep_waiting(link, channel, &wait))
 			return false;
 	}

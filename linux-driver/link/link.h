@@ -9,6 +9,8 @@
 
 #include "linux-driver/partition/run.h"
 
+#define NAGI_LOOKS_BETWEEN_PAUSES 512
+
 struct nagi_channel_end {
 	struct nagi_core_record *record;
 	struct mutex call_lock;

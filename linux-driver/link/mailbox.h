@@ -10,8 +10,6 @@
 
 #include "linux-driver/link/endpoint.h"
 
-#define NAGI_LOOKS_BETWEEN_PAUSES 512
-
 /* The bytes of payload that go with a request, and with its answer. */
 static inline size_t nagi_request_size(u32 operation)
 {
@@ -107,7 +105,8 @@ static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
 		endpoint->failed_polls = 0; /* The thread is running, and so can come back soon. */
 }
 
-static inline bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
+/* Never inlined, so that a profile tells polling from work. */
+static noinline __maybe_unused bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
 {
 	const u64 deadline = local_clock() + nagi_polling_ns(endpoint->failed_polls++);
 
