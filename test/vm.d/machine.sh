@@ -70,6 +70,7 @@ describe_machine() {
         # The emulator's TSC is steady but cannot say so, and without it the vDSO has no clock.
         machine+=(-accel tcg -cpu max)
         arguments+=' tsc=reliable'
+        if $paced; then machine+=(-icount shift=0); fi
         # With ERMS, Linux and the C library copy and clear by bytes, which it emulates one at a time.
         $faithful || machine+=(-global x86_64-cpu.erms=off)
     fi
@@ -144,7 +145,9 @@ probe_kvm() {
 
 choose_accelerator() {
     accelerator=${NAGI_VM_ACCEL:-}
-    if [[ $accelerator ]]; then
+    if $paced; then
+        accelerator=tcg
+    elif [[ $accelerator ]]; then
         [[ $accelerator =~ ^(kvm|tcg)$ ]] || die "NAGI_VM_ACCEL is kvm or tcg, not '$accelerator'"
     elif [[ -r /dev/kvm && -w /dev/kvm ]]; then
         with_lock "$cache/vm/probe.lock" probe_kvm "$cache/vm/accelerator-$host_id"
@@ -166,5 +169,5 @@ prepare_machine() {
         "$here"/vm.d/{init,supervise}
     choose_accelerator
     describe_machine "$accelerator"
-    find_plugin
+    $paced || find_plugin
 }

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # The runner's command line.
 
-kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 faithful=false command=()
+kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 faithful=false paced=false
+command=()
 
 # check_number OPTION VALUE LEAST MOST
 check_number() {
@@ -36,6 +37,9 @@ parse_options() {
             show_help && exit
         elif [[ $1 == --faithful ]]; then
             faithful=true
+            shift
+        elif [[ $1 == --paced ]]; then
+            paced=true
             shift
         elif ! [[ ${1%%=*} =~ $known ]]; then
             die "unknown option '$1': see --help"
