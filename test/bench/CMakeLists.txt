@@ -7,7 +7,8 @@ add_library(bench-counter MODULE EXCLUDE_FROM_ALL plugin/counter.cpp)
 set_target_properties(bench-counter PROPERTIES OUTPUT_NAME counter PREFIX "")
 
 add_library(bench-window OBJECT EXCLUDE_FROM_ALL programs/window.cpp)
-add_executable(bench-measure EXCLUDE_FROM_ALL programs/measure.cpp programs/operations.cpp)
+add_executable(bench-measure EXCLUDE_FROM_ALL programs/measure.cpp programs/operations.cpp
+               programs/call_operations.cpp programs/process_operations.cpp)
 set_target_properties(bench-measure PROPERTIES OUTPUT_NAME measure)
 target_link_libraries(bench-measure bench-window)
 
@@ -30,12 +31,16 @@ set_target_properties(bench-dma PROPERTIES OUTPUT_NAME dma)
 target_link_libraries(bench-dma bench-window)
 
 # Through the wrapper, so that configuring needs no MPI.
-set(rank ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/compute-mpi)
-set(rank_inputs ${CMAKE_CURRENT_SOURCE_DIR}/programs/compute-mpi.cpp
-                $<TARGET_OBJECTS:bench-computation> $<TARGET_OBJECTS:bench-window>)
-add_custom_command(OUTPUT ${rank} DEPENDS ${rank_inputs}
-                   COMMAND mpicxx.openmpi -std=c++20 -O2 -Wall -Wextra -Werror -DOMPI_SKIP_MPICXX
-                           -I${PROJECT_SOURCE_DIR} -Wl,--as-needed -o ${rank} ${rank_inputs})
+function(add_rank name)
+    set(rank ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+    set(inputs ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cpp $<TARGET_OBJECTS:bench-window> ${ARGN})
+    add_custom_command(OUTPUT ${rank} DEPENDS ${inputs}
+                       COMMAND mpicxx.openmpi -std=c++20 -O2 -Wall -Wextra -Werror -DOMPI_SKIP_MPICXX
+                               -I${PROJECT_SOURCE_DIR} -Wl,--as-needed -o ${rank} ${inputs})
+    set(ranks ${ranks} ${rank} PARENT_SCOPE)
+endfunction()
+add_rank(compute-mpi $<TARGET_OBJECTS:bench-computation>)
+add_rank(init-mpi)
 
 add_custom_target(bench-programs DEPENDS bench-counter bench-measure bench-halo bench-compute bench-results
-                  bench-dma ${rank})
+                  bench-dma ${ranks})

@@ -1,9 +1,12 @@
 """What is run. A case adds samples of some metrics to a system's Result. rows.py judges them."""
 
+import argparse
 import collections
 import dataclasses
+import math
+from typing import ClassVar
 
-from machines import HELPERS, LWK, PROGRAMS, ROOT, Failure, Shape, partition_mib, quote
+from machines import COMMAND_LIMIT_S, HELPERS, LWK, PROGRAMS, ROOT, Failure, Machine, Shape, partition_mib, quote
 
 MIB = 1 << 20
 
@@ -31,19 +34,26 @@ def by_sample(windows):
 
 
 def join_counts(machine, windows, result):
-    """Adds the plugin's counts to the windows that the program printed."""
+    """Adds the plugin's counts to the windows that the program printed. Returns the plugin's stretches."""
     logged = machine.counted()
     if logged is None:
-        return
+        return []
     counts = [record for record in logged if "cpu" in record]
     if sorted(record["cpu"] for record in counts) != sorted(window["cpu"] for window in windows):
         raise Failure(f"the program printed {len(windows)} windows, and the plugin saw {len(counts)}, or on other CPUs")
     for printed, seen in zip(by_sample(windows), by_sample(counts)):
         for window, count in zip(printed, seen):
             window.update(count)
-    for record in logged:
-        for address, runs in record.get("profile", ()):
+    stretches = [record for record in logged if "profile" in record]
+    for stretch in stretches:
+        for address, runs in stretch["profile"]:
             result.profile[address] += runs
+    return stretches
+
+
+def mpirun(ranks: int) -> list[object]:
+    return ["mpirun.openmpi", "--allow-run-as-root", "-H", f"localhost:{ranks}", "--bind-to", "none", "--mca", "pml",
+            "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", ranks]
 
 
 def check_agreement(windows, result):
@@ -170,9 +180,7 @@ class Silence(Case):
         neighbour = [*on_core(2), *share, PROGRAMS / "measure", 1, 1, 1, 4_000_000_000, "map-64k"]
         program = [*on_core(0), *share, PROGRAMS / "compute"]
         if self.ranks > 1:
-            program = ["mpirun.openmpi", "--allow-run-as-root", "-H", f"localhost:{self.ranks}", "--bind-to", "none",
-                       "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-                       "-np", self.ranks, *share, PROGRAMS / "compute-mpi"]
+            program = [*mpirun(self.ranks), *share, PROGRAMS / "compute-mpi"]
         records = machine.records(f"""
             {quote(*neighbour)} &
             trap 'kill $! || exit; wait' EXIT
@@ -198,16 +206,53 @@ class Workload(Case):
 
     has_profile = True
 
-    def run(self, machine, options, result):
+    def command(self, machine: Machine, length: int) -> list[object]:
         launcher = " ".join(str(word) for word in machine.launcher)
-        command = ["env", f"LAUNCH={launcher}", ROOT / "test/workloads" / self.name]
+        script = ROOT / "test/workloads" / self.name.split("/")[-1]
+        return ["env", f"LAUNCH={launcher}", f"LENGTH={length}", f"TIMEOUT={COMMAND_LIMIT_S}", script]
+
+    def seconds(self, machine: Machine, length: int) -> float:
+        times = machine.run(f"echo $EPOCHREALTIME; {quote(*self.command(machine, length))}; echo $EPOCHREALTIME")
+        return float(times[-1].replace(",", ".")) - float(times[0].replace(",", "."))
+
+    def warm_up(self, machine: Machine) -> None:
+        command = quote(*self.command(machine, 1))
+        if command not in machine.warmed_by:
+            machine.run(command)
+            machine.warmed_by.add(command)
+
+    def run(self, machine, options, result):
         if machine.counts:
-            profile_command(machine, result, *command)
+            profile_command(machine, result, *self.command(machine, 1))
+        else:
+            self.warm_up(machine)
+            result.add(ns=self.seconds(machine, 1) * 1e9)
+
+
+class LongWorkload(Workload):
+    """Runs once on each system. The first finds a length that takes long enough, and the others use the same."""
+
+    has_profile = False
+    lengths: ClassVar[dict[str, int]] = {}
+
+    def lengthen(self, machine: Machine, least_seconds: int) -> float:
+        """The start takes a fixed time, so each guess comes from the last two runs."""
+        shorter, shorter_seconds = 1, self.seconds(machine, 1)
+        length = 3
+        while (seconds := self.seconds(machine, length)) < least_seconds:
+            seconds_a_step = max((seconds - shorter_seconds) / (length - shorter), seconds / length / 10)
+            shorter, shorter_seconds = length, seconds
+            length += math.ceil((1.15 * least_seconds - seconds) / seconds_a_step)
+        self.lengths[self.name] = length
+        return seconds
+
+    def run(self, machine: Machine, options: argparse.Namespace, result: Result) -> None:
+        if result.samples:
             return
-        script = quote(*command)
-        times = machine.run(f"{script}; echo $EPOCHREALTIME; {script} >/dev/null; echo $EPOCHREALTIME")[-2:]
-        start, end = (float(time.replace(",", ".")) for time in times)
-        result.add(ns=(end - start) * 1e9)
+        self.warm_up(machine)
+        length = self.lengths.get(self.name)
+        seconds = self.seconds(machine, length) if length else self.lengthen(machine, options.long_seconds)
+        result.add(ns=seconds * 1e9, length=self.lengths[self.name])
 
 
 class LwkCase(Case):

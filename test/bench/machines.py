@@ -27,6 +27,7 @@ class Shape:
 
     nodes: int = 1
     options: tuple[str, ...] = ()  # For test/vm.
+    paced: bool = False  # While it is counted: polls then last as many instructions as on a real machine.
 
 
 def quote(*words):
@@ -49,6 +50,7 @@ class Machine:
         self.cpus = cpus
         self.counts = plugin_log is not None
         self.launcher = ["mcexec"] if self.on_lwk else [HELPERS / "pin", cpu_list(cpus)]
+        self.warmed_by: set[str] = set()  # Commands whose files are in memory.
         self._shell = shell
         self._plugin_log = plugin_log
         self._nodes = ()
@@ -121,8 +123,9 @@ class Guests:
     systems = ("default", "tuned", LWK)
     can_count = True
 
-    def __init__(self, kernel, faithful=True):
+    def __init__(self, kernel, faithful=True, may_pace=True):
         self.kernel = kernel
+        self.may_pace = may_pace
         self.faithful = faithful
 
     def can_time(self, cores, shape):
@@ -146,6 +149,7 @@ class Guests:
             if counting:
                 plugin = f"-plugin {PROGRAMS}/counter.so,log={log.name}"
                 runner = ["env", "NAGI_VM_ACCEL=tcg", *runner, "--qemu", plugin]
+                options += ["--paced"] * (shape.paced and self.may_pace)
             with shell(*runner, *options, "--", "bash") as guest:
                 machine = Machine(system, guest, cpus, log if counting else None)
                 machine.claim_cpus(set(range(2 + cores)) - set(cpus), range(shape.nodes))
@@ -162,14 +166,14 @@ class ThisMachine:
         self.cpus = cpus
 
     def can_time(self, cores, shape):
-        return cores <= len(self.cpus) and shape == Shape()
+        return cores <= len(self.cpus) and shape.nodes == 1 and not shape.options
 
     def describe(self):
         return f"Linux {os.uname().release}, booted with `{Path('/proc/cmdline').read_text().strip()}`"
 
     @contextlib.contextmanager
     def visit(self, system, cores, counting, shape):
-        assert not counting and shape == Shape()
+        assert not counting and self.can_time(cores, shape)
         cpus = self.cpus[:cores]
         node = next(Path(f"/sys/devices/system/cpu/cpu{cpus[0]}").glob("node[0-9]*")).name.removeprefix("node")
         environment = ["env", f"PATH={BUILD}/bin:{os.environ['PATH']}"]

@@ -4,9 +4,12 @@ import operator
 import statistics
 
 from machines import LWK
+from rows import median
 
 FORMAT_VERSION = 1
 SERVICES = ("far", "pvas", "parallel-io", "devices")
+ALL_CPUS = "Counts on all CPUs"
+APART = ("polls", "trips", "doorbells")
 SIGNS = {operator.le: "<=", operator.lt: "<", operator.ge: ">="}
 
 
@@ -31,12 +34,15 @@ def heading(system):
 
 
 def section_of(row):
+    if row.on_all_cpus:
+        return ALL_CPUS
     return "Services" if row.name.split("/")[0] in SERVICES else "Counts" if row.counted else "Times"
 
 
 def judge(row, systems, results):
     values = {system: row.value(*(results[case, system] for case in row.cases)) for system in systems}
     judged = row.judged(values)
+    apart = {metric: median(results[row.cases[0], LWK], metric) for metric in APART} if row.on_all_cpus else {}
     if any(results[case, system].failure for case in row.cases for system in systems):
         verdict = "FAILED"
     elif judged is None:
@@ -44,10 +50,14 @@ def judge(row, systems, results):
     elif row.limit is None:
         verdict = "-"
     else:
-        verdict = "holds" if row.holds(judged, row.limit) else "MISS"
-    target = f"{'ratio' if row.against_linux else 'LWK'} {SIGNS[row.holds]} {number(row.limit)}"
+        few_trips = row.most_trips is None or apart["trips"] <= row.most_trips
+        verdict = "holds" if row.holds(judged, row.limit) and few_trips else "MISS"
+    subject = "excess" if row.by_excess else "ratio" if row.against_linux else "LWK"
+    target = f"{subject} {SIGNS[row.holds]} {number(row.limit)}"
+    if row.most_trips is not None:
+        target += f", trips <= {row.most_trips}"
     return {"name": row.name, "title": row.title, "section": section_of(row), "unit": row.unit, "values": values,
-            "ratio": judged if row.against_linux else None,
+            "ratio": judged if subject == "ratio" else None, "excess": judged if row.by_excess else None, **apart,
             "target": "-" if row.limit is None else target,
             "verdict": verdict}
 
@@ -84,13 +94,16 @@ def as_text(summary, aligned):
     headings = [heading(system) for system in systems]
     parts = [f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
              f"load average {summary['host']['load_before']:.1f} before the run."]
-    for section in ("Counts", "Times", "Services"):
+    for section in ("Counts", ALL_CPUS, "Times", "Services"):
+        apart = APART if section == ALL_CPUS else ()
         lines = [[row["name"], row["title"], row["unit"], *(number(row["values"][system]) for system in systems),
-                  number(row["ratio"]), row["target"], row["verdict"].replace("MISS", "**MISS**")]
+                  *(number(row[metric]) for metric in apart),
+                  number(row["ratio"]) if row["excess"] is None else f"{row['excess']:+,.0f}",
+                  row["target"], row["verdict"].replace("MISS", "**MISS**")]
                  for row in summary["rows"] if row["section"] == section]
         if lines:
-            parts += [f"## {section}",
-                      table(["Row", "Work", "Unit", *headings, "Ratio", "Target", "Verdict"], lines, aligned)]
+            header = ["Row", "Work", "Unit", *headings, *map(str.capitalize, apart), "Ratio", "Target", "Verdict"]
+            parts += [f"## {section}", table(header, lines, aligned)]
     times = {name: [by_system.get(system, {"samples": {}})["samples"].get("ns") for system in systems]
              for name, by_system in summary["cases"].items()}
     if lines := [[name, *map(spread, columns)] for name, columns in times.items() if any(columns)]:
@@ -102,7 +115,7 @@ def as_text(summary, aligned):
     return "\n\n".join(parts)
 
 
-def profile_as_text(title, hotspots, operations, most=30):
+def profile_as_text(title, hotspots, operations, most):
     total = sum(hotspots.values())
     lines = [f"{title}: {number(total / operations)} instructions for each operation"]
     lines += [f"{number(count / operations):>12} {count / total:6.1%}  {name}"

@@ -5,7 +5,8 @@ import operator
 import statistics
 from typing import Callable
 
-from cases import Case, InCrowd, Launch, LinuxLoad, Operation, OwnMemory, RoundTrip, Silence, Spawn, Workload
+from cases import (Case, InCrowd, Launch, LinuxLoad, LongWorkload, Operation, OwnMemory, RoundTrip, Silence, Spawn,
+                   Workload)
 from machines import LWK, partition_mib
 from sharing import Halo, Paging
 from symbols import shootdown_instructions
@@ -37,6 +38,9 @@ class Row:
     counted: bool = False  # By the plugin, where there is one.
     against_linux: bool = True  # Otherwise the LWK's value itself is held to the limit.
     holds: Callable = operator.le
+    by_excess: bool = False  # The limit is for what the LWK takes more than Linux, and not for their ratio.
+    on_all_cpus: bool = False
+    most_trips: int | None = None
 
     def judged(self, values):
         """The number that the limit is for."""
@@ -44,7 +48,9 @@ class Row:
             return values.get(LWK)
         best = max if self.holds is operator.ge else min
         linux = [value for system, value in values.items() if system != LWK]
-        return quotient(values.get(LWK), best(linux)) if linux and None not in linux else None
+        if not linux or None in (*linux, values.get(LWK)):
+            return None
+        return values[LWK] - best(linux) if self.by_excess else quotient(values[LWK], best(linux))
 
 
 def all_rows(can_count):
@@ -107,15 +113,16 @@ def all_rows(can_count):
     yield growth_row("among", "Map and unmap among 100,000 mappings against 1,000",
                      InCrowd("among-100000", "among-100000", 50), InCrowd("among-1000", "among-1000", 50), 2)
 
-    yield time_row(Operation("write-byte", "write-byte", 2000), "A one-byte write, in a burst", 5, "ns", 1)
-    yield rate_row("read-1m", "read of 1 MiB on tmpfs", 0.9)
-    yield rate_row("write-1m", "write of 1 MiB on tmpfs", 0.9)
+    yield time_row(Operation("write-byte", "write-byte", 2000), "A one-byte write, in a burst", 3, "ns", 1)
+    yield rate_row("read-1m", "read of 1 MiB on tmpfs", 1.0)
+    yield rate_row("write-1m", "write of 1 MiB on tmpfs", 1.0)
     yield rate_row("readv-1m", "process_vm_readv of 1 MiB", 1.0)
     yield time_row(Operation("thread", "thread", 50), "pthread_create and join", 2, "us", 1e3)
     yield time_row(Launch("start/launch", "spawn /bin/true", 5), "Starting /bin/true from Linux", 3, "ms", 1e6)
     yield time_row(Spawn("start/spawn", "spawn /bin/true", 5), "Starting /bin/true from a program", 3, "ms", 1e6)
     for name in ("lammps", "hpcc", "gromacs", "stencil"):
         yield dataclasses.replace(time_row(Workload(name), name, 1.05, "s", 1e9), name=f"workloads/{name}")
+        yield time_row(LongWorkload(f"long/{name}"), f"{name}, made longer", 1, "s", 1e9)
 
     paging, one_table = Paging("far"), Paging("far/one-table", one_table=True)
     yield Row("far/time", "A stencil of twice the memory, against swap to RAM", (paging,),

@@ -2,12 +2,15 @@
 
 import bisect
 import collections
+import functools
 import re
 import subprocess
 
-from machines import BUILD, ROOT
+from machines import BUILD, ROOT, Failure, Machine
 
 IMAGE = BUILD / "lib/nagi/nagi.img"
+LWK_POLL = "nagi::poll_for_answer"
+MODULE_POLLS = ("nagi_poll_for_request", "nagi_poll_for_result")
 
 
 def abi_constant(name):
@@ -46,13 +49,35 @@ def lwk_hotspots(profile, by_line):
     return totals
 
 
-def linux_hotspots(profile, machine):
+@functools.cache
+def linux_symbols(machine: Machine) -> list[tuple[int, str]]:
     """Linux places itself anew at each boot, so its symbols come from the machine that was profiled."""
+    rows = (line.split() for line in machine.run("cat /proc/kallsyms"))
+    return sorted((int(row[0], 16), row[2]) for row in rows if row[1] in "tTwW")
+
+
+def linux_hotspots(profile, machine):
     totals = collections.Counter()
-    addresses = [address for address in profile if address not in LWK_TEXT]
-    if addresses:
-        rows = (line.split() for line in machine.run("cat /proc/kallsyms"))
-        starts, names = zip(*sorted((int(row[0], 16), row[2]) for row in rows if row[1] in "tTwW"))
-        for address in addresses:
-            totals[names[bisect.bisect(starts, address) - 1]] += profile[address]
+    for address in profile:
+        if address not in LWK_TEXT:
+            symbols = linux_symbols(machine)
+            totals[symbols[bisect.bisect(symbols, (address + 1,)) - 1][1]] += profile[address]
     return totals
+
+
+@functools.cache
+def polling_code(machine: Machine) -> frozenset[int]:
+    listing = subprocess.check_output(["nm", "-CS", IMAGE], text=True)
+    spans = [(LWK_POLL, int(start, 16), int(start, 16) + int(size, 16))
+             for start, size in re.findall(rf"^(\w+) (\w+) . {LWK_POLL}\(", listing, re.M)]
+    symbols = linux_symbols(machine)
+    spans += [(name.split(".")[0], start, end) for (start, name), (end, _) in zip(symbols, symbols[1:])
+              if name.split(".")[0] in MODULE_POLLS]
+    if missing := {LWK_POLL, *MODULE_POLLS} - {name for name, _, _ in spans}:
+        raise Failure(f"polls cannot be told from work without the functions {', '.join(sorted(missing))}")
+    return frozenset(address for _, start, end in spans for address in range(start, end))
+
+
+def polling_instructions(profile: list[list[int]], machine: Machine) -> int:
+    code = polling_code(machine) if machine.on_lwk else ()
+    return sum(runs for address, runs in profile if address in code)

@@ -7,6 +7,7 @@ SRC=$(realpath "$(dirname "${BASH_SOURCE[0]}")/src")
 OUT=$(realpath -m "${OUT:-${NAGI_BUILD:-$SRC/../../../build}/test/workloads}")
 MPI=${MPI:-openmpi}
 TIMEOUT=${TIMEOUT:-300}
+LENGTH=${LENGTH:-1}
 INPUT=/dev/null
 read -ra launcher <<<"${LAUNCH:-}"
 read -ra mpiflags <<<"${MPIFLAGS:-}"

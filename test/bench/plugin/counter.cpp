@@ -4,7 +4,8 @@
 //     -plugin counter.so,log=FILE
 //
 // Each window between a CPU's Begin and End marks adds one line of JSON to the log. So does each stretch
-// in which any window was open, with its profile: how often each kernel instruction ran, on all CPUs.
+// in which any window was open: it has each CPU's instructions at user addresses, and a profile of how often
+// each kernel instruction ran, on all CPUs.
 #include "test/bench/marks.h"
 #include "test/bench/plugin/qemu.h"
 
@@ -16,6 +17,7 @@
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -30,27 +32,48 @@ struct Block {
     std::atomic<uint64_t> profiled_runs = 0;
 };
 
+struct UserBlock {
+    uint64_t first, last; // Addresses of instructions.
+    unsigned instructions;
+    bool starts_with_repeat;
+};
+
 struct Counts {
     uint64_t entries = 0;
     uint64_t instructions = 0;
     uint64_t repeats = 0;
 };
 
-// Touched only by that CPU's own thread.
+// Written only by that CPU's own thread.
 struct alignas(64) Cpu {
     Counts counts;
     const Block* previous = nullptr; // Null after user code.
+    uint64_t last_user_address = 0;
+    std::atomic<uint64_t> user_instructions = 0; // In all stretches.
+    uint64_t user_instructions_logged = 0;       // Under the lock, by any thread.
     bool in_window = false;
 };
 
 std::vector<Cpu> cpus;
 std::atomic<unsigned> open_windows = 0;
 
-std::mutex lock; // For the two below.
+std::mutex lock; // For the three below.
 std::deque<Block> blocks;
+std::deque<UserBlock> user_blocks;
 FILE* log_file = nullptr;
 
-void ran_user_block(unsigned index, void*) { cpus[index].previous = nullptr; }
+void ran_user_block(unsigned index, void* data)
+{
+    Cpu& cpu = cpus[index];
+    const UserBlock& block = *static_cast<const UserBlock*>(data);
+    const bool is_further_round = block.starts_with_repeat && cpu.last_user_address == block.first;
+    cpu.previous = nullptr;
+    cpu.last_user_address = block.last;
+    if (!is_further_round && open_windows.load(std::memory_order_relaxed) > 0)
+        cpu.user_instructions.store(cpu.user_instructions.load(std::memory_order_relaxed) +
+                                        block.instructions,
+                                    std::memory_order_relaxed);
+}
 
 void ran_kernel_block(unsigned index, void* data)
 {
@@ -80,10 +103,18 @@ void begin_window(unsigned index, void*)
     cpu.in_window = true;
 }
 
-void log_profile()
+void log_stretch()
 {
     const char* separator = "";
-    fputs("{\"profile\":[", log_file);
+    fputs("{\"user\":[", log_file);
+    for (Cpu& cpu : cpus) {
+        const uint64_t total = cpu.user_instructions.load(std::memory_order_relaxed);
+        fprintf(log_file, "%s%" PRIu64, separator,
+                total - std::exchange(cpu.user_instructions_logged, total));
+        separator = ",";
+    }
+    separator = "";
+    fputs("],\"profile\":[", log_file);
     for (Block& block : blocks) {
         if (block.profiled_runs.load(std::memory_order_relaxed) == 0)
             continue;
@@ -109,7 +140,7 @@ void end_window(unsigned index, void*)
             "{\"cpu\":%u,\"entries\":%" PRIu64 ",\"instructions\":%" PRIu64 ",\"repeats\":%" PRIu64 "}\n",
             index, cpu.counts.entries, cpu.counts.instructions, cpu.counts.repeats);
     if (was_last)
-        log_profile();
+        log_stretch();
     fflush(log_file);
 }
 
@@ -143,8 +174,14 @@ bool is_repeat(Bytes code)
 
 void watch_user_block(QemuBlock* translated)
 {
-    qemu_plugin_register_vcpu_tb_exec_cb(translated, ran_user_block, qemu_reads_no_registers, nullptr);
-    for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++) {
+    const unsigned count = qemu_plugin_tb_n_insns(translated);
+    const QemuInstruction* first = qemu_plugin_tb_get_insn(translated, 0);
+    const QemuInstruction* last = qemu_plugin_tb_get_insn(translated, count - 1);
+    const std::lock_guard guard(lock);
+    UserBlock& block = user_blocks.emplace_back(qemu_plugin_insn_vaddr(first), qemu_plugin_insn_vaddr(last),
+                                                count, is_repeat(bytes_of(first)));
+    qemu_plugin_register_vcpu_tb_exec_cb(translated, ran_user_block, qemu_reads_no_registers, &block);
+    for (size_t i = 0; i < count; i++) {
         QemuInstruction* instruction = qemu_plugin_tb_get_insn(translated, i);
         const Bytes code = bytes_of(instruction);
         if (is_mark(code, Mark::Begin))
@@ -192,7 +229,7 @@ int qemu_plugin_install(QemuPluginId id, const void*, int argument_count, char**
         perror(arguments[0]);
         return 1;
     }
-    cpus.resize(qemu_plugin_n_max_vcpus());
+    cpus = std::vector<Cpu>(qemu_plugin_n_max_vcpus());
     qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
     return 0;
 }

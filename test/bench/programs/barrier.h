@@ -23,8 +23,7 @@ public:
     void wait()
     {
         const uint64_t goal = (arrivals_++ / workers_ + 1) * workers_;
-        while (arrivals_ < goal) {
-        }
+        spin_until([&] { return arrivals_ >= goal; });
     }
 
 private:

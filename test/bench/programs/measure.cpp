@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <err.h>
+#include <string>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <thread>
@@ -33,10 +34,12 @@ void work(const Plan& plan, Barrier& barrier, unsigned process, unsigned thread)
     std::vector<Window> windows(plan.samples + 1);
     const auto operation = plan.kind->make({thread, plan.threads, plan.arguments});
     for (Window& window : windows) {
-        operation->prepare(plan.count);
+        const bool rehearses = &window == &windows.front();
+        const unsigned count = rehearses ? operation->count_to_rehearse(plan.count) : plan.count;
+        operation->prepare(count);
         barrier.wait();
-        window.begin(&window == &windows.front() ? Window::Rehearsal : Window::Measurement);
-        operation->run(plan.count);
+        window.begin(rehearses ? Window::Rehearsal : Window::Measurement);
+        operation->run(count);
         window.end();
         barrier.wait();
         operation->clean_up();
@@ -54,22 +57,29 @@ void run_process(const Plan& plan, Barrier& barrier, unsigned process)
     work(plan, barrier, process, 0);
 }
 
+const OperationKind& find_kind(std::string_view name)
+{
+    std::string known;
+    for (const auto family : {basic_operations, call_operations, process_operations}) {
+        for (const OperationKind& kind : family) {
+            if (kind.name == name)
+                return kind;
+            known.append(" ").append(kind.name);
+        }
+    }
+    fprintf(stderr, "usage: measure PROCESSES THREADS SAMPLES COUNT OPERATION [ARGUMENT...]\noperations:%s\n",
+            known.c_str());
+    exit(2);
+}
+
 Plan parse_plan(int argc, char** argv)
 {
-    const std::string_view name = argc > 5 ? argv[5] : "";
-    const auto kind = std::ranges::find(operation_kinds, name, &OperationKind::name);
-    if (kind == operation_kinds.end()) {
-        fputs("usage: measure PROCESSES THREADS SAMPLES COUNT OPERATION [ARGUMENT...]\noperations:", stderr);
-        for (const OperationKind& known : operation_kinds)
-            fprintf(stderr, " %s", known.name.data());
-        fputs("\n", stderr);
-        exit(2);
-    }
+    const OperationKind& kind = find_kind(argc > 5 ? argv[5] : "");
     return {parse_count(argv[1]),
             parse_count(argv[2]),
             parse_count(argv[3]),
             parse_count(argv[4]),
-            &*kind,
+            &kind,
             argv + 6};
 }
 

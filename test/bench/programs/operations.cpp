@@ -9,9 +9,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -42,15 +40,6 @@ void touch(volatile char* start, size_t size)
 }
 
 char* filled_buffer(size_t size) { return static_cast<char*>(memset(map(size), 'x', size)); }
-
-// An operation whose every round is `Self::once`.
-template <class Self> class Repeated : public Operation {
-    void run(unsigned count) final
-    {
-        while (count--)
-            static_cast<Self*>(this)->once();
-    }
-};
 
 template <long number> struct BareCall : Repeated<BareCall<number>> {
     explicit BareCall(const Place&) {}
@@ -206,41 +195,6 @@ struct ReadOtherProcess : Repeated<ReadOtherProcess> {
     }
 };
 
-struct CreateAndJoin : Repeated<CreateAndJoin> {
-    explicit CreateAndJoin(const Place&) {}
-    static void* do_nothing(void*) { return nullptr; }
-    void once()
-    {
-        pthread_t thread;
-        errno = pthread_create(&thread, nullptr, do_nothing, nullptr);
-        require(errno == 0 && pthread_join(thread, nullptr) == 0, "pthread_create");
-    }
-};
-
-struct SpawnAndWait : Repeated<SpawnAndWait> {
-    char** const command;
-
-    explicit SpawnAndWait(const Place& place) : command(place.arguments)
-    {
-        if (!command[0])
-            errx(2, "spawn takes a program's path and its arguments");
-    }
-    void once()
-    {
-        pid_t child;
-        int status;
-        errno = posix_spawn(&child, command[0], nullptr, nullptr, command, environ);
-        require(errno == 0 && waitpid(child, &status, 0) == child, command[0]);
-        if (status != 0)
-            errx(1, "%s ended with wait status %#x", command[0], status);
-    }
-};
-
-template <class Kind> std::unique_ptr<Operation> make(const Place& place)
-{
-    return std::make_unique<Kind>(place);
-}
-
 constexpr OperationKind kinds[] = {
     {"getpid", make<BareCall<SYS_getpid>>},
     {"yield", make<BareCall<SYS_sched_yield>>},
@@ -255,12 +209,10 @@ constexpr OperationKind kinds[] = {
     {"read-1m", make<TransferOnTmpfs<pread>>},
     {"write-1m", make<TransferOnTmpfs<pwrite>>},
     {"readv-1m", make<ReadOtherProcess>},
-    {"thread", make<CreateAndJoin>},
-    {"spawn", make<SpawnAndWait>},
 };
 
 } // namespace
 
-constinit const std::span<const OperationKind> operation_kinds = kinds;
+constinit const std::span<const OperationKind> basic_operations = kinds;
 
 } // namespace bench

@@ -18,9 +18,19 @@ struct Place {
 class Operation {
 public:
     virtual ~Operation() = default;
+    virtual unsigned count_to_rehearse(unsigned count) const { return count; }
     virtual void prepare(unsigned /*count*/) {}
     virtual void run(unsigned count) = 0;
     virtual void clean_up() {}
+};
+
+// An operation whose every round is `Self::once`.
+template <class Self> class Repeated : public Operation {
+    void run(unsigned count) final
+    {
+        while (count--)
+            static_cast<Self*>(this)->once();
+    }
 };
 
 struct OperationKind {
@@ -28,6 +38,11 @@ struct OperationKind {
     std::unique_ptr<Operation> (*make)(const Place&);
 };
 
-extern const std::span<const OperationKind> operation_kinds;
+template <class Kind> std::unique_ptr<Operation> make(const Place& place)
+{
+    return std::make_unique<Kind>(place);
+}
+
+extern const std::span<const OperationKind> basic_operations, call_operations, process_operations;
 
 } // namespace bench

@@ -78,10 +78,12 @@ void Window::print(unsigned operations) const
     char counters[256] = "null";
     if (on_lwk_)
         snprintf(counters, sizeof counters,
-                 R"({"syscalls":%llu,"forwarded":%llu,"faults":%llu,"interrupts":%llu,"shootdowns":%llu})",
+                 R"({"syscalls":%llu,"forwarded":%llu,"faults":%llu,"interrupts":%llu,"shootdowns":%llu,)"
+                 R"("trips":%llu,"doorbells":%llu})",
                  after_.syscalls - before_.syscalls, after_.forwarded - before_.forwarded,
                  after_.faults - before_.faults, after_.interrupts - before_.interrupts,
-                 after_.shootdowns - before_.shootdowns);
+                 after_.shootdowns - before_.shootdowns, after_.trips - before_.trips,
+                 after_.doorbells - before_.doorbells);
     dprintf(STDOUT_FILENO, "{\"cpu\":%d,\"operations\":%u,\"ns\":%" PRIu64 ",\"lwk\":%s}\n", cpu_, operations,
             end_ns_ - start_ns_, counters);
 }

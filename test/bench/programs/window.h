@@ -18,6 +18,13 @@ unsigned parse_count(const char* text);
 // The plugin counts by CPU, so a window must stay on one. `index` counts within the affinity mask.
 void pin_to_allowed_cpu(unsigned index);
 
+// It pauses, so that an emulator can turn to the CPU that is waited for.
+template <class Condition> void spin_until(Condition holds)
+{
+    while (!holds())
+        __builtin_ia32_pause();
+}
+
 class Window {
 public:
     // A rehearsal runs the same code, so that its pages are present, but the plugin does not see it.
