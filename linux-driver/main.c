@@ -11,12 +11,14 @@
  *   memory     a window's lock, a mirror's lock
  *   link       a remote's call_lock, all_calls_lock, a channel's call_lock
  *
- * Reclaim takes a mirror's lock and the link's, so nothing allocates under them.
+ * Reclaim takes a mirror's lock and the link's, so no allocation under them may wait.
  */
 #include <linux/module.h>
 
 #include "linux-driver/job/boot.h"
 #include "linux-driver/machine/machine.h"
+#include "linux-driver/memory/housekeeping.h"
+#include "linux-driver/memory/mirror.h"
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/power.h"
@@ -27,9 +29,14 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ nagi_machine_init, nagi_machine_exit },	{ nagi_cpus_init, nagi_cpus_exit },
-	{ nagi_power_init, nagi_power_exit },		{ nagi_jobs_init, nagi_jobs_exit },
-	{ nagi_bad_memory_init, nagi_bad_memory_exit }, { nagi_devices_init, nagi_devices_exit },
+	{ nagi_machine_init, nagi_machine_exit },
+	{ nagi_cpus_init, nagi_cpus_exit },
+	{ nagi_power_init, nagi_power_exit },
+	{ nagi_jobs_init, nagi_jobs_exit },
+	{ nagi_housekeeping_init, nagi_housekeeping_exit },
+	{ nagi_mirrors_init, nagi_mirrors_exit },
+	{ nagi_bad_memory_init, nagi_bad_memory_exit },
+	{ nagi_devices_init, nagi_devices_exit },
 };
 
 static void exit_parts(unsigned int count)

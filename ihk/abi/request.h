@@ -15,7 +15,7 @@ enum nagi_operation {
     NAGI_CLONE,        /* payload.clone -> the child's tid */
     NAGI_EXECUTE,      /* Arguments as for execveat. */
     NAGI_EXIT,         /* (status): the thread's last request. */
-    NAGI_MAP,          /* Arguments as for mmap, and enum nagi_map_option as `number`. */
+    NAGI_MAP,          /* Arguments as for mmap, and the shift of the file's pages as `number`. */
     NAGI_TRACE,        /* The call just made, and payload.trace. */
     NAGI_DUMP_CORE,    /* (start, end, PROT_ bits, flags) shows a range in the dump. () ends the process. */
     NAGI_SEGMENT_SIZE, /* (System V id) -> bytes */
@@ -27,7 +27,7 @@ enum nagi_operation {
     NAGI_INSTALL_FILTER, /* (flags, instructions, count): gives Linux its copy of a seccomp filter. */
 
     /* Served inside the driver. */
-    NAGI_RESOLVE = 64, /* (address, write) -> payload.mirror */
+    NAGI_RESOLVE = 64, /* (address, enum nagi_resolve_option, a frame for the list) -> payload.mirror */
     NAGI_WITHDRAW,     /* (start, end) and payload.frames -> the frames that are free to use. */
     NAGI_SHOW_WINDOW,  /* (start, end, PROT_ bits): put the window over the range. */
     NAGI_MEND_WINDOW,  /* (start, end) -> 1 if a failed call had left a hole there, which is now window. */
@@ -75,10 +75,7 @@ struct nagi_limits {
  * Linux rounds a mapping up to its file's pages. If those are not of the size that the LWK expects, nothing
  * is mapped, and the answer is their shift, which no address can be.
  */
-enum nagi_map_option {
-    NAGI_MAP_PAGE_SHIFT = 0xff,
-    NAGI_MAP_KEEP_IN_PLACE = 0x100,
-};
+#define NAGI_MOST_PAGE_SHIFT 0xff
 
 enum nagi_region_flag {
     NAGI_REGION_MIRROR = 1 << 0, /* Linux's memory. Otherwise it is the LWK's, private and anonymous. */
@@ -237,17 +234,24 @@ struct nagi_seen_frames {
  */
 #define NAGI_PAGING_REFUSALS 2
 
-#define NAGI_MIRROR_PAGES 64
+enum nagi_resolve_option {
+    NAGI_RESOLVE_FOR_WRITE = 1 << 0,
+    NAGI_RESOLVE_AHEAD = 1 << 1, /* Linux may allocate shared memory before it is touched. */
+};
+
+/* The list has a word for each page: its physical address with these two flags, or zero. */
 #define NAGI_MIRROR_PRESENT 1ULL
 #define NAGI_MIRROR_WRITABLE 2ULL
+
+/* The pages lie in one aligned block of so many. */
+#define NAGI_MIRROR_PAGES 512
 
 struct nagi_mirror_pages {
     __u64 revocations; /* The pages hold only if the LWK has served this many NAGI_REVOKE, no more. */
     __u64 start;
     __u32 count;
     __u32 executable;
-    __u64 cache_mode;               /* Bits for a page table entry. */
-    __u64 pages[NAGI_MIRROR_PAGES]; /* Physical addresses, with the two flags above. */
+    __u64 cache_mode; /* Bits for a page table entry. */
 };
 
 struct nagi_trace {

@@ -16,9 +16,6 @@ namespace {
 // Each line is a Change. The number is the version of this format.
 constexpr char journal[] = "/run/nagi/settings-1";
 
-// Each page that Linux moves under a job would interrupt the job's cores.
-constexpr char compaction[] = "/proc/sys/vm/compact_unevictable_allowed";
-
 // Linux's CPUs meet at a broadcast machine check, and panic if none of them has seen its cause. A reserved
 // core may be the only one that has. With zero each judges alone, as for a local machine check.
 constexpr char machine_check_meeting[] = "/sys/devices/system/machinecheck/machinecheck0/monarch_timeout";
@@ -90,7 +87,6 @@ void prepare_linux()
 {
     restore_linux(); // In case a command was killed before it could.
     record_topology();
-    set(compaction, "0");
     set(machine_check_meeting, "0");
     set_mode(microcode_reload, 0);
 }

@@ -25,8 +25,9 @@ public:
 
     // The requests that carry a record (requests.cpp). See enum nagi_operation. What a pointer leads to holds
     // until the next request, and a fault makes one too.
-    Result<const nagi_mirror_pages*> borrow_pages(UserAddr address, Access access);
-    Result<void> withdraw(Range shown, nagi_frames& batch);
+    Result<const nagi_mirror_pages*> borrow_pages(UserAddr address, uint64_t how, PhysAddr list);
+    nagi_frames& batch_to_withdraw() { return mailbox_.payload.frames; } // The answer takes its place.
+    Result<void> withdraw(Range shown);
     Result<std::optional<nagi_segment>> find_mapping(Range range);
     Result<void> await_page(const nagi_user_fault& fault);
     Result<std::array<uint8_t, NAGI_MAX_NODES>> fetch_weights();

@@ -2,28 +2,16 @@
 #include "kernel/link/linked_task.h"
 
 namespace nagi {
-namespace {
 
-void copy_batch(nagi_frames& to, const nagi_frames& from)
+Result<const nagi_mirror_pages*> LinkedTask::borrow_pages(UserAddr address, uint64_t how, PhysAddr list)
 {
-    to.count = from.count;
-    std::copy_n(from.frames, from.count, to.frames);
-}
-
-} // namespace
-
-Result<const nagi_mirror_pages*> LinkedTask::borrow_pages(UserAddr address, Access access)
-{
-    TRY(ask(NAGI_RESOLVE, {raw(address), access == Access::Write}));
+    TRY(ask(NAGI_RESOLVE, {raw(address), how, raw(list)}));
     return &mailbox_.payload.mirror;
 }
 
-Result<void> LinkedTask::withdraw(Range shown, nagi_frames& batch)
+Result<void> LinkedTask::withdraw(Range shown)
 {
-    copy_batch(mailbox_.payload.frames, batch);
-    TRY(ask(NAGI_WITHDRAW, {raw(shown.start), raw(shown.end)}));
-    copy_batch(batch, mailbox_.payload.frames);
-    return {};
+    return ask(NAGI_WITHDRAW, {raw(shown.start), raw(shown.end)}).error();
 }
 
 Result<std::optional<nagi_segment>> LinkedTask::find_mapping(Range range)

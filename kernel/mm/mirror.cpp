@@ -2,32 +2,54 @@
 #include "kernel/mm/pages.h"
 
 namespace nagi {
+namespace {
 
-Result<void> Pages::install(const nagi_mirror_pages& mirrored)
+// An entry that is there has the same frame, or it is about to be revoked. It may only gain rights.
+void map_lent_pages(EntrySlot* slot, std::span<const uint64_t> list, Rights rights, uint64_t cache_mode)
+{
+    const Entry for_reading = Entry::mirror({}, rights.without_write(), cache_mode).written();
+    const Entry for_writing = Entry::mirror({}, rights, cache_mode).written();
+    for (const uint64_t found : list) {
+        if (found & NAGI_MIRROR_WRITABLE)
+            slot->store(for_writing.at(PhysAddr{align_down(found)}));
+        else if (found != 0 && slot->load().empty())
+            slot->store(for_reading.at(PhysAddr{align_down(found)}));
+        slot++;
+    }
+}
+
+} // namespace
+
+Result<void> Pages::install(const nagi_mirror_pages& lent, const uint64_t* list)
 {
     // Linux has taken pages back since it looked, perhaps these. The fault will come again.
-    if (mirrored.revocations != revocations_)
+    if (lent.revocations != revocations_)
         return {};
-    const Region* region = nullptr;
-    for (unsigned page = 0; page < mirrored.count; page++) {
-        const UserAddr address = UserAddr{mirrored.start} + page * page_size;
-        const uint64_t found = mirrored.pages[page];
-        // A SYSCALL at the very end of the last page would return to an address that is not canonical.
-        if (!(found & NAGI_MIRROR_PRESENT) || address >= arch::user_limit)
-            continue;
-        if (!region || !region->range.contains(address))
-            region = regions.tree().containing(address);
-        if (region ? region->has_frames() || region->rights.none() : address < bounds.end)
-            continue;
-        const uint32_t by_linux =
-            (found & NAGI_MIRROR_WRITABLE ? PROT_WRITE : 0) | (mirrored.executable ? PROT_EXEC : 0);
-        const Rights rights{PROT_READ |
-                            (region ? (by_linux | ~Rights::all) & region->rights.bits : by_linux)};
 
-        // An entry that is there has the same frame, or it would have been revoked. It may only gain rights.
-        EntrySlot& slot = *TRY(table.prepare(address, PageSize::Small));
-        if (slot.load().empty() || rights.writable())
-            slot.exchange(Entry::mirror(PhysAddr{align_down(found)}, rights, mirrored.cache_mode).written());
+    // A SYSCALL at the very end of the last page would return to an address that is not canonical.
+    const Range all = Range::at(UserAddr{lent.start}, lent.count * page_size) & Range{{}, arch::user_limit};
+    const uint32_t by_linux = PROT_READ | PROT_WRITE | (lent.executable ? PROT_EXEC : 0);
+    const auto map = [&](Range part, Rights rights) -> Result<void> {
+        map_lent_pages(TRY(table.prepare(part.start, PageSize::Small)),
+                       {list + (part.start - all.start) / page_size, part.size() / page_size}, rights,
+                       lent.cache_mode);
+        return {};
+    };
+    for (UserAddr at = all.start; at < all.end;) {
+        const Region* const region = regions.tree().first_ending_above(at);
+        if (region && region->range.contains(at)) {
+            if (!region->has_frames() && !region->rights.none())
+                TRY(map(Range{at, all.end} & region->range,
+                        {PROT_READ | ((by_linux | ~Rights::all) & region->rights.bits)}));
+            at = region->range.end;
+        } else {
+            // Above the window, what no region describes is the proxy's.
+            const Range hole{std::max(at, bounds.end),
+                             region ? std::min(region->range.start, all.end) : all.end};
+            if (hole.start < hole.end)
+                TRY(map(hole, {by_linux}));
+            at = hole.end;
+        }
     }
     return {};
 }

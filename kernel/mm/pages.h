@@ -97,7 +97,7 @@ public:
     Result<void> fill(UserAddr address, uint64_t how, const void* contents); // enum nagi_filling
 
     // The mirror (mirror.cpp).
-    Result<void> install(const nagi_mirror_pages& mirrored);
+    Result<void> install(const nagi_mirror_pages& lent, const uint64_t* list);
     void revoke(Range range);
 
     // Changes of layout (pages.cpp). Call prepare() first: it makes the range's ends the ends of pages.

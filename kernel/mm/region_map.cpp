@@ -123,7 +123,6 @@ void RegionMap::count(const Attributes& attributes, size_t bytes)
     totals_.stack += attributes.is_stack() ? bytes : 0;
     totals_.locked += attributes.has(NAGI_REGION_LOCKED) ? bytes : 0;
     totals_.huge += attributes.has(NAGI_REGION_HUGETLB) ? bytes : 0;
-    totals_.mirrored += attributes.has_frames() ? 0 : bytes;
 }
 
 } // namespace nagi

@@ -11,7 +11,7 @@ public:
 
     // Bytes of address space.
     struct Totals {
-        size_t mapped, peak_mapped, data, stack, locked, mirrored, huge;
+        size_t mapped, peak_mapped, data, stack, locked, huge;
     };
 
     RegionMap() = default;

@@ -104,10 +104,10 @@ void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen)
 
 [[gnu::noinline]] Result<void> withdraw_seen(MemoryTask& self, Removed& removed)
 {
-    nagi_frames batch;
+    nagi_frames& batch = self.batch_to_withdraw();
     do {
         fill_batch(batch, removed.seen);
-        if (const auto answer = self.withdraw(std::exchange(removed.shown, {}), batch); !answer) {
+        if (const auto answer = self.withdraw(std::exchange(removed.shown, {})); !answer) {
             const auto pages = self.space().pages.lock();
             while (batch.count > 0)
                 pages->withheld.push(pop(batch));

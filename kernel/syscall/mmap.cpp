@@ -1,6 +1,5 @@
 #include <asm/unistd.h>
 
-#include "kernel/mm/backing/keeping.h"
 #include "kernel/mm/layout.h"
 #include "kernel/syscall/handlers.h"
 
@@ -84,23 +83,18 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
     Range range = TRY(choose_range(self.space(), request));
     TRY(layout::check_limits(self, range, request.attributes));
     const Rights rights = request.attributes.rights;
-    const unsigned options = std::countr_zero(request.unit()) |
-                             (should_keep_in_place(self.space(), range.size()) ? NAGI_MAP_KEEP_IN_PLACE : 0);
+    const unsigned shift = std::countr_zero(request.unit());
     const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | MAP_32BIT);
     Arguments arguments{raw(range.start), range.size(), rights.for_mirror(), flags | MAP_FIXED, file, offset};
-    auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
-    if (mapped.error() == Errno::Again && (flags & MAP_LOCKED)) {
-        stop_keeping_in_place(self);
-        mapped = layout::map_in_proxy(self, range, NAGI_MAP, options, arguments);
-    }
-    if (mapped && mapped.take() <= NAGI_MAP_PAGE_SHIFT)
+    auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, shift, arguments);
+    if (mapped && mapped.take() <= NAGI_MOST_PAGE_SHIFT)
         return mapped;
 
     // Some files, such as an io_uring, insist on choosing the address. That lies above the window.
     if (mapped.error() == Errno::Invalid && !request.is_fixed()) {
         arguments[0] = 0;
         arguments[3] = flags;
-        mapped = self.ask(NAGI_MAP, arguments, options);
+        mapped = self.ask(NAGI_MAP, arguments, shift);
     }
     range = Range::at(UserAddr{static_cast<uint64_t>(TRY(mapped))}, range.size());
     if (!is_aligned(range.start) || raw(range.start) < NAGI_WINDOW_START ||
@@ -113,11 +107,11 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
 Result<long> map_mirror(Thread& self, MapRequest request, uint64_t file, uint64_t offset)
 {
     const long answer = TRY(try_to_mirror(self, request, file, offset));
-    if (answer > NAGI_MAP_PAGE_SHIFT)
+    if (answer > NAGI_MOST_PAGE_SHIFT)
         return answer;
     TRY(use_pages(request, answer));
     const long address = TRY(try_to_mirror(self, request, file, offset));
-    return address > NAGI_MAP_PAGE_SHIFT ? Result<long>(address) : Errno::Invalid;
+    return address > NAGI_MOST_PAGE_SHIFT ? Result<long>(address) : Errno::Invalid;
 }
 
 // It lets go of the layout lock as soon as nothing can fail.

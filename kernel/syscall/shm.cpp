@@ -2,7 +2,6 @@
 #include <asm/unistd.h>
 #include <sys/shm.h>
 
-#include "kernel/mm/backing/keeping.h"
 #include "kernel/mm/layout.h"
 #include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
@@ -54,7 +53,6 @@ Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags)
     TRY(layout::map_in_proxy(self, range, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(range.start), flags | SHM_REMAP}));
     TRY(layout::map(self, range, attributes));
-    keep_in_place(self, range);
     return raw(range.start);
 }
 

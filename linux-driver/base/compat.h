@@ -19,10 +19,29 @@
 #if NAGI_HAVE_FILELOCK_HEADER
 #include <linux/filelock.h>
 #endif
-#if NAGI_HAVE_FOLIO_BATCH_HEADER
-#include <linux/folio_batch.h>
+#if NAGI_HAVE_LEAFOPS_HEADER
+#include <linux/leafops.h>
 #else
-#include <linux/pagevec.h>
+#include <linux/swap.h>
+#include <linux/swapops.h>
+#endif
+
+#if NAGI_HAVE_YOUNG_IS_BOOL
+#define nagi_young_t bool
+#else
+#define nagi_young_t int
+#endif
+
+/* The arguments of the tracepoints around a migration. */
+#if NAGI_HAVE_MIGRATE_REASON_ENUM
+#define nagi_reason_t enum migrate_reason
+#else
+#define nagi_reason_t int
+#endif
+#if NAGI_HAVE_FIVE_MIGRATION_COUNTS
+#define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e
+#else
+#define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e, ulong f
 #endif
 
 #if !NAGI_HAVE_SYSTEM_DFL_WQ
@@ -51,19 +70,13 @@ static inline void nagi_eventfd_signal(struct eventfd_ctx *event)
 #endif
 }
 
-/* Empties this CPU's batches of new pages, and then of newly locked ones, as a side effect. */
-static inline void nagi_drain_page_batches(void)
+/* Whether the entry stands for a page that Linux has begun to migrate. */
+static inline bool nagi_entry_is_moving(pte_t entry)
 {
-#if NAGI_HAVE_FOLIO_BATCH_HEADER || NAGI_HAVE_FOLIO_BATCH_RELEASE
-	struct folio_batch none;
-
-	folio_batch_init(&none);
-	__folio_batch_release(&none);
+#if NAGI_HAVE_LEAFOPS_HEADER
+	return softleaf_is_migration(softleaf_from_pte(entry));
 #else
-	struct pagevec none;
-
-	pagevec_init(&none);
-	__pagevec_release(&none);
+	return is_swap_pte(entry) && is_migration_entry(pte_to_swp_entry(entry));
 #endif
 }
 

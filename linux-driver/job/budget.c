@@ -30,6 +30,8 @@ static void publish(struct nagi_space *space, const struct nagi_headroom *headro
 			   headroom->is_limited || (space->job->flags & NAGI_JOB_FAR_MEMORY));
 	}
 	WRITE_ONCE(space->budget.is_limited, headroom->is_limited);
+	nagi_loans_limit_keeping(&space->mirror.loans,
+				 headroom->is_limited ? headroom->kept : NAGI_UNLIMITED);
 	nagi_leave(&space->lwk->link, token);
 }
 

@@ -3,7 +3,6 @@
 
 #include <linux/anon_inodes.h>
 #include <linux/delay.h>
-#include <linux/module.h>
 
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/exec.h"
@@ -74,35 +73,21 @@ void nagi_space_end_if_unbound(struct nagi_space *space)
 	mutex_unlock(&space->life_lock);
 }
 
-/* Removing the notifier waits for its callback, so the module outlives that. */
-static void unbind(struct work_struct *work)
+static void end_with_proxy(struct nagi_mirror *mirror)
 {
-	struct nagi_space *space = container_of(work, struct nagi_space, unbind_work);
+	struct nagi_space *space = container_of(mirror, struct nagi_space, mirror);
 
-	mmu_interval_notifier_remove(&space->mirror.notifier);
-	nagi_space_put(space);
-}
-
-static bool invalidate(struct mmu_interval_notifier *notifier,
-		       const struct mmu_notifier_range *range, unsigned long sequence)
-{
-	struct nagi_space *space = container_of(notifier, struct nagi_space, mirror.notifier);
-
-	if (!mmu_notifier_range_blockable(range))
-		return false;
-	if (range->event != MMU_NOTIFY_RELEASE) {
-		nagi_mirror_invalidate(&space->mirror, range->start, range->end, sequence);
-		return true;
-	}
 	mutex_lock(&space->life_lock);
 	end_locked(space);
 	mutex_unlock(&space->life_lock);
-	queue_work(nagi_workqueue, &space->unbind_work);
-	module_put(THIS_MODULE);
-	return true;
 }
 
-static const struct mmu_interval_notifier_ops notifier_operations = { .invalidate = invalidate };
+static void untie(struct nagi_mirror *mirror)
+{
+	nagi_space_put(container_of(mirror, struct nagi_space, mirror));
+}
+
+static const struct nagi_mirror_ops mirror_operations = { .end = end_with_proxy, .forget = untie };
 
 int nagi_space_tie(struct nagi_space *space)
 {
@@ -111,13 +96,9 @@ int nagi_space_tie(struct nagi_space *space)
 	lockdep_assert_held(&space->life_lock);
 	if (space->mm || space->ended)
 		return -EBUSY;
-	err = nagi_allocation_fails()
-		      ? -ENOMEM
-		      : mmu_interval_notifier_insert(&space->mirror.notifier, current->mm, 0,
-						     TASK_SIZE_MAX, &notifier_operations);
+	err = nagi_mirror_attach(&space->mirror);
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
-	__module_get(THIS_MODULE);
 	kref_get(&space->references);
 	WRITE_ONCE(space->mm, current->mm);
 	return 0;
@@ -149,12 +130,11 @@ struct file *nagi_space_create(struct nagi_job *job, const struct file_operation
 	space->lwk = job->lwk;
 	nagi_remote_init(&space->remote, &job->lwk->link, &job->cores, job->first_core);
 	nagi_window_init(&space->window, file, &space->remote, &nagi_space_window_ops);
-	nagi_mirror_init(&space->mirror, &space->remote);
+	nagi_mirror_init(&space->mirror, &space->remote, &mirror_operations);
 	mutex_init(&space->life_lock);
 	mutex_init(&space->shadows_lock);
 	init_completion(&space->adopted);
 	INIT_LIST_HEAD(&space->shadows);
-	INIT_WORK(&space->unbind_work, unbind);
 	xa_init_flags(&space->watchers, XA_FLAGS_ALLOC1);
 	nagi_review_init(space);
 

@@ -14,6 +14,7 @@ struct survey {
 	s64 promised; /* Allowances that are not used yet. */
 	struct nagi_space *largest;
 	s64 size_of_largest;
+	unsigned int space_count;
 	bool has_dying;
 };
 
@@ -40,6 +41,7 @@ static void add_space(struct survey *survey, struct nagi_space *space, bool is_a
 	}
 	if (!READ_ONCE(space->lwk->link.dead))
 		survey->on_lwk += space->budget.charged - space->budget.untouched;
+	survey->space_count++;
 	survey->has_dying |= nagi_is_dying(space);
 	nagi_leave(&space->lwk->link, token);
 }
@@ -51,13 +53,10 @@ static struct survey survey_of(struct mem_cgroup *cgroup, const struct nagi_spac
 	struct nagi_account *account;
 	struct nagi_space *space;
 
-	for_each_member(space, cgroup) {
+	for_each_member(space, cgroup)
 		add_space(&survey, space, space == asker);
-		/* A proxy locks its files for silence, where Linux would have dropped them. */
-		usage.locked -= PFN_PHYS(get_mm_counter(space->mm, MM_FILEPAGES));
-	}
 	survey.on_lwk = max(survey.on_lwk, 0LL);
-	survey.on_linux = usage.anonymous + max(usage.locked, 0LL);
+	survey.on_linux = usage.anonymous + usage.locked;
 	list_for_each_entry(account, &nagi_accounts, link) {
 		if (nagi_cgroup_contains(cgroup, account->cgroup)) {
 			survey.on_lwk += atomic64_read(&account->pinned);
@@ -151,7 +150,9 @@ static noinline void choose_victim(const struct survey *survey, struct nagi_head
 void nagi_check_limits(struct mem_cgroup *own, struct nagi_space *asker, s64 wanted,
 		       struct nagi_headroom *headroom)
 {
-	*headroom = (struct nagi_headroom){ .spare = NAGI_UNLIMITED, .plenty = NAGI_UNLIMITED };
+	*headroom = (struct nagi_headroom){ .spare = NAGI_UNLIMITED,
+					    .plenty = NAGI_UNLIMITED,
+					    .kept = NAGI_UNLIMITED };
 	for (struct mem_cgroup *cgroup = nagi_first_limited(own); cgroup && !headroom->is_exceeded;
 	     cgroup = nagi_next_limited(cgroup)) {
 		struct survey survey = survey_of(cgroup, asker);
@@ -164,6 +165,8 @@ void nagi_check_limits(struct mem_cgroup *own, struct nagi_space *asker, s64 wan
 		headroom->is_exceeded = room_in(&survey) < 0;
 		headroom->spare = min(headroom->spare, room_in(&survey) - survey.promised);
 		headroom->plenty = min(headroom->plenty, room_in(&survey) - survey.limit / 4);
+		headroom->kept = min(headroom->kept, (survey.limit - survey.on_linux) / 4 /
+							     max(survey.space_count, 1U));
 		if (headroom->is_exceeded && !survey.has_dying && survey.largest)
 			choose_victim(&survey, headroom);
 	}

@@ -20,6 +20,7 @@ extern struct list_head nagi_budget_spaces;
 struct nagi_headroom {
 	bool is_limited, is_exceeded;
 	s64 spare, plenty;
+	s64 kept; /* How much of Linux's memory each process may withhold from reclaim. */
 	struct nagi_space *victim; /* With a reference. */
 	char reason[NAGI_REASON_SIZE];
 };

@@ -5,7 +5,6 @@ static void free_space(struct kref *references)
 {
 	struct nagi_space *space = container_of(references, struct nagi_space, references);
 
-	nagi_mirror_destroy(&space->mirror);
 	xa_destroy(&space->watchers);
 	if (space->executor)
 		put_task_struct(space->executor);

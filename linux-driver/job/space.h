@@ -43,7 +43,6 @@ struct nagi_space {
 	struct mutex life_lock; /* For binding and ending. */
 	bool ended;
 	struct mm_struct *mm;
-	struct work_struct unbind_work;
 	struct completion adopted; /* By a forked child. */
 
 	struct mutex shadows_lock;

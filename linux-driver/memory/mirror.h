@@ -1,32 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The mirror lends the proxy's pages to the LWK, and takes each back before Linux changes its
- * mapping. */
+/* The mirror lends the proxy's pages to the LWK, and takes each back before Linux can reuse it. */
 #ifndef NAGI_MEMORY_MIRROR_H
 #define NAGI_MEMORY_MIRROR_H
 
 #include <linux/mmu_notifier.h>
 
 #include "linux-driver/link/remote.h"
+#include "linux-driver/memory/loans.h"
+
+struct nagi_mirror;
+
+struct nagi_mirror_ops {
+	/* The proxy's address space ends. On return the LWK must have none of its pages. */
+	void (*end)(struct nagi_mirror *mirror);
+
+	/* Some time later, in a worker: Linux has let go of the mirror. */
+	void (*forget)(struct nagi_mirror *mirror);
+};
 
 struct nagi_mirror {
 	struct nagi_remote *remote;
-	struct mmu_interval_notifier
-		notifier; /* Whoever inserts it calls nagi_mirror_invalidate(). */
+	const struct nagi_mirror_ops *ops;
+
+	/* Only the first kind may refuse not to sleep. Only the second hears of ends and of
+	 * reclaim.
+	 */
+	struct mmu_interval_notifier notifier;
+	struct mmu_notifier listener;
+	struct work_struct forgetting;
+
 	struct mutex lock;
-	struct xarray bitmaps; /* Of the pages that the LWK may hold. */
+	struct nagi_loans loans;
+	struct list_head doubts; /* Invalidations under way that may change nothing. */
 	u64 revocations;
 };
 
-void nagi_mirror_init(struct nagi_mirror *mirror, struct nagi_remote *remote);
-void nagi_mirror_destroy(struct nagi_mirror *mirror);
+int nagi_mirrors_init(void);
+void nagi_mirrors_exit(void);
 
-/* -EFAULT: nothing to lend is mapped there. -EACCES: the rights forbid it. -EIO: a bus error.
- * -EHWPOISON: the page has gone bad. */
-int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, bool write,
+void nagi_mirror_init(struct nagi_mirror *mirror, struct nagi_remote *remote,
+		      const struct nagi_mirror_ops *ops);
+
+/* To the caller's address space, until that ends. -EINTR: a signal is pending. */
+int nagi_mirror_attach(struct nagi_mirror *mirror);
+
+/*
+ * mirror_fault.c. The arguments are those of NAGI_RESOLVE. -EFAULT: nothing to lend is mapped
+ * there. -EACCES: the rights forbid it. -EIO: a bus error. -EHWPOISON: the page has gone bad.
+ */
+int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, u64 how, u64 list,
 			struct nagi_mirror_pages *lent);
-
-void nagi_mirror_invalidate(struct nagi_mirror *mirror, unsigned long start, unsigned long end,
-			    unsigned long sequence);
 
 /* Returns 1 if it finds a mapping that Linux has made for the program, such as the vDSO. */
 int nagi_mirror_find(unsigned long start, unsigned long end, struct nagi_segment *found);

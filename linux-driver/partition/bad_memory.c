@@ -3,8 +3,8 @@
 
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
-#include <linux/tracepoint.h>
 
+#include "linux-driver/base/events.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/instance.h"
@@ -16,7 +16,7 @@ static DEFINE_SPINLOCK(suspects_lock);
 static unsigned long first_suspect = ULONG_MAX, last_suspect;
 
 /* Linux has no notifier for a page that it has marked, but passes this on every way there. */
-static struct tracepoint *failure_event;
+#define FAILURE_EVENT "memory_failure_event"
 
 /* An error is often reported twice. The flag is for a page's owner to use. */
 bool nagi_has_just_gone_bad(unsigned long pfn)
@@ -114,19 +114,10 @@ void nagi_copy_reserved(void *to, const void *from, size_t size)
 	}
 }
 
-static void find_failure_event(struct tracepoint *event, void *unused)
-{
-	if (!strcmp(event->name, "memory_failure_event"))
-		failure_event = event;
-}
-
 int nagi_bad_memory_init(void)
 {
-	int err = 0;
+	const int err = nagi_listen_to_event(FAILURE_EVENT, hear_of_failure);
 
-	for_each_kernel_tracepoint(find_failure_event, NULL);
-	if (failure_event)
-		err = tracepoint_probe_register(failure_event, hear_of_failure, NULL);
 	if (!err)
 		nagi_listen_for_memory_errors(retire_if_reserved);
 	return err;
@@ -135,8 +126,6 @@ int nagi_bad_memory_init(void)
 void nagi_bad_memory_exit(void)
 {
 	nagi_ignore_memory_errors();
-	if (failure_event)
-		tracepoint_probe_unregister(failure_event, hear_of_failure, NULL);
-	tracepoint_synchronize_unregister();
+	nagi_ignore_event(FAILURE_EVENT, hear_of_failure);
 	cancel_work_sync(&retirement);
 }

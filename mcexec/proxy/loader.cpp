@@ -161,7 +161,7 @@ private:
     void map_in_proxy(Range pages, uint32_t rights, int flags, int file, uint64_t offset) const
     {
         const long result = map_mirror(raw(pages.start), pages.size(), rights == 0 ? 0 : rights | PROT_READ,
-                                       flags | MAP_FIXED, file, offset, true);
+                                       flags | MAP_FIXED, file, offset);
         require(result >= 0, "Linux could not map it", result);
     }
 

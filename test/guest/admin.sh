@@ -12,7 +12,7 @@ online() { echo "$(</sys/devices/system/cpu/online)"; }
 # All that a request might leave behind in Linux.
 linux_state() {
     local files=(/dev/mc[do]* /run/nagi/[st]* /sys/module/nagi*)
-    echo "$(online) $(</sys/devices/system/cpu/present) $(</proc/sys/vm/compact_unevictable_allowed) ${files[*]}"
+    echo "$(online) $(</sys/devices/system/cpu/present) ${files[*]}"
 }
 untouched=$(linux_state)
 check_untouched() { same "$1" "$(linux_state)" "$untouched"; }

@@ -26,7 +26,6 @@ same 'a size is rounded up, with a note' "$(outcome ihkconfig 0 reserve mem 30m@
     $'ihkconfig: note: the memory on node 0 is rounded up to 32 MiB, a multiple of 4 MiB\nstatus 0'
 ihkconfig 0 reserve cpu 2-3
 same 'the pool has the CPUs, and Linux does not' "$(ihkconfig 0 query cpu) $(online)" '2-3 0-1'
-same 'Linux stops moving locked pages' "$(</proc/sys/vm/compact_unevictable_allowed)" 0
 by_hand() {
     ihkconfig 0 create && ihkosctl 0 assign cpu 3,2 && ihkosctl 0 assign mem "$(ihkconfig 0 query mem)" &&
         ihkosctl 0 set ikc_map 2-3:1 && ihkosctl 0 load "$image" && ihkosctl 0 kargs 'hidos turbo' && ihkosctl 0 boot

@@ -102,6 +102,12 @@ run_cases() {
     fi
 }
 
+# run_housekeeping_cases [CASE...]: needs use_disk.
+run_housekeeping_cases() {
+    mkdir -p $cgroup && echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+    relay 'LWK: housekeeping' "${in_cgroup[@]}" mcexec "$programs/housekeeping" "$@"
+}
+
 # compare_transcripts FIRST_SEED LAST_SEED
 compare_transcripts() {
     local fuzzer=("$programs/fuzz" --role transcript "$@")

@@ -11,11 +11,11 @@ flood() { outcome "${other_job[@]}" "$faults" --role "flood_$1"; }
 killed_with_sizes='*[0-9]?( )[KMG]*[0-9]?( )[KMG]*status 137'
 pages_linux_took() { awk '/^(pswpout|pgmigrate_success) / { print $2 }' /proc/vmstat; }
 
-# squeeze LOCK_LIMIT: Linux writes back, reclaims, swaps and moves all it can of a job's pages.
+# Linux writes back, reclaims, swaps and moves all it can of a job's pages.
 squeeze() {
     local round
     cd "$(mktemp -d)" && chmod 777 . || exit
-    start_job worker "${in_cgroup[@]}" prlimit --memlock="$1" "${other_job[@]}" "$faults" --role keep_checksums
+    start_job worker "${in_cgroup[@]}" "${other_job[@]}" "$faults" --role keep_checksums
     for round in 0 1 2 3; do
         sync
         echo 1G 2>/dev/null >$cgroup/memory.reclaim
@@ -56,11 +56,13 @@ end_job bomb
 check_neighbour
 check_all_is_back 'the floods leak nothing' "$free_at_first"
 
-squeeze 64000000
-same 'no write is lost when Linux wants back pages that the proxy can lock' $? 0
+squeeze
+same 'no write is lost when Linux wants back pages that are withheld from reclaim' $? 0
 mapfile -t before < <(pages_linux_took)
-squeeze 0
-same 'nor when it cannot lock them' $? 0
+echo 16M >$cgroup/memory.max
+squeeze
+same "nor when the cgroup's limit leaves room for few of them" $? 0
+echo max >$cgroup/memory.max
 mapfile -t after < <(pages_linux_took)
 check 'and Linux did swap and move pages' test "${after[0]}" -gt "${before[0]}" -a "${after[1]}" -gt "${before[1]}"
 check_all_is_back 'that leaks nothing either' "$free_at_first"

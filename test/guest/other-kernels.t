@@ -19,6 +19,8 @@ run_cases memory a_key_guards_memory_against_loads_and_calls a_watcher_supplies_
 run_cases mappings shared_mapping_and_file_agree truncation_takes_pages_away
 run_cases sharing a_linux_process_reaches_into_ours process_vm_asks_for_the_right_each_time
 run_cases silence another_process_does_not_disturb_a_core
+use_disk
+run_housekeeping_cases compaction_leaves_borrowed_pages_in_place reclaim_takes_only_what_is_not_borrowed
 relay 'LWK: transfers' mcexec --parallel-io "$programs/transfers" vectors_keep_their_order
 
 check 'all memory is free again' eventually has_free_bytes "$free_at_first"

@@ -35,5 +35,7 @@ end_job job
 same 'the program ends well' $? 0
 
 run_cases silence
+use_disk
+run_housekeeping_cases
 release_lwk
 done_testing

@@ -1,10 +1,10 @@
 /*
- * Threads fault on a mirrored page while Linux moves it or cleans it: linux-driver/memory/mirror.c,
+ * Threads fault on a mirrored page while Linux moves it or cleans it: linux-driver/memory/mirror*.c,
  * kernel/mm/mirror.cpp and MirroredBacking::fault(). Locks order all of it, so no store is buffered.
  *
- * Checked: the LWK never reaches a frame, or has a right, that Linux's own entry lacks, and an answer is
- * thrown away only if an invalidation overlapped its fault. Left out: the rest of the cluster, the
- * allocation of bitmaps, and keep_clean_pages_clean(), which only takes rights away.
+ * Checked: outside a doubt the LWK never reaches a frame, or has a right, that Linux's own entry lacks, and
+ * an answer is thrown away only if an invalidation overlapped its fault. Left out: the rest of the cluster,
+ * the allocation of bitmaps, and keep_clean_pages_clean(), which only takes rights away.
  */
 #include "step.pml"
 
@@ -17,10 +17,12 @@
 #define is_within(entry, other) (!(entry) || (frame_of(entry) == frame_of(other) && (entry) <= (other)))
 
 byte linux_frame = 1, linux_entry;
-byte begun, ended; /* Invalidations. */
+byte moving;                /* The entry that a migration has taken out. */
+byte begun, ended, settled; /* Invalidations. The driver hears of an end after Linux has counted it. */
 byte notifier_sequence;
 
 bool mirror_lock, is_lent;
+byte doubted; /* The entry as it was. */
 byte driver_revocations;
 
 bool pages_lock;
@@ -55,7 +57,7 @@ active proctype hardware()
 end:
     do
     :: d_step { lwk_entry && tlb != lwk_entry -> tlb = lwk_entry }
-    :: d_step { !is_within(tlb, linux_entry) -> assert(false) }
+    :: d_step { !doubted && !is_within(tlb, linux_entry | moving) -> assert(false) }
     od
 }
 
@@ -91,7 +93,7 @@ active [THREADS] proctype fault()
     byte wanted, lent, sequence, revocations, ended_before;
 
     atomic {
-        ended_before = ended;
+        ended_before = settled;
         if
         :: wanted = 0
         :: wanted = WRITABLE
@@ -99,36 +101,71 @@ active [THREADS] proctype fault()
     };
     do
     :: lent -> break
-    :: else -> linux_entry = linux_entry | linux_frame | wanted; try_to_lend()
+    :: else -> d_step { !moving -> linux_entry = linux_entry | linux_frame | wanted }; try_to_lend()
     od;
     install()
 }
 
-inline invalidate()
+inline take_back()
+{
+    WHEN(is_lent, is_lent = false; revoke(); STEP(count_in_driver, driver_revocations++))
+}
+
+inline change_for_good()
 {
     lock(mirror_lock);
     STEP(set_sequence, notifier_sequence = begun);
+    take_back();
+    mirror_lock = false;
     if
-    :: is_lent ->
-        is_lent = false;
-        revoke();
-        STEP(count_in_driver, driver_revocations++)
+    :: d_step { linux_entry = 0; linux_frame++ } /* Truncation, or a move that someone has asked for */
+    :: linux_entry = frame_of(linux_entry)       /* fork */
+    fi;
+    ended++
+}
+
+inline keep_house()
+{
+    lock(mirror_lock);
+    d_step { notifier_sequence = begun; doubted = (is_lent -> linux_entry : 0); mirror_lock = false };
+    if
+    :: skip /* It concerns the original of a private copy. */
+    :: linux_entry = 0 /* Reclaim */
+    :: linux_entry = frame_of(linux_entry) /* Write-back */
+    :: d_step { moving = linux_entry; linux_entry = 0 } /* Compaction */
+    fi;
+    ended++;
+
+    lock(mirror_lock);
+    if
+    :: doubted && moving -> STEP(refuse_move, is_held = true)
+    :: !moving && !is_within(doubted, linux_entry) -> is_changed = true
     :: else
     fi;
-    mirror_lock = false
+    STEP_OR(revoke_at_end, skip, is_changed = false);
+    WHEN(is_changed, take_back());
+    d_step { doubted = 0; is_changed = false; mirror_lock = false };
+
+    d_step {
+        WHEN(is_held, linux_entry = moving);
+        WHEN(!linux_entry, linux_frame++);
+        moving = 0;
+        is_held = false
+    }
 }
 
 active proctype memory_manager()
 {
+    bool is_held, is_changed;
+
     do
     :: begun < CHANGES ->
         begun++;
-        invalidate();
         if
-        :: d_step { linux_entry = 0; linux_frame++ } /* Migration or reclaim */
-        :: linux_entry = frame_of(linux_entry)       /* Write-back */
+        :: change_for_good()
+        :: keep_house()
         fi;
-        ended++
+        settled++
     :: else -> break
     od
 }

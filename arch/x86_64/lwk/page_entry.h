@@ -107,6 +107,7 @@ public:
                      (rights.executable() ? 0 : NAGI_PTE_NO_EXECUTE));
     }
 
+    Entry at(PhysAddr address) const { return Entry((bits_ & ~NAGI_PTE_ADDRESS) | raw(address)); }
     Entry touched() const { return Entry(bits_ | NAGI_PTE_ACCESSED); }
     Entry written() const { return Entry(bits_ | NAGI_PTE_ACCESSED | NAGI_PTE_DIRTY); }
     Entry aged() const { return Entry((bits_ & ~NAGI_PTE_ACCESSED) | NAGI_PTE_AGED); }
@@ -140,7 +141,7 @@ class EntrySlot {
 public:
     Entry load() const { return Entry(bits_.load(std::memory_order_relaxed)); }
 
-    // Only where no one else can be setting bits: the entry is empty or shared.
+    // Only where no one else can be setting bits: the entry is empty or shared, or has them all.
     void store(Entry entry) { bits_.store(entry.bits(), std::memory_order_release); }
 
     Entry exchange(Entry entry) { return Entry(bits_.exchange(entry.bits())); }

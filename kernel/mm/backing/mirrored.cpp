@@ -2,7 +2,6 @@
 #include <asm/unistd.h>
 #include <linux/prctl.h>
 
-#include "kernel/mm/backing/keeping.h"
 #include "kernel/mm/backing/kinds.h"
 #include "kernel/mm/layout.h"
 #include "kernel/mm/window.h"
@@ -12,24 +11,16 @@ namespace {
 
 Result<void> remap_in_proxy(MemoryTask& self, const Piece& old, Range target, uint64_t flags)
 {
-    const auto remapped =
-        perform_unlocked(self, old, __NR_mremap,
-                         {raw(old.range.start), old.range.size(), target.size(), flags, raw(target.start)});
+    const auto remapped = self.perform(
+        __NR_mremap, {raw(old.range.start), old.range.size(), target.size(), flags, raw(target.start)});
     TRY(window::mend(self, remapped ? old.range : target));
-    TRY(remapped);
-    keep_in_place(self, target);
-    return {};
+    return remapped.error();
 }
 
-Result<void> lock_in_proxy(MemoryTask& self, const Piece& piece, uint32_t flags)
+// Not near a cgroup's limit, nor where the first touch must decide a page's node.
+bool may_allocate_ahead(const AddressSpace& space)
 {
-    const bool later = (flags & NAGI_REGION_LOCK_ON_FAULT) || piece.rights.none();
-    const Arguments arguments{raw(piece.range.start), piece.range.size(), later ? MLOCK_ONFAULT : 0U};
-    const auto locked = self.perform(__NR_mlock2, arguments);
-    if (locked.error() != Errno::NoMemory)
-        return locked.error();
-    stop_keeping_in_place(self);
-    return self.perform(__NR_mlock2, arguments).error();
+    return space.record().plenty > 0 && !(space.job().flags & NAGI_JOB_PLACES_PAGES);
 }
 
 // The proxy's mapping goes before its region does. An access that comes between belongs to what follows.
@@ -45,13 +36,17 @@ Result<void> MirroredBacking::fault(MemoryTask& self, UserAddr address, Access a
 {
     auto& pages = self.space().pages;
     const uint64_t replacements = pages.share()->replacements;
-    auto borrowed = self.borrow_pages(address, access);
+    const frames::Owned list =
+        TRY(frames::take(PageSize::Small, {MemoryCore::current().frame_cache.node, frames::nodes()}));
+    const uint64_t how = (access == Access::Write ? NAGI_RESOLVE_FOR_WRITE : 0) |
+                         (may_allocate_ahead(self.space()) ? NAGI_RESOLVE_AHEAD : 0);
+    auto borrowed = self.borrow_pages(address, how, list->address());
     if (borrowed.error() == Errno::Fault && was_replaced(*pages.share(), address, replacements))
         return {};
     const nagi_mirror_pages& lent = *TRY(borrowed);
     if (access == Access::Execute && !lent.executable)
         return Errno::Denied;
-    return pages.lock()->install(lent);
+    return pages.lock()->install(lent, list->data<uint64_t>());
 }
 
 // Linux reads ahead by itself.
@@ -107,21 +102,18 @@ Result<void> MirroredBacking::move(MemoryTask& self, const Piece& old, Range tar
 
 Result<void> MirroredBacking::lock(MemoryTask& self, const Piece& piece, uint32_t flags) const
 {
-    if (flags != 0)
-        return lock_in_proxy(self, piece, flags);
-    if (piece.has(NAGI_REGION_LOCKED)) {
-        TRY(self.perform(__NR_munlock, {raw(piece.range.start), piece.range.size()}));
-        keep_in_place(self, piece.range);
-    }
-    return {};
+    Arguments arguments{raw(piece.range.start), piece.range.size()};
+    if (flags == 0)
+        return piece.has(NAGI_REGION_LOCKED) ? self.perform(__NR_munlock, arguments).error() : Errno::None;
+    arguments[2] = (flags & NAGI_REGION_LOCK_ON_FAULT) || piece.rights.none() ? MLOCK_ONFAULT : 0;
+    return self.perform(__NR_mlock2, arguments).error();
 }
 
 Result<void> MirroredBacking::advise(MemoryTask& self, const Piece& piece, int advice) const
 {
-    const Arguments arguments{raw(piece.range.start), piece.range.size(), static_cast<uint64_t>(advice)};
-    if (advice_refuses_locked_memory(advice))
-        return perform_unlocked(self, piece, __NR_madvise, arguments).error();
-    return self.perform(__NR_madvise, arguments).error();
+    return self
+        .perform(__NR_madvise, {raw(piece.range.start), piece.range.size(), static_cast<uint64_t>(advice)})
+        .error();
 }
 
 Result<void> MirroredBacking::name(MemoryTask& self, const Piece& piece, const Name&, UserAddr as_given) const

@@ -54,25 +54,19 @@ long page_shift_of_mapping(uint64_t flags, int file)
 
 } // namespace
 
-// A lock past the user's limit fails. Linux may then move the pages, which costs an interrupt and no more.
-long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset,
-                bool keep_in_place)
+long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset)
 {
     if (is_small_data_segment(size, rights, flags))
         flags |= MAP_POPULATE;
-    const long address = linux_call(SYS_mmap, start, size, rights, flags, file, offset);
-    if (address >= 0 && keep_in_place && !(flags & MAP_LOCKED))
-        linux_call(SYS_mlock2, address, size, MLOCK_ONFAULT);
-    return address;
+    return linux_call(SYS_mmap, start, size, rights, flags, file, offset);
 }
 
 long serve_map(const nagi_request& request)
 {
     const auto [start, size, rights, flags, file, offset] = request.args;
-    if (const long shift = page_shift_of_mapping(flags, file);
-        shift != (request.number & NAGI_MAP_PAGE_SHIFT))
+    if (const long shift = page_shift_of_mapping(flags, file); shift != request.number)
         return shift;
-    return map_mirror(start, size, rights, flags, file, offset, request.number & NAGI_MAP_KEEP_IN_PLACE);
+    return map_mirror(start, size, rights, flags, file, offset);
 }
 
 long serve_segment_size(int id)

@@ -17,8 +17,7 @@ long serve_filter(uint32_t flags, uint64_t address, size_t length);
 long serve_trace(const nagi_request& call, const nagi_trace& outcome);
 
 // memory.cpp
-long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset,
-                bool keep_in_place);
+long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset);
 long serve_map(const nagi_request& request);
 long serve_segment_size(int id);
 long serve_set_policy(int mode, uint64_t nodes);

@@ -100,7 +100,7 @@ void write_region_fields(const Lwk& lwk, const nagi_segment& region, string_view
     }
 }
 
-// Linux's flags, with the program's locks in place of the proxy's.
+// Linux's flags, with the locks and the seal as the LWK has them.
 void write_entry_flags(string_view flags, const nagi_segment& mapping, Output& out)
 {
     out << "VmFlags: ";

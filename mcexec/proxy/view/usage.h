@@ -22,7 +22,6 @@ struct Usage {
     Usage& operator+=(const Usage& other);
 };
 
-// The proxy locks mirrored pages for its own ends, so only the LWK knows what the program has locked.
 inline bool is_locked(const nagi_segment& mapping) { return (mapping.flags & NAGI_REGION_LOCKED) != 0; }
 
 } // namespace nagi::view

@@ -142,8 +142,9 @@ void Space::remap(Range old, Range target, bool keep_old)
 }
 
 // A page is writable only once it has been written, as if it had been clean.
-long Space::lend(uint64_t address, bool writes, nagi_mirror_pages& lent)
+long Space::lend(uint64_t address, uint64_t how, uint64_t* list, nagi_mirror_pages& lent)
 {
+    const bool writes = how & NAGI_RESOLVE_FOR_WRITE;
     const std::scoped_lock held(mappings_lock);
     const auto wanted = mapped_.find(nagi::align_down(address));
     if (wanted == mapped_.end())
@@ -151,13 +152,13 @@ long Space::lend(uint64_t address, bool writes, nagi_mirror_pages& lent)
     const nagi::Rights rights{wanted->second.rights};
     if (!rights.allow(writes ? Access::Write : Access::Read))
         return -EACCES;
-    lent = {revocations_, wanted->first, 0, rights.executable(), 0, {}};
-    for (auto& [at, page] :
-         in_range(mapped_, Range::at(UserAddr{wanted->first}, (1 + below(4)) * page_size))) {
+    lent = {revocations_, wanted->first, 0, rights.executable(), 0};
+    const Range cluster = Range::at(UserAddr{lent.start}, (1 + below(4)) * page_size);
+    for (auto& [at, page] : in_range(mapped_, cluster & Range::around(cluster.start, large_page_size))) {
         if (at != lent.start + lent.count * page_size || page.rights != rights.bits)
             break;
-        lent.pages[lent.count++] = raw(page.file->page(page.index)) | NAGI_MIRROR_PRESENT |
-                                   (writes && at == lent.start ? NAGI_MIRROR_WRITABLE : 0);
+        list[lent.count++] = raw(page.file->page(page.index)) | NAGI_MIRROR_PRESENT |
+                             (writes && at == lent.start ? NAGI_MIRROR_WRITABLE : 0);
         lent_.insert(at);
     }
     return 0;

@@ -228,7 +228,7 @@ long Shadow::serve(const Arguments& args)
         payload_.weights[0] = 3;
         return 0;
     case NAGI_RESOLVE:
-        return space.lend(args[0], args[1], payload_.mirror);
+        return space.lend(args[0], args[1], nagi::direct<uint64_t>(PhysAddr{args[2]}), payload_.mirror);
     case NAGI_WITHDRAW:
         space.withdraw(range, payload_.frames);
         return 0;

@@ -81,7 +81,7 @@ public:
     void remap(Range old, Range target, bool keep_old);
     void revoke(Range range);
     void revoke(const File& file, uint64_t index);
-    long lend(uint64_t address, bool writes, nagi_mirror_pages& lent);
+    long lend(uint64_t address, uint64_t how, uint64_t* list, nagi_mirror_pages& lent);
     bool find_mapping(Range range, nagi_segment& found) const;
 
     // Linux's lock on all mappings.
@@ -103,6 +103,7 @@ private:
 
     std::optional<PhysAddr> see(uint64_t address) const;
     bool window_allows(uint64_t address, Access access) const;
+    void unmap_from_window(Range range); // Under its lock.
     void empty_window(Range range);
     void revoke_locked(Range range);
     void unmap_locked(Range range);

@@ -180,12 +180,17 @@ bool Space::copy(void* own, uint64_t address, size_t size, Access access)
     return true;
 }
 
+void Space::unmap_from_window(Range range)
+{
+    window_.erase(window_.lower_bound(raw(range.start)), window_.lower_bound(raw(range.end)));
+}
+
 // A fault that read an entry before the LWK took it out has mapped the page by the time that we have the
 // lock.
 void Space::empty_window(Range range)
 {
     const std::scoped_lock no_faults(window_lock_);
-    window_.erase(window_.lower_bound(raw(range.start)), window_.lower_bound(raw(range.end)));
+    unmap_from_window(range);
 }
 
 void Space::show_window(Range range, uint32_t rights)
@@ -203,7 +208,7 @@ void Space::withdraw(Range range, nagi_frames& batch)
 bool Space::let_go(Range range)
 {
     const std::scoped_lock no_faults(window_lock_);
-    window_.erase(window_.lower_bound(raw(range.start)), window_.lower_bound(raw(range.end)));
+    unmap_from_window(range);
     bool any = false;
     for (nagi_seen_frames seen{raw(range.start), raw(range.start), {}};
          page_table_ != 0 && order(NAGI_UNSEE, {raw(range.end)}, &seen, sizeof seen) == 0 &&

@@ -1,2 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/folio_batch.h>
+#include <linux/leafops.h>

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A trip to Linux costs as much as mapping dozens of pages, so each brings what is likely to be
+ * needed. */
+#include <linux/hmm.h>
+#include <linux/hugetlb_inline.h>
+#include <linux/io.h>
+#include <linux/shmem_fs.h>
+#include <linux/userfaultfd_k.h>
+
+#include "linux-driver/base/compat.h"
+#include "linux-driver/memory/mirror.h"
+#include "linux-driver/memory/proxy_table.h"
+#include "linux-driver/memory/window.h"
+
+#define CLUSTER_SIZE SZ_256K
+
+/* Shared memory is allocated ahead by this part of what has been touched in order. */
+#define RUN_PER_PAGE_AHEAD 16
+
+struct fault {
+	struct nagi_mirror *mirror;
+	unsigned long address;
+	bool write, may_allocate_ahead;
+	struct vm_area_struct *vma;
+	unsigned long start, end; /* What to lend. */
+	u64 *pages;		  /* In the LWK's memory. */
+};
+
+static int find_mapping(struct fault *fault)
+{
+	const vm_flags_t needed = fault->write ? VM_READ | VM_WRITE : VM_READ;
+
+	fault->vma = vma_lookup(current->mm, fault->address);
+	if (!fault->vma || nagi_is_window(fault->vma))
+		return -EFAULT;
+	return (fault->vma->vm_flags & needed) == needed ? 0 : -EACCES;
+}
+
+static int map_page(struct fault *fault)
+{
+	/* A userfaultfd serves it as the program's own. */
+	const unsigned int flags = FAULT_FLAG_USER | (fault->write ? FAULT_FLAG_WRITE : 0);
+	bool unlocked = false;
+	int err = fixup_user_fault(current->mm, fault->address, flags, &unlocked);
+
+	/* Protection keys are left to the LWK. The vDSO's data refuses a remote fault. */
+	if (err == -EFAULT)
+		err = fixup_user_fault(current->mm, fault->address, flags | FAULT_FLAG_REMOTE,
+				       &unlocked);
+	if (err)
+		return fatal_signal_pending(current) ? -EINTR : -EIO;
+	return unlocked ? find_mapping(fault) : 0;
+}
+
+/* Only this way of faulting tells bad memory from other bus errors. */
+static bool has_gone_bad(unsigned long address)
+{
+	struct page *page;
+	const long found = get_user_pages_unlocked(address, 1, &page, FOLL_HWPOISON);
+
+	if (found == 1)
+		put_page(page);
+	return found == -EHWPOISON;
+}
+
+static bool is_shared_memory(const struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & VM_SHARED) && shmem_mapping(vma->vm_file->f_mapping);
+}
+
+/* Any other write makes a copy or dirties a file, which must wait until the program asks. */
+static bool may_map_neighbours(const struct fault *fault)
+{
+	struct vm_area_struct *vma = fault->vma;
+
+	return vma->vm_file && vma->vm_ops && !(vma->vm_flags & (VM_SPECIAL | VM_RAND_READ)) &&
+	       !userfaultfd_armed(vma) && (!fault->write || is_shared_memory(vma));
+}
+
+/* What Linux does around a fault of its own, over a wider range. */
+static void map_cached_pages(const struct fault *fault)
+{
+	const pgoff_t offset = linear_page_index(fault->vma, fault->start);
+	const unsigned int count = PHYS_PFN(fault->end - fault->start);
+	const pte_t *entries;
+	pmd_t *above;
+
+	rcu_read_lock();
+	entries = nagi_find_entry(current->mm, fault->start, &above);
+	for (unsigned int first = 0, end; entries && first < count; first = end + 1) {
+		for (end = first; end < count && pte_none(READ_ONCE(entries[end])); end++)
+			;
+		if (end > first) {
+			struct vm_fault around = { .vma = fault->vma,
+						   .pgoff = offset + first,
+						   .address = fault->start + PFN_PHYS(first),
+						   .pmd = above };
+
+			filemap_map_pages(&around, offset + first, offset + end - 1);
+		}
+	}
+	rcu_read_unlock();
+}
+
+static void allocate_ahead(const struct fault *fault, unsigned long size)
+{
+	const unsigned long end = min(fault->address + PAGE_SIZE + size, fault->end);
+	const unsigned int flags = FAULT_FLAG_REMOTE | (fault->write ? FAULT_FLAG_WRITE : 0);
+	unsigned long at = fault->address + PAGE_SIZE;
+
+	/* Without leave to retry, a fault keeps the lock on the mappings. */
+	for (; at < end && !fatal_signal_pending(current); at += PAGE_SIZE) {
+		if (pte_none(nagi_read_entry(current->mm, at)) &&
+		    (handle_mm_fault(fault->vma, at, flags, NULL) & VM_FAULT_ERROR))
+			break;
+	}
+}
+
+/* The further a program has gone in order, the further it is likely to go. */
+static void choose_range(struct fault *fault, bool has_faulted)
+{
+	const unsigned long address = fault->address,
+			    longest = RUN_PER_PAGE_AHEAD * NAGI_LOAN_BLOCK;
+	const struct vm_area_struct *vma = fault->vma;
+	const unsigned long run = nagi_loans_run_below(
+		&fault->mirror->loans, address - min(address - vma->vm_start, longest), address);
+
+	fault->start = max(ALIGN_DOWN(address, CLUSTER_SIZE), vma->vm_start);
+	fault->end = min(ALIGN(address + 1, CLUSTER_SIZE), vma->vm_end);
+	if (!may_map_neighbours(fault)) {
+		if (run && has_faulted && fault->write && !is_vm_hugetlb_page(fault->vma)) {
+			fault->start = address;
+			fault->end = address + PAGE_SIZE;
+		}
+		return;
+	}
+	fault->end = min3(max(fault->end, address + run), ALIGN(address + 1, NAGI_LOAN_BLOCK),
+			  vma->vm_end);
+	if (vma->vm_ops->map_pages == filemap_map_pages || is_shared_memory(vma))
+		map_cached_pages(fault);
+	if (fault->may_allocate_ahead && is_shared_memory(vma))
+		allocate_ahead(fault, ALIGN_DOWN(run / RUN_PER_PAGE_AHEAD, PAGE_SIZE));
+}
+
+static u64 describe_page(unsigned long pfn, bool writable)
+{
+	return PFN_PHYS(pfn) | NAGI_MIRROR_PRESENT | (writable ? NAGI_MIRROR_WRITABLE : 0);
+}
+
+static void look_at_device(const struct fault *fault, unsigned int count)
+{
+	for (unsigned int page = 0; page < count; page++) {
+		unsigned long pfn;
+		bool writable;
+
+		fault->pages[page] = 0;
+		if (!nagi_follow_pfn(fault->vma, fault->start + PFN_PHYS(page), &pfn, &writable))
+			fault->pages[page] = describe_page(pfn, writable);
+	}
+}
+
+static bool look_at_small_pages(const struct fault *fault, unsigned int count)
+{
+	u64 *pages = fault->pages;
+	const pte_t *entries;
+	pmd_t *above;
+
+	if (is_vm_hugetlb_page(fault->vma))
+		return false;
+	rcu_read_lock();
+	entries = nagi_find_entry(current->mm, fault->start, &above);
+	for (unsigned int page = 0; entries && page < count; page++) {
+		const pte_t entry = READ_ONCE(entries[page]);
+
+		pages[page] = 0;
+		if (nagi_entry_allows(entry, false) &&
+		    (!pte_special(entry) || is_zero_pfn(pte_pfn(entry))))
+			pages[page] = describe_page(pte_pfn(entry), pte_write(entry));
+	}
+	rcu_read_unlock();
+	return entries;
+}
+
+static int look_at_any_pages(const struct fault *fault, unsigned int count, unsigned long sequence)
+{
+	unsigned long *found = (unsigned long *)fault->pages;
+	struct hmm_range range = {
+		.notifier = &fault->mirror->notifier,
+		.notifier_seq = sequence,
+		.start = fault->start,
+		.end = fault->end,
+		.hmm_pfns = found,
+	};
+	const int err = hmm_range_fault(&range);
+
+	for (unsigned int page = 0; page < count && !err; page++) {
+		const unsigned long flags = found[page];
+
+		found[page] = 0;
+		if (flags & HMM_PFN_VALID)
+			found[page] = describe_page(page_to_pfn(hmm_pfn_to_page(flags)),
+						    flags & HMM_PFN_WRITE);
+	}
+	return err;
+}
+
+/* The LWK's writes set no bit that Linux sees, so a page is writable there only if Linux takes it
+ * as dirty. */
+static void keep_clean_pages_clean(u64 *pages, unsigned int count, unsigned int written)
+{
+	for (unsigned int page = 0; page < count; page++) {
+		struct folio *folio;
+
+		if (!(pages[page] & NAGI_MIRROR_WRITABLE))
+			continue;
+		folio = page_folio(pfn_to_page(PHYS_PFN(pages[page])));
+		if (folio_test_dirty(folio))
+			continue;
+		if (folio_test_swapbacked(folio))
+			folio_mark_dirty(folio);
+		else if (page != written)
+			pages[page] &= ~NAGI_MIRROR_WRITABLE;
+	}
+}
+
+/* What Linux has mapped in the range, now. */
+static int lend(const struct fault *fault, struct nagi_mirror_pages *lent)
+{
+	struct nagi_mirror *mirror = fault->mirror;
+	struct vm_area_struct *vma = fault->vma;
+	const unsigned long sequence = mmu_interval_read_begin(&mirror->notifier);
+	const unsigned int wanted = PHYS_PFN(fault->address - fault->start);
+	const bool is_device = vma->vm_flags & (VM_IO | VM_PFNMAP);
+	int err = 0;
+
+	lent->start = fault->start;
+	lent->count = PHYS_PFN(fault->end - fault->start);
+	lent->executable = !!(vma->vm_flags & VM_EXEC);
+	lent->cache_mode = nagi_cache_mode(vma);
+	if (is_device)
+		look_at_device(fault, lent->count);
+	else if (!look_at_small_pages(fault, lent->count))
+		err = look_at_any_pages(fault, lent->count, sequence);
+	if (err)
+		return err;
+	if (!(fault->pages[wanted] & (fault->write ? NAGI_MIRROR_WRITABLE : NAGI_MIRROR_PRESENT)))
+		return -EAGAIN;
+
+	mutex_lock(&mirror->lock);
+	err = mmu_interval_read_retry(&mirror->notifier, sequence)
+		      ? -EBUSY
+		      : nagi_loans_add(&mirror->loans, lent, fault->pages, vma_pages(vma));
+	if (!err && !is_device && (vma->vm_flags & VM_WRITE))
+		keep_clean_pages_clean(fault->pages, lent->count, fault->write ? wanted : UINT_MAX);
+	lent->revocations = mirror->revocations;
+	mutex_unlock(&mirror->lock);
+	return err;
+}
+
+/* Only Linux's own fault makes a clean page dirty. */
+static bool is_ready(const struct fault *fault)
+{
+	const pte_t entry = is_vm_hugetlb_page(fault->vma)
+				    ? __pte(0)
+				    : nagi_read_entry(current->mm, fault->address);
+
+	return nagi_entry_allows(entry, fault->write) && (!fault->write || pte_dirty(entry));
+}
+
+static int map_and_lend(struct fault *fault, struct nagi_mirror_pages *lent)
+{
+	struct nagi_link *link = fault->mirror->remote->link;
+	int err = find_mapping(fault);
+	const bool must_fault = !err && !is_ready(fault);
+	int token;
+
+	if (must_fault)
+		err = map_page(fault);
+	if (err)
+		return err;
+	choose_range(fault, must_fault);
+	if (nagi_loans_prepare(&fault->mirror->loans, fault->address))
+		return -EIO;
+	err = nagi_enter(link, &token) ? lend(fault, lent) : -ENXIO;
+	nagi_leave(link, token);
+	return err;
+}
+
+int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, u64 how, u64 list,
+			struct nagi_mirror_pages *lent)
+{
+	struct fault fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
+			       how & NAGI_RESOLVE_AHEAD, .pages = phys_to_virt(list) };
+	unsigned int misses_left = 1000;
+	int err;
+
+	do {
+		cond_resched();
+		if (mmap_read_lock_killable(current->mm))
+			return -EINTR;
+		err = map_and_lend(&fault, lent);
+		mmap_read_unlock(current->mm);
+	} while (err == -EBUSY || (err == -EAGAIN && --misses_left));
+	if (err == -EIO && has_gone_bad(fault.address))
+		return -EHWPOISON;
+	return err == -EAGAIN ? -EIO : err; /* Linux has mapped it in a way that cannot be lent. */
+}
