@@ -95,8 +95,10 @@ void PageTable::prune(EntrySlot* table, int level, Range range, Range hole, Remo
     const size_t reach = arch::reach_at(level);
     for (UserAddr at = align_down(range.start, reach); at < range.end; at += reach) {
         EntrySlot& slot = table[arch::index_at(level, at)];
-        if (!slot.load().is_table())
+        if (!slot.load().is_table()) {
+            at += empty_after(&slot, table) * reach;
             continue;
+        }
         const Range served = Range::at(at, reach);
         const bool unused = hole.contains(served);
         if (level > 1)

@@ -133,14 +133,31 @@ private:
         }
     }
 
+    // Most of a table is empty. Gives how many slots after an empty one can be passed over with it.
+    static size_t empty_after(const EntrySlot* slot, const EntrySlot* table)
+    {
+        constexpr size_t group = 16;
+        if ((slot - table) % group != 0)
+            return 0;
+        uint64_t bits = 0;
+#pragma GCC unroll 16
+        for (size_t index = 0; index < group; index++)
+            bits |= slot[index].load().bits();
+        return bits == 0 ? group - 1 : 0;
+    }
+
     template <int level, class Visit> static void walk(EntrySlot* table, Range range, Visit& visit)
     {
         constexpr size_t reach = arch::reach_at(level);
         EntrySlot* slot = &table[arch::index_at(level, range.start)];
         for (UserAddr at = align_down(range.start, reach); at < range.end; at += reach, slot++) {
             const Entry entry = slot->load();
-            if (entry.empty())
+            if (entry.empty()) {
+                const size_t skipped = empty_after(slot, table);
+                at += skipped * reach;
+                slot += skipped;
                 continue;
+            }
             if (level == 1 && range.size() > reach)
                 show_long_work();
             if constexpr (level > 0) {
