@@ -51,6 +51,7 @@ void nagi_window_init(struct nagi_window *window, struct file *file, struct nagi
 	mutex_init(&window->mapper_lock);
 	mutex_init(&window->sizes_lock);
 	init_rwsem(&window->lock);
+	nagi_cover_init(&window->shown);
 
 	/* With the inode's own, which all such files share, one process's unmap would hit every
 	 * other. */
@@ -294,5 +295,11 @@ void nagi_window_close(struct nagi_window *window)
 	down_write(&window->lock);
 	window->page_table = 0;
 	up_write(&window->lock);
-	unmap_mapping_range(&window->mapping, 0, NAGI_GATE_OFFSET, true);
+
+	/* Linux would search the whole of each page table that the window reaches into. */
+	for (unsigned int at = 0; at < window->shown.count; at++) {
+		const struct range *range = &window->shown.ranges[at];
+
+		unmap_mapping_range(&window->mapping, range->start, range_len(range), true);
+	}
 }

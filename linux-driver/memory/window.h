@@ -8,6 +8,7 @@
 
 #include "linux-driver/link/remote.h"
 #include "linux-driver/machine/processor.h"
+#include "linux-driver/memory/cover.h"
 
 #define NAGI_GATE_OFFSET (1LL << 56)
 
@@ -30,6 +31,7 @@ struct nagi_window {
 	bool born_with_read_only;
 	bool guards_writes; /* Linux then asks before it first writes to each page. */
 	unsigned long next_fault;
+	struct nagi_cover shown; /* All that it has ever mapped. */
 	struct mutex sizes_lock;
 
 	struct mutex mapper_lock;   /* For the next three. */

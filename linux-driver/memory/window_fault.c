@@ -54,6 +54,8 @@ int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum 
 				count = 0;
 			}
 		}
+		if (count)
+			nagi_cover_add(&window->shown, PFN_PHYS(fault->pgoff), PFN_PHYS(count));
 		if (!count)
 			err = 0;
 		else if (nagi_allocation_fails())
