@@ -8,13 +8,23 @@ namespace nagi {
 namespace {
 
 // The type is checked first, since opening a pipe or a device has effects.
-long check_executable(int directory, const char* path, int flags, struct stat& status)
+long check_executable(int file, struct stat& status)
 {
-    if (const long result = linux_call(SYS_newfstatat, directory, path, &status, flags); result < 0)
+    if (const long result = linux_call(SYS_newfstatat, file, "", &status, AT_EMPTY_PATH); result < 0)
         return result;
     if (!S_ISREG(status.st_mode))
         return S_ISLNK(status.st_mode) ? -ELOOP : -EACCES;
-    return linux_call(SYS_faccessat2, directory, path, X_OK, flags | AT_EACCESS);
+    return linux_call(SYS_faccessat2, file, "", X_OK, AT_EMPTY_PATH | AT_EACCESS);
+}
+
+// One walk serves both questions, for each may have to ask a file server.
+long check_executable(int directory, const char* path, int flags, struct stat& status)
+{
+    if (*path == '\0' && (flags & AT_EMPTY_PATH))
+        return check_executable(directory, status);
+    const Descriptor file(linux_call(SYS_openat, directory, path,
+                                     O_PATH | O_CLOEXEC | (flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)));
+    return file ? check_executable(file.get(), status) : file.get();
 }
 
 ProgramFile open_for_reading(int directory, const char* path)
@@ -36,8 +46,7 @@ bool changes_identity(const struct stat& status)
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
-} // namespace
-
+// Leaves the dynamic loader's path in `path`.
 ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> path)
 {
     const long size = request.p_filesz;
@@ -53,6 +62,8 @@ ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> 
     const long allowed = check_executable(AT_FDCWD, path.data(), 0, status);
     return allowed < 0 ? ProgramFile(allowed) : open_for_reading(AT_FDCWD, path.data());
 }
+
+} // namespace
 
 long Program::open(int directory, const char* path, int flags)
 {
@@ -139,11 +150,11 @@ long Program::check_elf()
     if (kind_ != Kind::ForLwk || !request)
         return kind_ != Kind::ForLwk ? 0 : result;
 
-    const ProgramFile loader = open_loader(file_.get(), *request, loader_path_);
+    loader_ = open_loader(file_.get(), *request, loader_path_);
     failed_part_ = loader_path_.data();
-    if (!loader)
-        return loader.get();
-    return elf.read(loader.get()) < 0 ? -ELIBBAD : 0;
+    if (!loader_)
+        return loader_.get();
+    return elf.read(loader_.get()) < 0 ? -ELIBBAD : 0;
 }
 
 } // namespace nagi

@@ -34,6 +34,7 @@ public:
 
     Kind kind() const { return kind_; }
     int descriptor() const { return file_.get(); }
+    int loader_descriptor() const { return loader_.get(); } // Negative if it has no dynamic loader.
     const char* name() const { return name_.c_str(); }
 
     // After a failure: the interpreter that was at fault, or nothing.
@@ -52,7 +53,7 @@ private:
 
     Kind kind_ = Kind::ForLwk;
     bool is_privileged_ = false;
-    ProgramFile file_;
+    ProgramFile file_, loader_;
     int directory_ = 0, flags_ = 0;
     size_t path_offset_ = 0; // In the name.
     Text<PATH_MAX + 32> name_;
@@ -62,8 +63,5 @@ private:
     std::array<const char*, 2 * most_scripts + 1> words_{};
     size_t first_word_ = words_.size();
 };
-
-// Opens the program's dynamic loader, whose path it leaves in `path`.
-ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> path);
 
 } // namespace nagi

@@ -64,6 +64,7 @@ long execute_proxy(int proxy, const Program& program, StartRecord start, Word ar
         return verdict;
 
     start.program = program.descriptor();
+    start.loader = program.loader_descriptor();
     start.leading_word_count = program.leading_words().size();
     choose_layout_for_proxy(start);
     Text<prefix.size() + sizeof(Words) * 2 + 1> record;
@@ -78,6 +79,8 @@ long execute_proxy(int proxy, const Program& program, StartRecord start, Word ar
     environment[count] = nullptr;
     linux_call(SYS_fcntl, start.program, F_SETFD, 0);
     linux_call(SYS_fcntl, start.ticket, F_SETFD, 0);
+    if (start.loader >= 0)
+        linux_call(SYS_fcntl, start.loader, F_SETFD, 0);
     const long result = linux_call(SYS_execveat, proxy, "", arguments, environment, AT_EMPTY_PATH);
     start.restore_layout_settings();
     return result == -EACCES ? -EREMOTE : result;

@@ -24,6 +24,7 @@ struct StartRecord {
 
     // Filled in by execute_proxy().
     uint64_t program = 0;
+    int64_t loader = 0;
     uint64_t leading_word_count = 0;
     rlimit stack_limit{};
     uint64_t personality = 0;

@@ -65,7 +65,7 @@ public:
         std::array<nagi_copy, NAGI_MAX_COPIES> copies;
         {
             // Linux is told of each in turn, so the first comes last.
-            const ProgramFile file(launch_.start.program);
+            const ProgramFile file(launch_.start.program), loader(launch_.start.loader);
             for (uint32_t index = count; index-- > 0;)
                 copies[index] = load_copy(file.get(), group, index, count);
         }
@@ -186,19 +186,17 @@ private:
         const Elf64_Phdr* const stack = elf.find(PT_GNU_STACK);
         const uint32_t stack_rights = PROT_READ | PROT_WRITE | (stack ? rights_of(*stack) : 0);
         if (loader_request)
-            map_loader(file, *loader_request);
+            map_loader(static_cast<int>(launch_.start.loader));
         return stack_rights;
     }
 
-    void map_loader(int program, const Elf64_Phdr& request)
+    void map_loader(int file)
     {
-        std::array<char, PATH_MAX> path;
-        const ProgramFile file = open_loader(program, request, path);
         ElfFile elf;
-        require(file && elf.read(file.get()) == 0, "its dynamic loader has gone");
+        require(elf.read(file) == 0, "it has changed, or its dynamic loader has");
         loaded_.loader_base = elf.is_movable() ? place_at_top(elf) : 0;
         entry_ = elf.header().e_entry + loaded_.loader_base;
-        map_segments(elf, file.get(), loaded_.loader_base);
+        map_segments(elf, file, loaded_.loader_base);
     }
 
     // Returns the bias.
