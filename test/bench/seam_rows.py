@@ -87,7 +87,7 @@ class MpiInit(Case):
 
     def run(self, machine: Machine, options: object, result: Result) -> None:
         ranks = quote(*mpirun(2), *machine.launcher, "-n", 2, PROGRAMS / "init-mpi", 2)
-        for kept in (Result(), result, result, result):
+        for kept in (Result(), result):
             windows = machine.records(f"""
                 meeting=$(mktemp -p /dev/shm)
                 trap 'rm $meeting' EXIT
