@@ -1,6 +1,7 @@
 #include "mcexec/proxy/view/topology.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 
 namespace nagi::view {
@@ -27,6 +28,26 @@ bool is_link(int directory, const Path& path)
 {
     char first;
     return linux_call(SYS_readlinkat, directory, path.c_str(), &first, 1) > 0;
+}
+
+// Whether it is absolute, and each of its components names an entry of the one before.
+bool is_plain(string_view path)
+{
+    if (!take(path, "/") || path.ends_with('/'))
+        return false;
+    while (!path.empty()) {
+        if (is_among(take_until(path, '/'), {"", ".", ".."}))
+            return false;
+    }
+    return true;
+}
+
+// Gives 0 or minus an errno: ELOOP if the walk comes to a link.
+long find_without_links(const Path& path)
+{
+    const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_NO_SYMLINKS};
+    const Descriptor found(linux_call(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how));
+    return found ? 0 : found.get();
 }
 
 void drop_last_component(Path& path)
@@ -76,6 +97,22 @@ long Topology::read_link(const Path& logical, Path& target) const
     return result;
 }
 
+// hwloc asks for dozens of files of each CPU in each rank, and a walk by components takes a dozen calls.
+std::optional<bool> Topology::find_at_once(const Path& path) const
+{
+    if (!covers(path.view()) || !is_plain(path.view()) || find_without_links(path) != -ENOENT)
+        return std::nullopt;
+    Path recorded(record_);
+    const long result = find_without_links(recorded << path.view());
+    if (result == -ENOENT)
+        return false;
+    // Where sysfs is not mounted, its files stay missing.
+    if (result == 0 && path.view().starts_with("/sys/") &&
+        find_without_links(Path("/sys/devices/system")) == 0)
+        return true;
+    return std::nullopt;
+}
+
 // While it is being built, the root's logical path is empty.
 bool Topology::resolve(int directory, const Path& path, bool follow, Path& logical) const
 {
@@ -87,7 +124,15 @@ bool Topology::resolve(int directory, const Path& path, bool follow, Path& logic
         logical.cut(0);
     follow |= path.view().ends_with('/');
 
-    Path pending = path;
+    Path pending(logical.view());
+    pending << (path.is_absolute() ? "" : "/") << path.view();
+    if (const auto exists = find_at_once(pending)) {
+        logical.cut(0);
+        logical << pending.view();
+        return *exists;
+    }
+
+    pending = path;
     int links = 0;
     for (string_view left = pending.view(); !left.empty();) {
         const string_view name = take_until(left, '/');

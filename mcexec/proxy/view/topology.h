@@ -1,6 +1,8 @@
 // The CPU and node trees of /sys, and /proc/cpuinfo, as they were before Linux gave CPUs away.
 #pragma once
 
+#include <optional>
+
 #include "mcexec/proxy/view/path.h"
 
 namespace nagi::view {
@@ -34,6 +36,9 @@ public:
 
 private:
     long read_link(const Path& logical, Path& target) const;
+
+    // Whether a path that Linux lacks is in the record. Nothing, if that takes a closer look.
+    std::optional<bool> find_at_once(const Path& path) const;
 
     string_view record_;
 };

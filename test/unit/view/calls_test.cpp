@@ -196,6 +196,15 @@ TEST_F(Calls, WhatLinuxHasDroppedIsFoundByEverySpelling)
     EXPECT_TRUE(S_ISDIR(facts.st_mode));
 }
 
+TEST_F(Calls, ALinkInTheRecordIsFollowedAsLinuxWould)
+{
+    fs::create_symlink("cpu999", record + cpus + "/cpu998");
+    const Descriptor file = open(cpus + "/cpu998/topology/core_id");
+    EXPECT_EQ(name_of(file), cpus + "/cpu999/topology/core_id");
+    EXPECT_EQ(open(cpus + "/cpu998/topology/die_id").get(), -ENOENT);
+    EXPECT_EQ(open(cpus + "/cpu997/topology/../../cpu999/topology/core_id").get(), -ENOENT);
+}
+
 TEST_F(Calls, PathsLeadOutOfARecordedDirectoryAgain)
 {
     const Descriptor topology = open(cpus + "/cpu999/topology");
