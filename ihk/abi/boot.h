@@ -58,13 +58,14 @@ struct nagi_clock {
 
 #define NAGI_CRASH_REGISTERS 27
 
-/* The driver zeroes it and fills in the first five fields. */
+/* The driver zeroes it and fills in the first six fields. */
 struct nagi_core_record {
     __u32 cpu; /* Linux's number. */
     __u32 node;
     __u32 apic_id;
     __u32 bus_locks_are_fatal; /* As the administrator has told Linux. */
     __u64 doorbell;            /* Linux's APIC id << 32 | vector. It may change at any time. */
+    __u64 bell;                /* Physical address of the struct nagi_bell that goes with it. */
 
     /* A core hangs if it stays in the kernel while `progress` and the counters stand still. */
     __u32 started NAGI_OWN_LINE;

@@ -66,9 +66,8 @@ struct nagi_call {
 };
 
 struct nagi_channel {
-    /* Both rings carry thread slots, and mean "look at this mailbox". A stale entry is harmless. */
     struct nagi_ring to_lwk;
-    struct nagi_ring to_linux;
+    struct nagi_bell to_linux; /* In use only if `bell` of some core's record names it. */
     struct nagi_call call;
 };
 

@@ -30,8 +30,8 @@ namespace nagi::channel {
 
 void ring_doorbell(Cpu& core, unsigned slot)
 {
-    // Linux empties the ring in its interrupt handler, which waits for nothing of ours.
-    while (!nagi_ring_push(&core.record().channel.to_linux, slot)) {
+    // Linux empties the bell in its interrupt handler, which waits for nothing of ours.
+    while (!nagi_bell_put(direct<nagi_bell>(PhysAddr{core.record().bell}), core.index(), slot)) {
         core.show_progress();
         spin_once();
     }

@@ -26,7 +26,7 @@ void serve_order(nagi_call& call, Execute execute);
 inline void serve(Cpu& core, Execute execute)
 {
     nagi_channel& channel = core.record().channel;
-    if (load_acquire(channel.to_lwk.produced) != channel.to_lwk.consumed)
+    if (nagi_ring_has_entry(&channel.to_lwk))
         serve_wake_ups(channel.to_lwk);
     if (load_acquire(channel.call.asked) != channel.call.answered)
         serve_order(channel.call, execute);

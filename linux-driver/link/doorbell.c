@@ -26,15 +26,14 @@ void nagi_wake_all_endpoints(struct nagi_link *link)
 
 static irqreturn_t answer_doorbell(int irq, void *first)
 {
-	u32 slot;
+	const struct nagi_channel_end *channel = first;
+	u32 slots[NAGI_BELL_CELLS];
+	u32 count;
 
 	rcu_read_lock();
-	for (struct nagi_channel_end *channel = first; channel;
-	     channel = channel->next_on_doorbell) {
-		while (!READ_ONCE(channel->link->dead) &&
-		       nagi_ring_pop(&channel->record->channel.to_linux, &slot))
-			wake(nagi_endpoint_at(channel->link, slot));
-	}
+	count = READ_ONCE(channel->link->dead) ? 0 : nagi_bell_take(channel->bell, slots);
+	for (u32 i = 0; i < count; i++)
+		wake(nagi_endpoint_at(channel->link, slots[i]));
 	rcu_read_unlock();
 	return IRQ_HANDLED;
 }
@@ -44,13 +43,17 @@ static int connect(struct nagi_channel_end *channel, const char *name, struct na
 	int irq;
 
 	for_each_channel(first, channel->link) {
-		if (first->irq && first->linux_cpu == channel->linux_cpu) {
+		if (first->irq && first->linux_cpu == channel->linux_cpu &&
+		    first->cores_on_bell < NAGI_BELL_CELLS) {
 			channel->record->doorbell = first->record->doorbell;
-			channel->next_on_doorbell = first->next_on_doorbell;
-			first->next_on_doorbell = channel;
+			channel->record->bell = first->record->bell;
+			first->cores_on_bell++;
 			return 0;
 		}
 	}
+	channel->bell = &channel->record->channel.to_linux;
+	channel->record->bell = virt_to_phys(channel->bell);
+	channel->cores_on_bell = 1;
 	if (!nagi_hold_linux_cpu(channel->linux_cpu))
 		return nagi_refuse(why, -EINVAL,
 				   "CPU %u cannot take interrupts: it is not online in Linux",

@@ -16,11 +16,12 @@ struct nagi_channel_end {
 	struct mutex call_lock;
 	spinlock_t ring_lock;
 	u32 cpu;
-
-	/* The cores that ring the same CPU form a list. The first holds the IRQ. */
-	struct nagi_link *link;
-	struct nagi_channel_end *next_on_doorbell;
 	u32 linux_cpu;
+
+	/* Of the cores that share a bell, the first has it, and holds its IRQ. */
+	struct nagi_link *link ____cacheline_aligned;
+	struct nagi_bell *bell;
+	unsigned int cores_on_bell;
 	int irq;
 };
 

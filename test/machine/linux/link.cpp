@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <span>
 
 #include "base/atomic.h"
 
@@ -16,7 +17,7 @@ struct Line {
 
 std::map<unsigned, Line> lines;
 std::map<unsigned, Actor*> listeners;
-Lock for_all_cores;
+Lock for_all_cores, for_bell;
 
 void post(unsigned core, const Order& order)
 {
@@ -79,7 +80,10 @@ void listen(unsigned slot, Actor* actor) { listeners[slot] = actor; }
 void connect()
 {
     on_doorbell = [](unsigned core) {
-        for (__u32 slot; nagi_ring_pop(&record_of(core).channel.to_linux, &slot);) {
+        std::array<__u32, NAGI_BELL_CELLS> slots;
+        auto* const bell = nagi::direct<nagi_bell>(PhysAddr{record_of(core).bell});
+        const std::scoped_lock one_handler(for_bell);
+        for (const __u32 slot : std::span(slots).first(nagi_bell_take(bell, slots.data()))) {
             if (Actor* const listener = listeners[slot])
                 wake(*listener);
         }

@@ -1,7 +1,9 @@
 #include "ihk/abi/ring.h"
 
+#include <array>
 #include <deque>
 #include <thread>
+#include <vector>
 
 #include "test/unit/kernel/seeds.h"
 
@@ -10,7 +12,12 @@ namespace {
 class RingTest : public Seeded {
 protected:
     // The indices wrap during each test.
-    RingTest() { ring.produced = ring.consumed = -static_cast<__u32>(below(1000)); }
+    RingTest()
+    {
+        ring.produced = ring.known_consumed = ring.consumed = -static_cast<__u32>(below(1000));
+        for (__u32 back = 0; back < NAGI_RING_ENTRIES; back++)
+            ring.entries[(ring.produced - back - 1) % NAGI_RING_ENTRIES].number = ring.produced - back;
+    }
 
     nagi_ring ring{};
 };
@@ -58,5 +65,38 @@ TEST_P(RingTest, CarriesEveryEntryInOrderBetweenThreads)
 }
 
 RUN_WITH_SEEDS(RingTest);
+
+TEST(Bell, RefusesASlotOnlyWhenEveryCellIsTaken)
+{
+    nagi_bell bell{};
+    for (__u32 slot = 0; slot < NAGI_BELL_CELLS; slot++)
+        EXPECT_TRUE(nagi_bell_put(&bell, 1000, slot));
+    EXPECT_FALSE(nagi_bell_put(&bell, 0, 99));
+    std::array<__u32, NAGI_BELL_CELLS> slots;
+    EXPECT_EQ(nagi_bell_take(&bell, slots.data()), NAGI_BELL_CELLS);
+    EXPECT_EQ(nagi_bell_take(&bell, slots.data()), 0);
+}
+
+TEST(Bell, CarriesEachSlotOfSeveralCoresOnce)
+{
+    constexpr __u32 cores = 3, each = 2000;
+    nagi_bell bell{};
+    std::vector<std::jthread> ringers;
+    for (__u32 core = 0; core < cores; core++) {
+        ringers.emplace_back([&, core] {
+            for (__u32 slot = core * each; slot < (core + 1) * each; slot++) {
+                while (!nagi_bell_put(&bell, core, slot))
+                    std::this_thread::yield();
+            }
+        });
+    }
+    std::vector<int> heard(size_t{cores} * each);
+    for (__u32 total = 0; total < heard.size(); std::this_thread::yield()) {
+        std::array<__u32, NAGI_BELL_CELLS> slots;
+        for (__u32 count = nagi_bell_take(&bell, slots.data()); count > 0; total++)
+            heard.at(slots[--count])++;
+    }
+    EXPECT_EQ(heard, std::vector(heard.size(), 1));
+}
 
 } // namespace
