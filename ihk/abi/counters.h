@@ -42,7 +42,10 @@ struct nagi_call_counters {
 
 enum nagi_page_size { NAGI_PAGE_SMALL, NAGI_PAGE_LARGE, NAGI_PAGE_SIZES };
 
-/* Bytes of LWK memory that a job has mapped. A page shared since a fork counts in each process. */
+/*
+ * Bytes of LWK memory that a job has mapped. A page shared since a fork counts in each process. Each living
+ * process's part may be out by 2 MiB.
+ */
 struct nagi_job_memory {
     __s64 total;
     __s64 peak_total;

@@ -8,7 +8,9 @@
 struct nagi_space_record {
     __u64 page_table; /* Physical. */
     __u64 serial;     /* Never used twice, unlike the handle. */
-    __u64 resident;
+
+    /* Each core may have up to 32 small pages that are not counted yet, unless `is_watched` is set. */
+    __u64 resident NAGI_OWN_LINE;
     __u64 peak_resident;
     __u64 page_tables; /* Bytes, as are the others. */
     __u64 regions;
@@ -20,9 +22,9 @@ struct nagi_space_record {
     __s64 discount;
 
     /* Written by the driver, while a cgroup limits the process's memory. */
-    __u32 is_watched; /* A fault must look at the allowance, or at far memory. */
-    __s64 allowance;  /* With more charged than this, it must ask. */
-    __s64 plenty;     /* How much may be spent freely to save faults. */
+    __u32 is_watched NAGI_OWN_LINE; /* A fault must look at the allowance, or at far memory. */
+    __s64 allowance;                /* With more charged than this, it must ask. */
+    __s64 plenty;                   /* How much may be spent freely to save faults. */
 
     __u64 watch_changes; /* The LWK raises it whenever a fault that waits for a watcher may go on. */
 

@@ -1,5 +1,5 @@
 // Interrupts are off in the LWK, so a spin lock's holder is never preempted. It must not sleep.
-// Lock order: registry, pages, far tier, thread list, futex bucket, mutex, thread slot, thread ids, sleepers,
+// Lock order: registry, pages, fault lease, far tier, thread list, futex bucket, mutex, thread slot, thread ids, sleepers,
 // run queue, a shared frame's size, frame pool. A parent's pages come before its child's.
 #pragma once
 
@@ -109,6 +109,7 @@ public:
 
     // For the parts of T that are atomic or never change.
     const T& unlocked() const { return data_; }
+    Lock& bare_lock() { return lock_; }
 
 private:
     Lock lock_;

@@ -12,6 +12,11 @@ Locked<AddressSpace::Registry>& AddressSpace::registry()
     return all;
 }
 
+AddressSpace::AddressSpace(const Job& job)
+    : job_(job), books_(record_, MemoryCore::at_index(job.index).record().job_memory)
+{
+}
+
 Result<void> AddressSpace::open(UserAddr window_end)
 {
     TRY(set_up(*pages.lock(), window_end));
@@ -27,12 +32,14 @@ Result<void> AddressSpace::set_up(Pages& own, UserAddr window_end)
     own.bounds = {UserAddr{NAGI_WINDOW_START}, window_end};
     record_.serial = ++last_serial;
     own.tlb.describe(own.table.root(), record_.serial);
-    own.usage.report_to(record_, MemoryCore::at_index(job_.index).record().job_memory);
+    own.usage.report_to(books_);
     tlb_ = &own.tlb;
     record_.page_table = raw(own.table.root());
     record_.allowance = record_.plenty = NAGI_UNLIMITED;
-    if (!has_far_memory())
+    if (!has_far_memory()) { // The pager needs the job's size as it is.
+        books_.use_steps_for(MemoryCore::at_index(job_.index).frame_cache.node);
         return {};
+    }
     record_.is_watched = 1;
     own.far = &MemoryCore::at_index(job_.index).far_tier;
     if (!(job_.flags & NAGI_JOB_ONE_TABLE))
@@ -74,6 +81,7 @@ Result<void> AddressSpace::drain(nagi_frames& batch)
     }
     if (batch.count > 0)
         return Errno::Again;
+    books_.report();
     leave_registry();
     return {};
 }
@@ -93,29 +101,36 @@ void AddressSpace::leave_registry()
 
 Policy AddressSpace::policy_of_running_thread() const
 {
-    const auto* const running = static_cast<const MemoryTask*>(Cpu::current().task);
-    return running && &running->space() == this ? running->policy : Policy{};
+    const MemoryTask* const running = pages.unlocked().running_thread();
+    return running ? running->policy : Policy{};
+}
+
+AddressSpace::Target AddressSpace::target_of(const Pages& locked, UserAddr address, Access access) const
+{
+    if (const Region* const region = locked.regions.tree().containing(address))
+        return {region->backing, region->rights.key(), region->rights.allow(access)};
+    if (address >= locked.bounds.end && address < arch::user_limit)
+        return {&Backing::of(NAGI_REGION_MIRROR, job_), 0, true};
+    return {&Backing::of(0, job_), std::nullopt, true};
+}
+
+Result<void> AddressSpace::fault_on(const Target& target, MemoryTask& self, UserAddr address, Access access)
+{
+    const auto outcome = target.is_allowed ? target.backing->fault(self, address, access) : Errno::Denied;
+    return outcome.error() == Errno::Remote ? Errno::None : outcome.error(); // It has been replaced since.
 }
 
 Result<void> AddressSpace::resolve(MemoryTask& self, UserAddr address, Access access)
 {
-    const auto outcome = TRY(backing_for(address, access))->fault(self, address, access);
-    return outcome.error() == Errno::Remote ? Errno::None : outcome.error(); // It has been replaced since.
-}
-
-// Where no region is, a stack may grow, or above the window the proxy may have memory.
-Result<const Backing*> AddressSpace::backing_for(UserAddr address, Access access)
-{
-    const auto locked = pages.share();
-    if (const Region* const region = locked->regions.tree().containing(address))
-        return region->rights.allow(access) ? Result(region->backing) : Errno::Denied;
-    const bool is_the_proxys = address >= locked->bounds.end && address < arch::user_limit;
-    return &Backing::of(is_the_proxys ? NAGI_REGION_MIRROR : 0, job_);
+    const Target target = target_of(*pages.share(), address, access);
+    return fault_on(target, self, address, access);
 }
 
 [[gnu::noinline]] Result<void> AddressSpace::resolve_with_care(MemoryTask& self, UserAddr address,
                                                                Access access)
 {
+    if (pages.bare_lock().has_leases()) // From before the limit came. What they have counted is due now.
+        std::ignore = pages.lock();
     TRY(allowance::secure_fault(self));
     if (has_far_memory())
         return pager::resolve(self, address, access);
@@ -124,10 +139,21 @@ Result<const Backing*> AddressSpace::backing_for(UserAddr address, Access access
     return resolve(self, address, access);
 }
 
+inline bool AddressSpace::back_by_lease(const MemoryTask& self, UserAddr address, Access access)
+{
+    const auto lease = MemoryCore::current().fault_lease.lock();
+    if (lease->lock != &pages.bare_lock() ||
+        !pages.unlocked().back_if_empty(address, access, self.policy, lease->usage)) [[unlikely]]
+        return false;
+    if (lease->usage.unpublished_frames() >= FaultLease::most_unpublished) [[unlikely]]
+        lease->usage.publish();
+    return true;
+}
+
 Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Access access)
 {
     self.count_fault();
-    if (!is_watched() && pages.share()->back_if_empty(address, access, self.policy)) [[likely]]
+    if (!is_watched() && back_by_lease(self, address, access)) [[likely]]
         return {};
     return handle_rare_fault(self, address, access);
 }
@@ -135,10 +161,21 @@ Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Acce
 [[gnu::noinline]] Result<void> AddressSpace::handle_rare_fault(MemoryTask& self, UserAddr address,
                                                                Access access)
 {
-    if (const auto key = key_at(address); key && !arch::key_allows(*key, access))
+    Target target;
+    {
+        const auto shared = pages.share();
+        target = target_of(*shared, address, access);
+        const bool may_be_first_touch =
+            !is_watched() && target.backing->has_frames && shared->table.find(address).slot->load().empty();
+        if (may_be_first_touch && shared->back_if_empty(address, access, self.policy)) {
+            pages.bare_lock().grant_lease(shared->usage);
+            return {};
+        }
+    }
+    if (target.key && !arch::key_allows(*target.key, access))
         return Errno::KeyDenied;
     const auto outcome =
-        is_watched() ? resolve_with_care(self, address, access) : resolve(self, address, access);
+        is_watched() ? resolve_with_care(self, address, access) : fault_on(target, self, address, access);
     if (outcome.error() != Errno::NoMemory)
         return outcome;
 
@@ -146,15 +183,6 @@ Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Acce
     if (!reclaim_untouched_pages())
         TRY(self.ask(NAGI_SHORTAGE, {frames::free_bytes(frames::nodes()) > 4 * large_page_size}));
     return {};
-}
-
-std::optional<unsigned> AddressSpace::key_at(UserAddr address)
-{
-    const auto locked = pages.share();
-    const Region* const region = locked->regions.tree().containing(address);
-    if (region)
-        return region->rights.key();
-    return address >= locked->bounds.end && address < arch::user_limit ? std::optional(0U) : std::nullopt;
 }
 
 size_t AddressSpace::shed(bool may_interrupt)

@@ -52,7 +52,7 @@ public:
         return {&Backing::of(flags, job_), rights, flags};
     }
 
-    std::optional<unsigned> key_at(UserAddr address);
+    std::optional<unsigned> key_at(UserAddr address) { return target_of(*pages.share(), address, {}).key; }
 
     // Frees what it never touched. If it may interrupt its cores, also what it has only read. Gives the
     // bytes.
@@ -65,7 +65,7 @@ public:
     Tlb& tlb() { return *tlb_; }
     Policy policy_of_running_thread() const;
 
-    Locked<Pages, SharedSpinLock> pages;
+    Locked<Pages, PagesLock> pages;
     uint64_t parent_serial = 0; // If it was forked.
 
     // Orders changes of layout, and guards `plan`. A fault never takes it.
@@ -80,7 +80,7 @@ public:
     } plan;
 
 protected:
-    explicit AddressSpace(const Job& job) : job_(job) {}
+    explicit AddressSpace(const Job& job);
     ~AddressSpace() = default;
 
     // Its life, in order. To drain is to free the batch, and to refill it with frames that Linux must let go
@@ -100,12 +100,22 @@ private:
     static Locked<Registry>& registry();
     Result<void> set_up(Pages& own, UserAddr window_end);
     void leave_registry();
-    Result<const Backing*> backing_for(UserAddr address, Access access);
+    bool back_by_lease(const MemoryTask& self, UserAddr address, Access access);
+
+    // Where no region is, a stack may grow, or above the window the proxy may have memory.
+    struct Target {
+        const Backing* backing;
+        std::optional<unsigned> key;
+        bool is_allowed;
+    };
+    Target target_of(const Pages& locked, UserAddr address, Access access) const;
+    static Result<void> fault_on(const Target& target, MemoryTask& self, UserAddr address, Access access);
     Result<void> handle_rare_fault(MemoryTask& self, UserAddr address, Access access);
     Result<void> resolve_with_care(MemoryTask& self, UserAddr address, Access access);
 
     Job job_;
     nagi_space_record record_{};
+    Books books_;
     Tlb* tlb_ = nullptr; // It lies in `pages`, and needs no lock.
     Registration registration_{this};
     std::atomic<unsigned> holders_ = 0;

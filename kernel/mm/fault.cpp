@@ -1,5 +1,5 @@
 // Puts LWK memory behind an address.
-#include "kernel/link/linked_task.h"
+#include "kernel/mm/memory_task.h"
 #include "kernel/mm/pages.h"
 #include "kernel/mm/zeros.h"
 
@@ -21,16 +21,29 @@ inline Result<void> map_zeros(EntrySlot& slot, Placement placement, PageSize siz
 
 } // namespace
 
-[[gnu::always_inline]] inline Result<void> Pages::back_first_touch(Leaf hole, UserAddr address,
-                                                                   const Region& region, Access access,
-                                                                   const Policy& threads_policy) const
+[[gnu::always_inline]] inline Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region,
+                                                       const Policy& policy, Need need, Usage& counted) const
 {
-    const Policy& policy = policy_for(region, threads_policy);
-    return access == Access::Write ? back(hole, address, region, policy, Need::Firm)
-                                   : back_for_reading(hole, address, region, policy);
+    const Range large = Range::around(address, large_page_size);
+    const bool has_table = !hole.range.contains(large);
+    if (!has_table && deserves_large_page(large, region) &&
+        map_large(hole, large.start, region.rights, policy, need))
+        return {};
+    EntrySlot& slot = has_table ? *hole.slot : *TRY(table.prepare(address, PageSize::Small));
+    return map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, need, counted);
 }
 
-Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const
+Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region, const Policy& policy,
+                         Need need) const
+{
+    Usage counted = usage;
+    TRY(back(hole, address, region, policy, need, counted));
+    counted.publish();
+    return {};
+}
+
+Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy& threads_policy,
+                                  Usage& counted) const
 {
     const Region* const region = regions.with_frames_at(address);
     if (!region || region->has(NAGI_REGION_WATCH_MISSING) || !region->rights.allow(access))
@@ -38,7 +51,23 @@ Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy&
     const Leaf leaf = table.find(address);
     if (!leaf.slot->load().empty())
         return Errno::Again;
-    return back_first_touch(leaf, address, *region, access, threads_policy);
+    const Policy& policy = policy_for(*region, threads_policy);
+    return access == Access::Write ? back(leaf, address, *region, policy, Need::Firm, counted)
+                                   : back_for_reading(leaf, address, *region, policy);
+}
+
+Result<void> Pages::back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const
+{
+    Usage counted = usage;
+    TRY(back_if_empty(address, access, threads_policy, counted));
+    counted.publish();
+    return {};
+}
+
+const MemoryTask* Pages::running_thread() const
+{
+    const MemoryCore& core = MemoryCore::current();
+    return core.tlb == &tlb ? static_cast<const MemoryTask*>(core.task) : nullptr;
 }
 
 Result<const Region*> Pages::find_region(UserAddr address, Access access)
@@ -63,8 +92,11 @@ Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threa
     const Region& region = *TRY(find_region(address, access));
     const Leaf leaf = table.find(address);
     const Entry entry = leaf.slot->load();
-    if (entry.empty())
-        return back_first_touch(leaf, address, region, access, threads_policy);
+    if (entry.empty()) {
+        const Policy& policy = policy_for(region, threads_policy);
+        return access == Access::Write ? back(leaf, address, region, policy, Need::Firm)
+                                       : back_for_reading(leaf, address, region, policy);
+    }
     if (entry.is_far_or_lost())
         return bring_back(leaf, address, threads_policy);
     if (entry.is_shared() && access == Access::Write)
@@ -126,9 +158,8 @@ Result<Region*> Pages::grow_stack(UserAddr address)
     const UserAddr floor = !below                                      ? bounds.start
                            : below->rights.none() || below->is_stack() ? below->range.end
                                                                        : below->range.end + stack_guard_gap;
-    const MemoryCore& core = MemoryCore::current();
-    const nagi_limits& limits =
-        core.task && core.tlb == &tlb ? static_cast<LinkedTask*>(core.task)->limits() : usage.record().limits;
+    const MemoryTask* const running = running_thread();
+    const nagi_limits& limits = running ? running->limits() : usage.record().limits;
     const auto may_start_at = [&](UserAddr start) {
         return start >= floor && stack->range.end - start <= limits.stack &&
                may_grow(stack->range.start - start, *stack, limits);
@@ -166,22 +197,6 @@ Result<void> Pages::map_large(Leaf hole, UserAddr start, Rights rights, const Po
         hole.range.size() == large_page_size ? *hole.slot : *TRY(table.prepare(start, PageSize::Large));
     Usage counted = usage;
     TRY(map_zeros(slot, place(policy, start, PageSize::Large), PageSize::Large, rights, need, counted));
-    counted.publish();
-    return {};
-}
-
-[[gnu::always_inline]] inline Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region,
-                                                       const Policy& policy, Need need) const
-{
-    const Range large = Range::around(address, large_page_size);
-    const bool has_table = !hole.range.contains(large);
-    if (!has_table && deserves_large_page(large, region) &&
-        map_large(hole, large.start, region.rights, policy, need))
-        return {};
-    EntrySlot& slot = has_table ? *hole.slot : *TRY(table.prepare(address, PageSize::Small));
-    Usage counted = usage;
-    TRY(map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, need,
-                  counted));
     counted.publish();
     return {};
 }

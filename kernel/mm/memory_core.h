@@ -4,6 +4,7 @@
 #include "kernel/cpu/locked.h"
 #include "kernel/frames/frame_array.h"
 #include "kernel/mm/far/tier.h"
+#include "kernel/mm/pages_lock.h"
 #include "kernel/mm/tag_cache.h"
 #include "kernel/sched/core.h"
 
@@ -40,6 +41,7 @@ struct MemoryCore : CoreLayer<MemoryCore, Core> {
     RecentBlocks recent_blocks;
     std::array<uint8_t, NAGI_MAX_NODES> node_weights{}; // For interleaving, as its job last heard of them.
     Locked<FarTier> far_tier;                           // Of the job whose first core it is.
+    alignas(64) Locked<FaultLease> fault_lease;
 };
 
 } // namespace nagi

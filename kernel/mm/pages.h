@@ -9,6 +9,8 @@
 
 namespace nagi {
 
+class MemoryTask;
+
 // An address space's regions and page table, which one spin lock guards. Nothing here waits for Linux.
 // The const functions at most fill holes in the table, and cores that share the lock run them at once.
 // Where a Removed is filled in, its unseen frames are freed here, and the caller withdraws the rest.
@@ -43,8 +45,14 @@ public:
     // For a debugger, whatever the rights. The page is the process's own if it is to be written.
     Result<std::byte*> force(UserAddr address, Access access);
 
-    // The commonest fault: the first touch of LWK memory. Gives Again for any other.
+    // The commonest fault: the first touch of LWK memory. Gives Again for any other. With `counted`, it is
+    // left to the caller to publish a small page.
     Result<void> back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const;
+    Result<void> back_if_empty(UserAddr address, Access access, const Policy& threads_policy,
+                               Usage& counted) const;
+
+    // Null if the core only serves an order for this address space.
+    const MemoryTask* running_thread() const;
 
     // For a range that lies in one region and one large page. Spare pages are taken back in a shortage, and
     // so are those that are only read.
@@ -129,8 +137,8 @@ private:
     Result<const Region*> find_region(UserAddr address, Access access);
     Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy,
                       Need need) const;
-    Result<void> back_first_touch(Leaf hole, UserAddr address, const Region& region, Access access,
-                                  const Policy& threads_policy) const;
+    Result<void> back(Leaf hole, UserAddr address, const Region& region, const Policy& policy, Need need,
+                      Usage& counted) const;
     Result<void> back_for_reading(Leaf hole, UserAddr address, const Region& region,
                                   const Policy& policy) const;
     Result<void> bring_back(Leaf leaf, UserAddr address, const Policy& threads_policy);

@@ -21,6 +21,18 @@ pid_t nagi_job_pid(const struct nagi_job *job)
 	return pid;
 }
 
+/* The job's own sum lags behind these. */
+static u64 resident_in(struct nagi_space *space)
+{
+	u64 resident = 0;
+
+	mutex_lock(&space->shadows_lock);
+	if (space->shadow_count && space->remote.record)
+		resident = READ_ONCE(space->remote.record->resident);
+	mutex_unlock(&space->shadows_lock);
+	return resident;
+}
+
 static void summarise(struct nagi_job *job, struct nagi_job_status *summary)
 {
 	struct nagi_space *space;
@@ -28,11 +40,6 @@ static void summarise(struct nagi_job *job, struct nagi_job_status *summary)
 	*summary = (struct nagi_job_status){
 		.pid = nagi_job_pid(job),
 		.uid = from_kuid_munged(current_user_ns(), job->uid),
-		.resident = max_t(
-			s64,
-			READ_ONCE(
-				job->lwk->link.channels[job->first_core].record->job_memory.total),
-			0),
 		.cores = job->cores,
 	};
 	get_task_comm(summary->command, job->first_process);
@@ -40,6 +47,7 @@ static void summarise(struct nagi_job *job, struct nagi_job_status *summary)
 		if (space->job == job && READ_ONCE(space->mm)) {
 			summary->processes++;
 			summary->threads += READ_ONCE(space->shadow_count);
+			summary->resident += resident_in(space);
 		}
 	}
 }

@@ -175,6 +175,23 @@ SCENARIO(linux_learns_what_has_been_used, 1)
     });
 }
 
+SCENARIO(first_touches_on_several_cores_are_all_counted, 10)
+{
+    run([] {
+        EQ(call(__NR_prctl, PR_SET_THP_DISABLE, 1), 0);
+        const uint64_t start = map(large_page_size, anonymous | MAP_NORESERVE);
+        pin_to(0);
+        const uint64_t before = inquire(NAGI_INQUIRE_PROCESS).process.resident;
+        uint64_t at = start;
+        for (unsigned core = 0; core < cores.size(); core++) {
+            pin_to(core);
+            for (uint64_t pages = 2 + below(70); pages > 0; pages--, at += page_size)
+                store(at, 7);
+        }
+        EQ(inquire(NAGI_INQUIRE_PROCESS).process.resident - before, at - start);
+    });
+}
+
 SCENARIO(a_debugger_writes_past_rights_but_not_into_a_relative, 1)
 {
     run([] {
