@@ -71,7 +71,7 @@ struct nagi_core_record {
     __u32 started NAGI_OWN_LINE;
     __u32 in_kernel; /* Zero while it runs a program or is halted. */
     __u64 progress;
-    __u64 cached_pages; /* Free, on its own node, but not counted in `free_pages`. */
+    __u32 cached_pages, stocked_pages; /* Free, on its own node, but not counted in `free_pages`. */
     __u32 idle;
     __u32 frequency_khz; /* While it was awake, between its last two looks. Zero if it cannot tell. */
     struct nagi_core_counters counters;

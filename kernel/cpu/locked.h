@@ -1,6 +1,6 @@
 // Interrupts are off in the LWK, so a spin lock's holder is never preempted. It must not sleep.
 // Lock order: registry, pages, fault lease, far tier, thread list, futex bucket, mutex, thread slot, thread ids, sleepers,
-// run queue, a shared frame's size, frame pool. A parent's pages come before its child's.
+// run queue, a shared frame's size, stock of frames, frame pool. A parent's pages come before its child's.
 #pragma once
 
 #include <atomic>

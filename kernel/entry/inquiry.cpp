@@ -95,7 +95,7 @@ void describe_machine(nagi_machine_facts& facts)
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         const Core& core = Core::at_index(index);
         cores.add(core.cpu());
-        facts.free_pages[core.frame_cache.node] += core.record().cached_pages;
+        facts.free_pages[core.frame_cache.node] += core.record().cached_pages + core.record().stocked_pages;
     }
     facts.cores = cores.mask();
 }

@@ -11,16 +11,42 @@
 
 namespace nagi {
 
-// The state of 2 MiB of memory.
-struct Block {
-    Link<Block> link;
-    std::array<uint64_t, pages_per_large_page / 64> free_map{}; // Of small pages, while it is broken up.
+// Which small pages of 2 MiB are free.
+struct FreeParts {
+    std::array<uint64_t, pages_per_large_page / 64> free_map{};
     unsigned free_count = 0;
+
+    bool has_free(size_t page) const { return (free_map[page / 64] >> page % 64 & 1) != 0; }
+
+    // There must be one.
+    size_t take_lowest()
+    {
+        size_t word = 0;
+        while (free_map[word] == 0)
+            word++;
+        const size_t page = word * 64 + std::countr_zero(free_map[word]);
+        free_map[word] &= free_map[word] - 1;
+        free_count--;
+        return page;
+    }
+};
+
+// The free pages of one block, out of their pool.
+struct Stock : FreeParts {
+    PhysAddr start{};
+
+    std::optional<PhysAddr> take_small()
+    {
+        return free_count != 0 ? std::optional(start + take_lowest() * page_size) : std::nullopt;
+    }
+};
+
+// The state of 2 MiB of memory. It has free parts only while it is broken up.
+struct Block : FreeParts {
     bool is_whole = false; // And free.
     bool is_wiped = false; // If it is whole: no program has had it since the last wipe.
     bool is_spared = false;
-
-    bool has_free(size_t page) const { return (free_map[page / 64] >> page % 64 & 1) != 0; }
+    Link<Block> link;
 
     // Calls `zero` with the offset and the size of each free part that may hold data.
     template <class Zero> void wipe(bool even_if_wiped, Zero zero)
@@ -70,13 +96,19 @@ public:
         if (broken_.empty() && !break_block())
             return std::nullopt;
         Block& block = *broken_.first();
-        size_t word = 0;
-        while (block.free_map[word] == 0)
-            word++;
-        const size_t page = word * 64 + std::countr_zero(block.free_map[word]);
-        block.free_map[word] &= block.free_map[word] - 1;
+        const size_t page = block.take_lowest();
         count_taken_page(block);
         return address_of(block) + page * page_size;
+    }
+
+    // All that take_small() would give before it turned to another block. The pages come back one by one.
+    Stock take_stock()
+    {
+        if (broken_.empty() && !break_block())
+            return {};
+        Block& block = *broken_.pop_front();
+        free_pages_ -= block.free_count;
+        return {std::exchange(static_cast<FreeParts&>(block), FreeParts{}), address_of(block)};
     }
 
     // Takes that very page, if it is free.
@@ -91,6 +123,7 @@ public:
         if (!block.has_free(page))
             return false;
         block.free_map[page / 64] &= ~(uint64_t{1} << page % 64);
+        block.free_count--;
         count_taken_page(block);
         return true;
     }
@@ -155,7 +188,7 @@ private:
 
     void count_taken_page(Block& block)
     {
-        if (--block.free_count == 0)
+        if (block.free_count == 0)
             broken_.remove(block);
         free_pages_--;
     }

@@ -1,7 +1,5 @@
 #include "kernel/frames/frames.h"
 
-#include "kernel/cpu/locked.h"
-#include "kernel/frames/frame_pool.h"
 #include "kernel/hal/kernel_map.h"
 
 namespace nagi::frames {
@@ -33,26 +31,69 @@ Frame& describe(PhysAddr address, unsigned node, PageSize size)
     return frame;
 }
 
+void return_stock(FrameCore& core)
+{
+    const auto stock = core.stock.lock();
+    change_pool(core.frame_cache.node, [&](FramePool& pool) {
+        while (const auto address = stock->take_small())
+            pool.give_small(*address);
+    });
+    store_release(core.record().stocked_pages, 0);
+}
+
+// Returns whether any core had one.
+[[gnu::noinline]] bool recall_stocks(unsigned node)
+{
+    bool found = false;
+    for (unsigned index = 0; index < boot_record->core_count; index++) {
+        FrameCore& core = FrameCore::at_index(index);
+        if (load_acquire(core.record().stocked_pages) != 0 && core.frame_cache.node == node) {
+            return_stock(core);
+            found = true;
+        }
+    }
+    return found;
+}
+
 Frame* take_from_pool(unsigned node, PageSize size)
 {
     std::optional<PhysAddr> address;
-    change_pool(node, [&](FramePool& pool) {
-        address = size == PageSize::Large ? pool.take_large() : pool.take_small();
-    });
+    do {
+        change_pool(node, [&](FramePool& pool) {
+            address = size == PageSize::Large ? pool.take_large() : pool.take_small();
+        });
+    } while (!address && size == PageSize::Small && recall_stocks(node));
     return address ? &describe(*address, node, size) : nullptr;
+}
+
+template <class Source> void fill_cache(FrameCore& core, Source& source)
+{
+    FrameCache& cache = core.frame_cache;
+    for (auto& cached = core.record().cached_pages; cached < cache_batch; cached++) {
+        const auto address = source.take_small();
+        if (!address)
+            return;
+        cache.frames.push(describe(*address, cache.node, PageSize::Small));
+    }
 }
 
 [[gnu::noinline]] void refill_cache(FrameCore& core)
 {
-    FrameCache& cache = core.frame_cache;
-    change_pool(cache.node, [&](FramePool& pool) {
-        for (auto& cached = core.record().cached_pages; cached < cache_batch; cached++) {
-            const auto address = pool.take_small();
-            if (!address)
-                return;
-            cache.frames.push(describe(*address, cache.node, PageSize::Small));
+    // Stocks count as used, so all of them together may take only a small part of what is free.
+    const size_t enough_for_stocks = 8 * pages_per_large_page * boot_record->core_count;
+    do {
+        const auto stock = core.stock.lock();
+        if (stock->free_count == 0) {
+            change_pool(core.frame_cache.node, [&](FramePool& pool) {
+                if (pool.free_pages() >= enough_for_stocks / std::popcount(nodes_with_memory))
+                    *stock = pool.take_stock();
+                else
+                    fill_cache(core, pool);
+            });
         }
-    });
+        fill_cache(core, *stock);
+        store_release(core.record().stocked_pages, stock->free_count);
+    } while (core.frame_cache.frames.empty() && recall_stocks(core.frame_cache.node));
 }
 
 [[gnu::noinline]] void trim_cache(FrameCore& core, unsigned to_keep)
@@ -228,7 +269,11 @@ void split(Frame& large)
             .owners.store(owners, std::memory_order_relaxed);
 }
 
-void empty_cache() { trim_cache(FrameCore::current(), 0); }
+void empty_cache()
+{
+    trim_cache(FrameCore::current(), 0);
+    return_stock(FrameCore::current());
+}
 
 // A node's own cores take its blocks in turns. If it has none, all cores do.
 void wipe_share(bool even_if_unused)

@@ -7,6 +7,8 @@
 
 #include "base/result.h"
 #include "kernel/cpu/cpu.h"
+#include "kernel/cpu/locked.h"
+#include "kernel/frames/frame_pool.h"
 
 namespace nagi {
 
@@ -60,6 +62,10 @@ struct FrameCache {
 
 struct FrameCore : CoreLayer<FrameCore, Cpu> {
     alignas(64) FrameCache frame_cache;
+
+    // It refills the cache, so that a core visits its pool once for a whole block. Other cores take it back
+    // when the pool is empty.
+    alignas(64) Locked<Stock> stock;
 };
 
 // Where memory should come from, and where else it may.
@@ -94,7 +100,7 @@ Result<Owned> take_for_kernel();
 // Turns a large frame into small ones, each of which has all its owners.
 void split(Frame& large);
 
-// Gives the running core's cache back to the pool.
+// Gives the running core's cache and stock back to the pool.
 void empty_cache();
 
 // Zeroes the running core's part of the free memory. All cores must stand still, with empty caches.
@@ -107,7 +113,7 @@ size_t condemned_pages();
 
 NodeSet nodes();
 size_t total_bytes();
-size_t free_bytes(NodeSet among); // Without the cores' caches.
+size_t free_bytes(NodeSet among); // Without the cores' caches and stocks.
 
 } // namespace frames
 

@@ -126,7 +126,8 @@ int nagi_report_status(struct nagi_admin_call *call)
 	}
 	for_each_core(core, run)
 		status->free.bytes[nagi_reserved_cpu(core->cpu)->node] +=
-			READ_ONCE(core->record->cached_pages) * PAGE_SIZE;
+			PFN_PHYS(READ_ONCE(core->record->cached_pages) +
+				 READ_ONCE(core->record->stocked_pages));
 	return 0;
 }
 

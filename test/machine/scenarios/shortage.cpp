@@ -40,6 +40,22 @@ SCENARIO(memory_that_only_holds_zeros_is_given_back_before_a_kill, 1, small)
     EQ(await(launch({}, [] { fill_pages(32 * mebibyte); })), 128 + SIGKILL);
 }
 
+SCENARIO(no_core_keeps_a_stock_while_another_runs_out, 1, {.cores = 2, .mebibytes = 40})
+{
+    const auto fill_small_pages_on = [](unsigned core, size_t size) {
+        pin_to(core);
+        EQ(call(__NR_prctl, PR_SET_THP_DISABLE, 1), 0);
+        fill_pages(size);
+    };
+    run([&] {
+        do
+            fill_small_pages_on(1, 32 * page_size);
+        while (record_of(1).stocked_pages < nagi::pages_per_large_page / 2);
+    });
+    EQ(await(launch({}, [&] { fill_small_pages_on(0, 48 * mebibyte); })), 128 + SIGKILL);
+    EQ(record_of(1).stocked_pages, 0);
+}
+
 SCENARIO(copies_that_are_still_alike_are_shared_again, 30)
 {
     run([] {

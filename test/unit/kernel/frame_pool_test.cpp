@@ -94,6 +94,26 @@ TEST_P(FramePoolTest, BreaksNoBlockWhileABrokenOneHasRoom)
     EXPECT_EQ(whole_blocks(), block_count - 1);
 }
 
+TEST_P(FramePoolTest, AStockHasTheRestOfOneBlock)
+{
+    const size_t taken = below(pages_per_large_page);
+    for (size_t page = 0; page < taken; page++)
+        take(PageSize::Small);
+    Stock stock = pool.take_stock();
+    EXPECT_EQ(stock.free_count, pages_per_large_page - taken);
+    while (const auto address = stock.take_small()) {
+        ASSERT_EQ(free.erase(*address), 1U);
+        used.emplace_back(*address, PageSize::Small);
+    }
+    EXPECT_EQ(pool.free_pages(), free.size());
+    take(PageSize::Small);
+    while (!used.empty())
+        give_any();
+    for (size_t block = 0; block < block_count; block++)
+        EXPECT_TRUE(pool.take_large());
+    EXPECT_EQ(pool.take_stock().free_count, 0U);
+}
+
 TEST_P(FramePoolTest, GivesARunOnlyIfAllOfItIsFree)
 {
     take(PageSize::Small);
