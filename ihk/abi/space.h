@@ -14,6 +14,7 @@ struct nagi_space_record {
     __u64 peak_resident;
     __u64 page_tables; /* Bytes, as are the others. */
     __u64 regions;
+    __u64 records; /* The table of futexes. */
 
     /*
      * What keeps shared pages from counting twice in a job. A child gets all that it shares at its birth, and
@@ -37,7 +38,8 @@ struct nagi_space_record {
 
 static inline __s64 nagi_mapped(const struct nagi_space_record* record)
 {
-    return __atomic_load_n(&record->resident, __ATOMIC_RELAXED) + record->page_tables + record->regions;
+    return __atomic_load_n(&record->resident, __ATOMIC_RELAXED) + record->page_tables + record->regions +
+           record->records;
 }
 
 /* It may be negative. Summed over a job, it is the memory that the job takes. */

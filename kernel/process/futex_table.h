@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 
 #include "base/list.h"
@@ -10,6 +10,8 @@
 namespace nagi {
 
 // Who waits on which word of one address space. A check runs under the buckets' locks, so it must not fault.
+//
+// It starts with one bucket, and its owner makes it grow. Each bucket has a cache line to itself.
 template <class Sleeper> class FutexTable {
 public:
     using Key = uint64_t;
@@ -25,12 +27,43 @@ public:
         Link<Waiter> link{};
     };
 
+    struct Waiters : List<Waiter, &Waiter::link> {
+        bool have_moved = false; // To a larger table.
+    };
+    struct alignas(64) Bucket : Locked<Waiters> {};
+
+    // The buckets lie in pages, whose addresses are in a directory. Zeroed memory makes empty ones.
+    static constexpr size_t buckets_per_page = 64;
+    struct Size {
+        Bucket* const* directory;
+        unsigned bits;
+    };
+
+    FutexTable() = default;
+    FutexTable(const FutexTable&) = delete;
+
+    size_t bucket_count() const { return size_t{1} << size_.load()->bits; }
+
+    // One caller at a time. Others may still look into the old buckets, so all must last as long as the table.
+    void grow(const Size& larger)
+    {
+        const Size& old = *size_.load();
+        for (size_t index = 0; index < size_t{1} << old.bits; index++) {
+            const auto waiters = at(old, index).lock();
+            while (Waiter* const waiter = waiters->pop_front())
+                bucket_in(larger, waiter->key).lock()->push_back(*waiter);
+            waiters->have_moved = true;
+        }
+        size_ = &larger;
+    }
+
     template <class Check> Result<void> enqueue(Waiter& waiter, Check check)
     {
-        const auto bucket = bucket_of(waiter.key).lock();
-        TRY(check());
-        bucket->push_back(waiter);
-        return {};
+        return with_bucket(waiter.key, [&](Waiters& waiters) -> Result<void> {
+            TRY(check());
+            waiters.push_back(waiter);
+            return {};
+        });
     }
 
     // Every waiter ends with this, which also waits for its waker to be done with it. Returns `woken`.
@@ -38,24 +71,27 @@ public:
     {
         for (;;) {
             const Key key = waiter.key;
-            const auto bucket = bucket_of(key).lock();
-            if (waiter.key != key)
-                continue;
-            if (!waiter.woken)
-                bucket->remove(waiter);
-            return waiter.woken;
+            const bool was_there = with_bucket(key, [&](Waiters& waiters) {
+                if (waiter.key != key)
+                    return false;
+                if (!waiter.woken)
+                    waiters.remove(waiter);
+                return true;
+            });
+            if (was_there)
+                return waiter.woken;
         }
     }
 
     long wake(Key key, long most, uint32_t bits = any_bit)
     {
-        return wake_in(*bucket_of(key).lock(), key, most, bits);
+        return with_bucket(key, [&](Waiters& waiters) { return wake_in(waiters, key, most, bits); });
     }
 
     // Returns how many were woken or moved.
     template <class Check> Result<long> requeue(Key from, Key to, long to_wake, long to_move, Check check)
     {
-        const auto with_both = [&](Bucket& source, Bucket& target) -> Result<long> {
+        const auto with_both = [&](Waiters& source, Waiters& target) -> Result<long> {
             TRY(check());
             const long woken = wake_in(source, from, to_wake, any_bit);
             long moved = 0;
@@ -71,33 +107,52 @@ public:
             }
             return woken + moved;
         };
-        Locked<Bucket>& source = bucket_of(from);
-        Locked<Bucket>& target = bucket_of(to);
-        const auto lower = std::min(&source, &target)->lock();
-        if (&source == &target)
-            return with_both(*lower, *lower);
-        const auto higher = std::max(&source, &target)->lock();
-        return &source < &target ? with_both(*lower, *higher) : with_both(*higher, *lower);
+        for (;; spin_once()) {
+            const Size& size = *size_.load();
+            Bucket& source = bucket_in(size, from);
+            Bucket& target = bucket_in(size, to);
+            const auto lower = std::min(&source, &target)->lock();
+            if (lower->have_moved)
+                continue;
+            if (&source == &target)
+                return with_both(*lower, *lower);
+            if (const auto higher = std::max(&source, &target)->lock(); !higher->have_moved)
+                return &source < &target ? with_both(*lower, *higher) : with_both(*higher, *lower);
+        }
     }
 
     bool has_waiter(Key key)
     {
-        const auto bucket = bucket_of(key).lock();
-        for (const Waiter& waiter : *bucket) {
-            if (waiter.key == key)
-                return true;
-        }
-        return false;
+        return with_bucket(key, [&](const Waiters& waiters) {
+            for (const Waiter& waiter : waiters) {
+                if (waiter.key == key)
+                    return true;
+            }
+            return false;
+        });
     }
 
 private:
-    using Bucket = List<Waiter, &Waiter::link>;
-    static constexpr int hash_bits = 6;
     static constexpr uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
 
-    Locked<Bucket>& bucket_of(Key key) { return buckets_[key * golden_ratio >> (64 - hash_bits)]; }
+    static Bucket& at(const Size& size, size_t index)
+    {
+        return size.directory[index / buckets_per_page][index % buckets_per_page];
+    }
+    static Bucket& bucket_in(const Size& size, Key key)
+    {
+        return at(size, key * golden_ratio >> 32 << size.bits >> 32);
+    }
 
-    static long wake_in(Bucket& bucket, Key key, long most, uint32_t bits)
+    template <class Act> auto with_bucket(Key key, Act act)
+    {
+        for (;; spin_once()) {
+            if (const auto waiters = bucket_in(*size_.load(), key).lock(); !waiters->have_moved) [[likely]]
+                return act(*waiters);
+        }
+    }
+
+    static long wake_in(Waiters& bucket, Key key, long most, uint32_t bits)
     {
         long woken = 0;
         for (Waiter& waiter : bucket) {
@@ -113,7 +168,10 @@ private:
         return woken;
     }
 
-    std::array<Locked<Bucket>, 1 << hash_bits> buckets_;
+    Bucket only_bucket_;
+    Bucket* const only_page_ = &only_bucket_;
+    const Size first_size_{&only_page_, 0};
+    std::atomic<const Size*> size_ = &first_size_;
 };
 
 } // namespace nagi

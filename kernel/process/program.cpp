@@ -18,7 +18,15 @@ bool Program::add_thread(Thread& thread, const Thread* parent)
     if (parent) // Under the lock, so that it misses no filter that is meant for all threads.
         thread.checks.inherit(parent->checks);
     threads->list.push_back(thread);
+    count_records(threads->futex_room.fit(futexes, ++threads->count));
     return !threads->dying;
+}
+
+void Program::remove_thread(Thread& thread)
+{
+    const auto threads = threads_.lock();
+    threads->list.remove(thread);
+    threads->count--;
 }
 
 void Program::kill()

@@ -2,6 +2,7 @@
 
 #include "base/id_set.h"
 #include "kernel/mm/address_space.h"
+#include "kernel/process/futex_room.h"
 #include "kernel/process/peer_cache.h"
 #include "kernel/process/thread.h"
 
@@ -21,7 +22,7 @@ public:
 
     // Returns false if the program is dying. The thread is listed either way.
     bool add_thread(Thread& thread, const Thread* parent);
-    void remove_thread(Thread& thread) { threads_.lock()->list.remove(thread); }
+    void remove_thread(Thread& thread);
     template <class Visit> void for_each_thread(Visit visit)
     {
         const auto threads = threads_.lock();
@@ -67,7 +68,9 @@ public:
 private:
     struct Threads {
         List<Thread, &Thread::program_link> list;
+        size_t count = 0;
         bool dying = false;
+        FutexRoom futex_room;
     };
 
     Locked<Threads> threads_;

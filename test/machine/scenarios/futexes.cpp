@@ -57,6 +57,24 @@ SCENARIO(a_lock_loses_no_wake_up, 150)
     });
 }
 
+SCENARIO(no_waiter_is_lost_while_the_table_grows, 20)
+{
+    run([] {
+        const uint64_t word = map(page_size), counter = word + 8;
+        const unsigned threads = 12, turns = 6;
+        in_threads(threads, [&](unsigned) {
+            for (unsigned turn = 0; turn < turns; turn++) {
+                lock(word);
+                const long count = load(counter);
+                nap(below(200 * microsecond));
+                store(counter, count + 1);
+                unlock(word);
+            }
+        });
+        EQ(load(counter), threads * turns);
+    });
+}
+
 SCENARIO(a_wake_up_that_meets_a_timeout_counts_once, 100)
 {
     run([] {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <thread>
+#include <vector>
 
 #include "test/unit/kernel/seeds.h"
 
@@ -83,7 +84,24 @@ protected:
         parties.erase(party);
     }
 
+    void grow()
+    {
+        Room& room = rooms.emplace_back();
+        const unsigned bits = 5 + rooms.size();
+        room.buckets = std::vector<Table::Bucket>(size_t{1} << bits);
+        for (size_t index = 0; index < room.buckets.size(); index += Table::buckets_per_page)
+            room.directory.push_back(&room.buckets[index]);
+        table.grow(room.size = {room.directory.data(), bits});
+    }
+
+    struct Room {
+        std::vector<Table::Bucket> buckets;
+        std::vector<Table::Bucket*> directory;
+        Table::Size size;
+    };
+
     Table table;
+    std::list<Room> rooms;
     std::list<Party> parties;
 };
 
@@ -94,6 +112,8 @@ TEST_P(FutexTableTest, AgreesWithAListOfWaiters)
         below(2) == 0 ? wake_some() : requeue_some();
         if (parties.size() > 60)
             leave_one();
+        if (step % 300 == 299)
+            grow();
     }
 }
 
@@ -119,6 +139,8 @@ TEST_P(FutexTableTest, EachWakeUpReachesOneWaiterThatIsLeavingMeanwhile)
     for (int round = 0; round < 3000; round++) {
         Party party(4, Table::any_bit);
         EXPECT_TRUE(table.enqueue(party.waiter, always));
+        if (round % 500 == 499)
+            grow();
         received += table.leave(party.waiter);
     }
     done = true;
