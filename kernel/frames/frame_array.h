@@ -28,6 +28,14 @@ public:
         return &items[index % per_frame];
     }
 
+    // Null if no item near it has been made.
+    T* find(size_t index) const
+    {
+        T* const* const directory = directories_[index / per_directory];
+        T* const items = directory ? directory[index % per_directory / per_frame] : nullptr;
+        return items ? &items[index % per_frame] : nullptr;
+    }
+
     // Only what has been made.
     T& operator[](size_t index) const
     {

@@ -12,6 +12,13 @@ Locked<AddressSpace::Registry>& AddressSpace::registry()
     return all;
 }
 
+// Serials are given in turn, so the ranks of a node each have a list to themselves.
+AddressSpace::SerialList& AddressSpace::list_around(uint64_t serial)
+{
+    static constinit std::array<SerialList, NAGI_MAX_CPUS> lists;
+    return lists[serial % lists.size()];
+}
+
 AddressSpace::AddressSpace(const Job& job)
     : job_(job), books_(record_, MemoryCore::at_index(job.index).record().job_memory)
 {
@@ -20,7 +27,9 @@ AddressSpace::AddressSpace(const Job& job)
 Result<void> AddressSpace::open(UserAddr window_end)
 {
     TRY(set_up(*pages.lock(), window_end));
+    registration_.serial = record_.serial;
     registry().lock()->living.push_back(registration_);
+    list_around(record_.serial).lock()->push_front(registration_);
     return {};
 }
 
@@ -49,18 +58,19 @@ Result<void> AddressSpace::set_up(Pages& own, UserAddr window_end)
 
 AddressSpace::Held AddressSpace::with_serial(uint64_t serial)
 {
-    Held found;
-    for_each([&](AddressSpace& space) {
-        if (space.record_.serial == serial) {
-            space.hold();
-            found.reset(&space);
+    const auto list = list_around(serial).lock();
+    for (const Registration& entry : *list) {
+        if (entry.serial == serial) {
+            entry.space->hold();
+            return Held(entry.space);
         }
-    });
-    return found;
+    }
+    return nullptr;
 }
 
 void AddressSpace::mark_dying()
 {
+    list_around(record_.serial).lock()->remove(registration_);
     const auto all = registry().lock();
     all->living.remove(registration_);
     all->dying.push_back(registration_);

@@ -94,12 +94,18 @@ protected:
 private:
     struct Registration {
         AddressSpace* space;
-        Link<Registration> link{};
+        uint64_t serial = 0;
+        Link<Registration> link{}, serial_link{};
     };
     struct Registry {
         List<Registration, &Registration::link> living, dying;
     };
     static Locked<Registry>& registry();
+
+    // The living, by serial. No other lock is taken under a list's.
+    struct alignas(64) SerialList : Locked<List<Registration, &Registration::serial_link>> {};
+    static SerialList& list_around(uint64_t serial);
+
     Result<void> set_up(Pages& own, UserAddr window_end);
     void leave_registry();
     bool back_by_lease(const MemoryTask& self, UserAddr address, Access access);
@@ -120,7 +126,7 @@ private:
     Books books_;
     Tlb* tlb_ = nullptr; // It lies in `pages`, and needs no lock.
     Registration registration_{this};
-    std::atomic<unsigned> holders_ = 0;
+    alignas(64) std::atomic<unsigned> holders_ = 0;
 };
 
 // Takes back what was backed ahead of use, from every process. Returns whether there was any.

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <optional>
+
+#include "kernel/frames/frame_array.h"
 
 namespace nagi {
 
@@ -18,13 +19,15 @@ public:
 
     std::optional<uint64_t> serial_of(int pid) const
     {
-        const Answer& answer = answers_[static_cast<unsigned>(pid) % answers_.size()];
-        return answer.pid == pid && answer.epoch == epoch_ ? std::optional(answer.serial) : std::nullopt;
+        const Answer* const answer = answers_.find(place_of(pid));
+        return answer && answer->pid == pid && answer->epoch == epoch_ ? std::optional(answer->serial)
+                                                                       : std::nullopt;
     }
 
     void remember(int pid, uint64_t serial, uint64_t epoch_when_asked)
     {
-        answers_[static_cast<unsigned>(pid) % answers_.size()] = {pid, serial, epoch_when_asked};
+        if (auto answer = answers_.make(place_of(pid)))
+            *answer.take() = {pid, serial, epoch_when_asked};
     }
 
 private:
@@ -34,8 +37,12 @@ private:
         uint64_t epoch;
     };
 
+    // Enough for every rank of a node. It is prime, since their ids are often a fixed step apart.
+    static constexpr unsigned capacity = 1019;
+    static unsigned place_of(int pid) { return static_cast<unsigned>(pid) % capacity; }
+
     static inline constinit std::atomic<uint64_t> epoch_ = 1;
-    std::array<Answer, 43> answers_{};
+    FrameArray<Answer, capacity> answers_;
 };
 
 } // namespace nagi

@@ -33,18 +33,14 @@ private:
     Range current_;
 };
 
-// Copies at most one of the peer's pages. The lock keeps its frame from being freed, so we must not fault.
-Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access access)
+bool is_ready(Entry entry, Access access)
 {
-    const auto pages = peer.pages.lock();
-    Pages::Leaf leaf = pages->table.find(remote.start);
-    if (const Entry entry = leaf.slot->load();
-        !entry.allows(access) || !entry.may_be_cached() || entry.is_mirror()) {
-        if (!nagi_can_afford_fault(&peer.record()))
-            return Errno::Remote;
-        TRY(pages->resolve(remote.start, access, {}));
-        leaf = pages->table.find(remote.start);
-    }
+    return entry.allows(access) && entry.may_be_cached() && !entry.is_mirror();
+}
+
+// The lock of the peer's pages keeps the frame from being freed, so we must not fault.
+size_t copy_leaf(Pages::Leaf leaf, Range local, Range remote, Access access)
+{
     Entry entry = leaf.slot->load();
     if (entry.is_zero()) {
         entry = zeros::entry(PageSize::Small, {});
@@ -59,12 +55,27 @@ Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access a
     return copied ? size : 0;
 }
 
+// Copies at most one of the peer's pages. Any number of processes can do so at once, if the page is there.
+Result<size_t> copy_page(AddressSpace& peer, Range local, Range remote, Access access)
+{
+    {
+        const auto pages = peer.pages.share();
+        if (const Pages::Leaf leaf = pages->table.find(remote.start); is_ready(leaf.slot->load(), access))
+            return copy_leaf(leaf, local, remote, access);
+    }
+    if (!nagi_can_afford_fault(&peer.record()))
+        return Errno::Remote;
+    const auto pages = peer.pages.lock();
+    TRY(pages->resolve(remote.start, access, {}));
+    return copy_leaf(pages->table.find(remote.start), local, remote, access);
+}
+
 // Fault: no page was missing, so something else, such as a protection key, is in the way.
 Result<void> fault_in(Thread& self, Range range, Access access)
 {
     Result<void> outcome = Errno::Fault;
     for (UserAddr at = align_down(range.start); at < range.end; at += page_size) {
-        if (!self.space().pages.lock()->table.find(at).slot->load().allows(access))
+        if (!self.space().pages.share()->table.find(at).slot->load().allows(access))
             TRY(outcome = self.space().handle_fault(self, at, access));
     }
     return outcome;
