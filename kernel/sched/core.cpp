@@ -71,7 +71,9 @@ void Core::arm_timer()
 void Core::add_sleeper(Task& sleeper, uint64_t deadline)
 {
     const auto sleepers = sleepers_.lock();
-    Task* earlier = sleepers->last();
+    // Both a short sleep among long ones and a sleep like all the others take one step.
+    const bool is_first = sleepers->empty() || deadline < sleepers->first()->wake_time_;
+    Task* earlier = is_first ? nullptr : sleepers->last();
     while (earlier && earlier->wake_time_ > deadline)
         earlier = sleepers->before(*earlier);
     sleeper.wake_time_ = deadline;

@@ -78,10 +78,14 @@ private:
 
     alignas(64) Locked<RunQueue<Task>> queue_;
     std::atomic<int> load_ = 0; // Threads that run or wait here.
+    std::atomic<unsigned> job_index_ = 0; // Of those threads, or of the last.
     std::atomic<bool> preempt_ = false;
     std::atomic<bool> watches_load_ = false;            // It is halted, and a change of load wakes it.
     Locked<List<Task, &Task::sleeper_link_>> sleepers_; // Earliest first.
     std::atomic<uint64_t> next_wake_ = arch::never;
+
+    // Of the job whose first core it is. While it is zero, an idle core need not look at the others.
+    alignas(64) std::atomic<int> crowded_in_job_ = 0;
 };
 
 } // namespace nagi

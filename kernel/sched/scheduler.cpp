@@ -3,12 +3,6 @@
 #include "kernel/sched/core.h"
 
 namespace nagi {
-namespace {
-
-// While it is zero, a core with nothing to do need not look at the others.
-std::atomic<unsigned> crowded_cores;
-
-} // namespace
 
 Core& Core::choose(const CpuSet& allowed, Core& usual)
 {
@@ -35,7 +29,7 @@ void Core::make_ready(Task& woken)
 void Core::change_load(int change)
 {
     if (load_.fetch_add(change) == (change > 0 ? 1 : 2))
-        crowded_cores += change;
+        at_index(job_index_.load(std::memory_order_relaxed)).crowded_in_job_ += change;
 }
 
 void Core::enqueue(Task& ready)
@@ -43,6 +37,7 @@ void Core::enqueue(Task& ready)
     ready.core_ = this;
     {
         const auto queue = queue_.lock();
+        job_index_.store(ready.job().index, std::memory_order_relaxed);
         change_load(+1);
         if (queue->push(ready, turn_cycles_))
             preempt_.store(true, std::memory_order_relaxed);
@@ -70,14 +65,17 @@ Core::LateWakeUps::~LateWakeUps()
 
 Task* Core::steal()
 {
+    if (at_index(job_index_.load(std::memory_order_relaxed)).crowded_in_job_.load(std::memory_order_relaxed) <= 0)
+        return nullptr;
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         Core& other = at_index(index);
-        if (&other == this || !other.is_crowded())
+        if (&other == this || (task && !task->job().cores.contains(other.cpu())) || !other.is_crowded())
             continue;
         Task* const stolen = other.queue_.lock()->steal(
             [&](const Task& waiting) { return !waiting.on_core_ && waiting.affinity_.contains(cpu()); });
         if (stolen) {
             other.change_load(-1);
+            job_index_.store(stolen->job().index, std::memory_order_relaxed);
             change_load(+1);
             stolen->core_ = this;
             return stolen;
@@ -92,7 +90,7 @@ Task& Core::wait_for_task()
         serve();
         if (Task* const next = queue_.lock()->pop())
             return *next;
-        if (Task* const stolen = crowded_cores.load(std::memory_order_relaxed) > 0 ? steal() : nullptr)
+        if (Task* const stolen = steal())
             return *stolen;
     }
 }
