@@ -55,6 +55,26 @@ void spin_once()
     arch::relax();
 }
 
+[[gnu::noinline]] void SpinLock::wait_in_line()
+{
+    // A hypervisor may stop any core, and all behind it in a line would have to wait.
+    if (arch::features.is_virtual)
+        return take_when_free();
+    Cpu& self = Cpu::current();
+    self.next_in_line_.store(nullptr, std::memory_order_relaxed);
+    self.is_first_in_line_.store(false, std::memory_order_relaxed);
+    uint16_t own = self.index() + 1;
+    if (const unsigned ahead = last_in_line_.exchange(own)) {
+        Cpu::at_index(ahead - 1).next_in_line_.store(&self, std::memory_order_release);
+        spin_while([&] { return !self.is_first_in_line_.load(std::memory_order_acquire); });
+    }
+    take_when_free();
+    if (last_in_line_.compare_exchange_strong(own, 0))
+        return;
+    spin_while([&] { return !self.next_in_line_.load(std::memory_order_acquire); });
+    self.next_in_line_.load(std::memory_order_relaxed)->is_first_in_line_.store(true, std::memory_order_release);
+}
+
 void show_long_work()
 {
     Cpu& self = Cpu::current();

@@ -9,6 +9,8 @@
 
 namespace nagi {
 
+class SpinLock;
+
 class Cpu : public arch::CpuState {
 public:
     static Cpu& current() { return static_cast<Cpu&>(arch::this_cpu()); }
@@ -38,6 +40,7 @@ public:
     }
 
 private:
+    friend class SpinLock;
     friend void spin_once();
     friend void show_long_work();
 
@@ -46,6 +49,10 @@ private:
     unsigned index_ = 0;
     uint64_t spins_ = 0, long_work_seen_ = 0;
     std::atomic<uint64_t> long_work_steps_ = 0;
+
+    // Its place in the line for a spin lock. It waits for one at a time.
+    alignas(64) std::atomic<Cpu*> next_in_line_ = nullptr;
+    std::atomic<bool> is_first_in_line_ = false;
 
 public:
     alignas(64) std::atomic<uint64_t> flushes_asked = 0;

@@ -21,12 +21,14 @@ template <class Condition> void spin_while(Condition holds)
         spin_once();
 }
 
+// Cores get it in the order in which they came, and all but the next one wait on a line of their own.
 class SpinLock {
 public:
     void lock()
     {
-        while (held_.exchange(true, std::memory_order_acquire))
-            [[unlikely]] spin_while([this] { return held_.load(std::memory_order_relaxed); });
+        if (last_in_line_.load(std::memory_order_relaxed) != 0 || held_.exchange(true, std::memory_order_acquire))
+            [[unlikely]]
+            wait_in_line();
         arch::note_spin_locks(+1);
     }
     void unlock()
@@ -36,10 +38,19 @@ public:
     }
 
 private:
+    void wait_in_line();
+    void take_when_free()
+    {
+        do
+            spin_while([this] { return held_.load(std::memory_order_relaxed); });
+        while (held_.exchange(true, std::memory_order_acquire));
+    }
+
     std::atomic<bool> held_ = false;
+    std::atomic<uint16_t> last_in_line_ = 0; // A core's index plus one.
 };
 
-// One writer, or many readers. A writer that waits keeps new readers out.
+// One writer, or many readers. A writer that waits keeps new readers out, and those wait in line with writers.
 class SharedSpinLock {
 public:
     void lock()
@@ -56,12 +67,12 @@ public:
 
     void lock_shared()
     {
-        while (state_.fetch_add(reading) & writing)
-            [[unlikely]]
-            {
-                state_ -= reading;
-                spin_while([this] { return state_.load(std::memory_order_relaxed) & writing; });
-            }
+        if (state_.fetch_add(reading) & writing) [[unlikely]] {
+            state_ -= reading;
+            writer_.lock();
+            state_ += reading;
+            writer_.unlock();
+        }
         arch::note_spin_locks(+1);
     }
     void unlock_shared()

@@ -7,7 +7,7 @@
 
 namespace nagi::arch {
 
-// The machine's Features have `gigabyte_pages`, `tagged_tlb`, `monitor` and `keys`.
+// The machine's Features have `gigabyte_pages`, `tagged_tlb`, `monitor`, `keys` and `is_virtual`.
 extern Features features;
 void probe_cpu();
 void log_features();

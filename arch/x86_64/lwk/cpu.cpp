@@ -137,6 +137,7 @@ void probe_cpu()
     const Leaf basic(1), structured(7), extended(0x8000'0001);
     if (!(basic.ecx & bit_XSAVE))
         panic("this CPU has no XSAVE");
+    const bool is_virtual = (basic.ecx & 1U << 31) != 0;
     features = {
         .gigabyte_pages = (extended.edx & 1 << 26) != 0,
         .base_instructions = (structured.ebx & bit_FSGSBASE) != 0,
@@ -148,8 +149,9 @@ void probe_cpu()
         .rdtscp = (extended.edx & 1 << 27) != 0,
         .tagged_tlb = boot_record->tagged_tlb != 0,
         // A virtual machine's MWAIT may return at once.
-        .monitor = (basic.ecx & 1 << 3) != 0 && !(basic.ecx & 1U << 31),
+        .monitor = (basic.ecx & 1 << 3) != 0 && !is_virtual,
         .keys = (boot_record->xsave_features & key_state) != 0,
+        .is_virtual = is_virtual,
         .vector_state = boot_record->xsave_features,
         .vector_state_size = 0,
         .size_without_tiles = 0,

@@ -54,6 +54,7 @@ void choose_features()
 {
     nagi::arch::features.tagged_tlb = one_in(2);
     nagi::arch::features.monitor = one_in(2);
+    nagi::arch::features.is_virtual = one_in(4);
 }
 
 std::string kernel_log()

@@ -149,5 +149,6 @@ void watch(const void* address)
     DEFINE_UPDATE(T, fetch_or, size, old | value)
 
 DEFINE_ALL(uint8_t, 1)
+DEFINE_ALL(uint16_t, 2)
 DEFINE_ALL(uint32_t, 4)
 DEFINE_ALL(uint64_t, 8)

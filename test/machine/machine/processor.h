@@ -9,7 +9,7 @@ class Task;
 namespace nagi::arch {
 
 struct Features {
-    bool gigabyte_pages = true, tagged_tlb = false, monitor = false, keys = true;
+    bool gigabyte_pages = true, tagged_tlb = false, monitor = false, keys = true, is_virtual = false;
 };
 
 struct CpuState {

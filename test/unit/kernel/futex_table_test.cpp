@@ -10,6 +10,7 @@
 namespace nagi {
 
 void spin_once() { std::this_thread::yield(); }
+void SpinLock::wait_in_line() { take_when_free(); }
 
 namespace {
 

@@ -15,7 +15,7 @@ namespace nagi::arch {
 
 struct Features {
     bool gigabyte_pages, base_instructions, deadline_timer, xsaveopt, smep, smap, umip, rdtscp, tagged_tlb,
-        monitor, keys;
+        monitor, keys, is_virtual;
     uint64_t vector_state; // As in XCR0.
     size_t vector_state_size, size_without_tiles, key_rights_offset;
 };
