@@ -36,9 +36,11 @@ Plan make_plan(const Settings& settings, const Allocation& step,
         if (std::ranges::count(kept, cpu))
             continue;
         const unsigned node = node_of(cpu);
-        const auto neighbour = std::ranges::find(kept, node, node_of);
+        const auto cost = [&](uint32_t server) {
+            return std::pair(node_of(server) != node, std::ranges::count(plan.routes, server, &nagi_route::linux_cpu));
+        };
         plan.cpus.push_back(cpu);
-        plan.routes.push_back({cpu, neighbour == kept.end() ? kept.front() : *neighbour});
+        plan.routes.push_back({cpu, std::ranges::min(kept, {}, cost)});
         cpus_on_node.at(node)++;
     }
     if (plan.cpus.size() < step.tasks)

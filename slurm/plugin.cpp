@@ -97,13 +97,17 @@ bool is_multi_prog(std::span<char*> command)
 
 unsigned node_of(uint32_t cpu) { return std::max(numa_node_of_cpu(static_cast<int>(cpu)), 0); }
 
-// The first, and as many more as the devices' interrupts need.
+// The first, and as many more as the other cores' calls and the devices' interrupts need.
 nagi::ihk::CpuList cores_for_linux()
 {
     using namespace nagi::ihk;
     const Interrupts interrupts = read_interrupts();
+    const size_t cpus = numbered_entries("/sys/devices/system/cpu", "cpu").size(); // With those that LWKs have.
     CpuList kept;
-    for (uint32_t cpu = 0; cpu < NAGI_MAX_CPUS && (kept.empty() || !have_room(kept, interrupts)); cpu++) {
+    const auto are_enough = [&] {
+        return kept.size() * (NAGI_CORES_PER_LINUX_CPU + 1) >= cpus && have_room(kept, interrupts);
+    };
+    for (uint32_t cpu = 0; cpu < NAGI_MAX_CPUS && !are_enough(); cpu++) {
         const auto core =
             read_text(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
         if (core && std::ranges::count(kept, cpu) == 0)

@@ -79,6 +79,9 @@ struct nagi_progress {
     __u64 wanted;
 };
 
+/* How many cores one of Linux's CPUs serves by default. docs/performance.md has the reckoning. */
+#define NAGI_CORES_PER_LINUX_CPU 32U
+
 /* `linux_cpu` takes the doorbell of `cpu`. */
 struct nagi_route {
     __u32 cpu;

@@ -35,13 +35,21 @@ struct Division {
     Routes taken;
 };
 
-Division divide(const Topology& topology, size_t kept_per_node)
+// Each stands for itself and for those that it serves.
+size_t servers_needed(const Topology& topology, unsigned node)
+{
+    const size_t cores = std::ranges::count(topology, node, &Core::node);
+    return (cores + NAGI_CORES_PER_LINUX_CPU) / (NAGI_CORES_PER_LINUX_CPU + 1);
+}
+
+Division divide(const Topology& topology, size_t least_kept_per_node)
 {
     std::array<CpuList, NAGI_MAX_NODES> servers;
     std::array<size_t, NAGI_MAX_NODES> served{};
     Division division;
     for (const Core& core : topology) {
         const bool can_leave = core.node < NAGI_MAX_NODES && core.cpus.back() < NAGI_MAX_CPUS;
+        const size_t kept_per_node = std::max(least_kept_per_node, servers_needed(topology, core.node));
         if (can_leave && servers[core.node].size() == kept_per_node) {
             const uint32_t server = servers[core.node][served[core.node]++ % kept_per_node];
             for (const uint32_t cpu : core.cpus)

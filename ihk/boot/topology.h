@@ -17,7 +17,7 @@ Topology read_topology();
 // In rising order.
 CpuList cpus_of(const Topology& topology);
 
-// Whole cores, all but the first of each node, or the first few if Linux's devices need more vectors.
+// Whole cores, all but the first few of each node: as many as the others' calls and Linux's devices need.
 // Those stay with Linux, and share the interrupts from the node's other cores.
 Routes pick_cpus(const Topology& topology, const Interrupts& interrupts);
 

@@ -43,13 +43,15 @@ bool write_text(const std::string& path, std::string_view text, int more_flags)
     return write(file.get(), text.data(), text.size()) == std::ssize(text);
 }
 
-std::vector<unsigned> numbered_entries(const std::string& directory)
+std::vector<unsigned> numbered_entries(const std::string& directory, std::string_view prefix)
 {
     std::vector<unsigned> numbers;
     if (DIR* const listing = opendir(directory.c_str())) {
         while (const dirent* const entry = readdir(listing)) {
+            if (!std::string_view(entry->d_name).starts_with(prefix))
+                continue;
             char* end = nullptr;
-            const unsigned number = std::strtoul(entry->d_name, &end, 10);
+            const unsigned number = std::strtoul(entry->d_name + prefix.size(), &end, 10);
             if (*end == '\0')
                 numbers.push_back(number);
         }

@@ -41,6 +41,6 @@ std::string first_line_of(const std::string& path);
 bool write_text(const std::string& path, std::string_view text, int more_flags = 0);
 
 // The entries whose names are numbers, as in /proc, in rising order. Gives none if it cannot be read.
-std::vector<unsigned> numbered_entries(const std::string& directory);
+std::vector<unsigned> numbered_entries(const std::string& directory, std::string_view prefix = "");
 
 } // namespace nagi::ihk

@@ -6,6 +6,7 @@
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/records.h"
+#include "linux-driver/partition/routes.h"
 #include "linux-driver/partition/siblings.h"
 #include "linux-driver/partition/watchdog.h"
 
@@ -102,6 +103,7 @@ static struct nagi_run *new_run(struct nagi_instance *instance, unsigned int pat
 	run->patience_s = patience_s;
 	run->core_count = instance->cpu_count;
 	nagi_watchdog_init(run);
+	nagi_choose_routes(instance);
 	for_each_core(core, run) {
 		const struct nagi_route *route = &instance->cpus[core - run->cores];
 

@@ -6,6 +6,7 @@
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/image.h"
+#include "linux-driver/partition/routes.h"
 
 int nagi_instance_assign_cpus(struct nagi_admin_call *call)
 {
@@ -14,10 +15,14 @@ int nagi_instance_assign_cpus(struct nagi_admin_call *call)
 	const u32 *cpus = call->input;
 	int err = nagi_move_cpus(cpus, count, NAGI_POOL, instance->index, call->why);
 
-	for (unsigned int i = 0; !err && i < count; i++)
-		instance->cpus[instance->cpu_count++] =
-			(struct nagi_route){ .cpu = cpus[i], .linux_cpu = 0 };
-	return err;
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < count; i++) {
+		instance->cpus[instance->cpu_count++].cpu = cpus[i];
+		__clear_bit(cpus[i], instance->named_routes);
+	}
+	nagi_choose_routes(instance);
+	return 0;
 }
 
 int nagi_instance_unassign_cpus(struct nagi_admin_call *call)
@@ -61,8 +66,10 @@ int nagi_instance_set_routes(struct nagi_admin_call *call)
 					   "CPU %u cannot take interrupts: Linux has CPUs %*pbl",
 					   route->linux_cpu, cpumask_pr_args(cpu_online_mask));
 	}
-	for (const struct nagi_route *route = routes; route < end; route++)
+	for (const struct nagi_route *route = routes; route < end; route++) {
 		instance->cpus[nagi_instance_find_core(instance, route->cpu, call->why)] = *route;
+		__set_bit(route->cpu, instance->named_routes);
+	}
 	return 0;
 }
 

@@ -29,23 +29,39 @@ TEST(Choice, LeavesLinuxVectorsForItsDevices)
     EXPECT_TRUE(pick_cpus(two_sockets(), {8 * 200, {}}).empty());
 }
 
-// Two sockets of 64 cores, with 24 disks that have a queue for each CPU.
+TEST(Choice, LeavesLinuxACoreForEvery32)
+{
+    const auto most_served = [](const char* machine, size_t taken) {
+        setenv("HWLOC_SYNTHETIC", machine, 1);
+        const Routes routes = pick_cpus(read_topology(), {});
+        EXPECT_EQ(routes.size(), taken) << machine;
+        long most = 0;
+        for (const nagi_route& route : routes)
+            most = std::max(most, std::ranges::count(routes, route.linux_cpu, &nagi_route::linux_cpu));
+        return most;
+    };
+    EXPECT_EQ(most_served("package:1 numa:1 core:33 pu:1", 32), 32);
+    EXPECT_EQ(most_served("package:1 numa:1 core:34 pu:1", 32), 16);
+    EXPECT_EQ(most_served("package:2 numa:1 core:192 pu:1", 372), 31);
+}
+
+// Two sockets of 64 cores, in four nodes, with 24 disks that have a queue for each CPU.
 TEST(Choice, CountsADisksQueuesOnlyOnTheCpusThatStay)
 {
-    setenv("HWLOC_SYNTHETIC", "package:2 numa:1 core:64 pu:2", 1);
+    setenv("HWLOC_SYNTHETIC", "package:2 numa:2 core:32 pu:2", 1);
     const Topology topology = read_topology();
     Interrupts interrupts{2 * 64 + 100, {}};
     for (uint32_t queue = 0; queue < 24 * 256; queue++)
         interrupts.bound.push_back({queue % 256});
-    EXPECT_EQ(pick_cpus(topology, interrupts).size(), 252);
+    EXPECT_EQ(pick_cpus(topology, interrupts).size(), 248);
 
-    // With eight network cards, the disks' 96 vectors on the four CPUs tip the balance.
-    interrupts.movable = 8 * 64 + 150;
+    // With 20 network cards, the disks' 192 vectors on the eight CPUs tip the balance.
+    interrupts.movable = 20 * 64 + 100;
     const Routes routes = pick_cpus(topology, interrupts);
-    EXPECT_EQ(routes.size(), 248);
-    for (const uint32_t server : {0, 2, 128, 130})
-        EXPECT_EQ(std::ranges::count(routes, server, &nagi_route::linux_cpu), 62);
-    EXPECT_EQ(pick_cpus(topology, {interrupts.movable, {}}).size(), 252);
+    EXPECT_EQ(routes.size(), 240);
+    for (const uint32_t server : {0, 2, 192, 194})
+        EXPECT_EQ(std::ranges::count(routes, server, &nagi_route::linux_cpu), 30);
+    EXPECT_EQ(pick_cpus(topology, {interrupts.movable, {}}).size(), 248);
 }
 
 TEST(Choice, TakesMemoryBesideTheCpusByTheirShare)

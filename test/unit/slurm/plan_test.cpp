@@ -28,6 +28,12 @@ TEST(SlurmPlan, LeavesLinuxItsCpusAndIsServedFromTheSameNode)
     EXPECT_TRUE(ihk::is_empty(plan.memory));
 }
 
+TEST(SlurmPlan, SpreadsANodesCoresOverItsLinuxCpus)
+{
+    const Plan plan = make_plan(settings_from("linux_cpus=0,1,4"), {{2, 3, 5, 6}, 0, 1}, four_to_a_node);
+    EXPECT_EQ(ihk::format_routes(plan.routes), "2:0+3:1+5,6:4");
+}
+
 TEST(SlurmPlan, SharesMemoryAsTheCpusLieAndNeverTakesMoreThanItsPercentage)
 {
     const Plan plan = make_plan(settings_from("memory_percent=50"), {{3, 4, 5, 6}, 1000, 1}, four_to_a_node);
