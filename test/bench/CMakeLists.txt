@@ -3,12 +3,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bench)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bench)
 add_link_options(-Wl,--as-needed)
 
-add_library(bench-counter MODULE EXCLUDE_FROM_ALL plugin/counter.cpp)
+add_library(bench-counter MODULE EXCLUDE_FROM_ALL plugin/counter.cpp plugin/lines.cpp)
 set_target_properties(bench-counter PROPERTIES OUTPUT_NAME counter PREFIX "")
 
 add_library(bench-window OBJECT EXCLUDE_FROM_ALL programs/window.cpp)
 add_executable(bench-measure EXCLUDE_FROM_ALL programs/measure.cpp programs/operations.cpp
-               programs/call_operations.cpp programs/process_operations.cpp)
+               programs/call_operations.cpp programs/process_operations.cpp programs/node_operations.cpp)
 set_target_properties(bench-measure PROPERTIES OUTPUT_NAME measure)
 target_link_libraries(bench-measure bench-window)
 

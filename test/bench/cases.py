@@ -15,6 +15,7 @@ MIB = 1 << 20
 class Result:
     samples: dict = dataclasses.field(default_factory=lambda: collections.defaultdict(list))
     profile: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+    moves: collections.Counter = dataclasses.field(default_factory=collections.Counter)  # Of cache lines.
     profiled_operations: int = 0
     checked_windows: int = 0
     disagreements: list = dataclasses.field(default_factory=list)

@@ -28,6 +28,7 @@ class Shape:
     nodes: int = 1
     options: tuple[str, ...] = ()  # For test/vm.
     paced: bool = False  # While it is counted: polls then last as many instructions as on a real machine.
+    faithful: bool = True  # Otherwise it takes test/vm's shortcuts.
 
 
 def quote(*words):
@@ -39,7 +40,7 @@ def cpu_list(cpus):
 
 
 def partition_mib(cores):
-    return 1024 if cores <= 4 else 256 * cores
+    return 1024 if cores <= 4 else min(256 * cores, 2048)
 
 
 class Machine:
@@ -140,7 +141,8 @@ class Guests:
     def visit(self, system, cores, counting, shape):
         cpus = range(2, 2 + cores) if shape.nodes == 1 else (1, 3)
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
-                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options, *["--faithful"] * self.faithful]
+                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options,
+                   *["--faithful"] * (self.faithful and shape.faithful)]
         if system == "tuned":
             isolated = cpu_list(cpus)
             options += ["--append", f"nohz_full={isolated} isolcpus={isolated} rcu_nocbs={isolated} tsc=nowatchdog"]

@@ -9,6 +9,7 @@ from rows import median
 FORMAT_VERSION = 1
 SERVICES = ("far", "pvas", "parallel-io", "devices")
 ALL_CPUS = "Counts on all CPUs"
+WHOLE_NODE = "A whole node"
 APART = ("polls", "trips", "doorbells")
 SIGNS = {operator.le: "<=", operator.lt: "<", operator.ge: ">="}
 
@@ -36,6 +37,8 @@ def heading(system):
 def section_of(row):
     if row.on_all_cpus:
         return ALL_CPUS
+    if row.name.startswith("node/"):
+        return WHOLE_NODE
     return "Services" if row.name.split("/")[0] in SERVICES else "Counts" if row.counted else "Times"
 
 
@@ -94,7 +97,7 @@ def as_text(summary, aligned):
     headings = [heading(system) for system in systems]
     parts = [f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
              f"load average {summary['host']['load_before']:.1f} before the run."]
-    for section in ("Counts", ALL_CPUS, "Times", "Services"):
+    for section in ("Counts", ALL_CPUS, WHOLE_NODE, "Times", "Services"):
         apart = APART if section == ALL_CPUS else ()
         lines = [[row["name"], row["title"], row["unit"], *(number(row["values"][system]) for system in systems),
                   *(number(row[metric]) for metric in apart),
@@ -115,9 +118,9 @@ def as_text(summary, aligned):
     return "\n\n".join(parts)
 
 
-def profile_as_text(title, hotspots, operations, most):
+def profile_as_text(title, hotspots, operations, most, unit="instructions"):
     total = sum(hotspots.values())
-    lines = [f"{title}: {number(total / operations)} instructions for each operation"]
+    lines = [f"{title}: {number(total / operations)} {unit} for each operation"]
     lines += [f"{number(count / operations):>12} {count / total:6.1%}  {name}"
               for name, count in hotspots.most_common(most)]
     return "\n".join(lines) + "\n"

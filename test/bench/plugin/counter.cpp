@@ -5,8 +5,9 @@
 //
 // Each window between a CPU's Begin and End marks adds one line of JSON to the log. So does each stretch
 // in which any window was open: it has each CPU's instructions at user addresses, and a profile of how often
-// each kernel instruction ran, on all CPUs.
+// each kernel instruction ran, on all CPUs, and the cache lines that moved: see lines.h.
 #include "test/bench/marks.h"
+#include "test/bench/plugin/lines.h"
 #include "test/bench/plugin/qemu.h"
 
 #include <atomic>
@@ -52,15 +53,31 @@ struct alignas(64) Cpu {
     std::atomic<uint64_t> user_instructions = 0; // In all stretches.
     uint64_t user_instructions_logged = 0;       // Under the lock, by any thread.
     bool in_window = false;
+    bool rests = false;
 };
 
 std::vector<Cpu> cpus;
 std::atomic<unsigned> open_windows = 0;
+std::atomic<int> at_work = 0; // In a window, and not resting.
+QemuPluginId plugin_id;
+std::atomic<bool> watches_memory = false;
 
 std::mutex lock; // For the three below.
 std::deque<Block> blocks;
 std::deque<UserBlock> user_blocks;
 FILE* log_file = nullptr;
+
+bool is_in_stretch(unsigned index)
+{
+    return at_work.load(std::memory_order_relaxed) > 0 && !cpus[index].rests;
+}
+
+void set_state(Cpu& cpu, bool in_window, bool rests)
+{
+    at_work += (in_window && !rests) - (cpu.in_window && !cpu.rests);
+    cpu.in_window = in_window;
+    cpu.rests = rests;
+}
 
 void ran_user_block(unsigned index, void* data)
 {
@@ -69,7 +86,7 @@ void ran_user_block(unsigned index, void* data)
     const bool is_further_round = block.starts_with_repeat && cpu.last_user_address == block.first;
     cpu.previous = nullptr;
     cpu.last_user_address = block.last;
-    if (!is_further_round && open_windows.load(std::memory_order_relaxed) > 0)
+    if (!is_further_round && is_in_stretch(index))
         cpu.user_instructions.store(cpu.user_instructions.load(std::memory_order_relaxed) +
                                         block.instructions,
                                     std::memory_order_relaxed);
@@ -81,6 +98,8 @@ void ran_kernel_block(unsigned index, void* data)
     Block& block = *static_cast<Block*>(data);
     const Block* previous = cpu.previous;
     cpu.previous = &block;
+    if (cpu.rests)
+        return;
     if (!previous)
         cpu.counts.entries++;
 
@@ -90,7 +109,7 @@ void ran_kernel_block(unsigned index, void* data)
         return;
     }
     cpu.counts.instructions += block.addresses.size();
-    if (open_windows.load(std::memory_order_relaxed) > 0)
+    if (is_in_stretch(index))
         block.profiled_runs.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -100,7 +119,7 @@ void begin_window(unsigned index, void*)
     cpu.counts = {};
     if (!cpu.in_window)
         open_windows++;
-    cpu.in_window = true;
+    set_state(cpu, true, cpu.rests);
 }
 
 void log_stretch()
@@ -124,7 +143,9 @@ void log_stretch()
             separator = ",";
         }
     }
-    fputs("]}\n", log_file);
+    fputs("],\"moves\":", log_file);
+    lines::log_moves(log_file);
+    fputs("}\n", log_file);
 }
 
 void end_window(unsigned index, void*)
@@ -132,7 +153,7 @@ void end_window(unsigned index, void*)
     Cpu& cpu = cpus[index];
     if (!cpu.in_window)
         return;
-    cpu.in_window = false;
+    set_state(cpu, false, cpu.rests);
     const bool was_last = --open_windows == 0;
 
     const std::lock_guard guard(lock);
@@ -143,6 +164,28 @@ void end_window(unsigned index, void*)
         log_stretch();
     fflush(log_file);
 }
+
+void rest(unsigned index, void*) { set_state(cpus[index], cpus[index].in_window, true); }
+void work(unsigned index, void*) { set_state(cpus[index], cpus[index].in_window, false); }
+
+void watch_block(QemuPluginId, QemuBlock* translated);
+
+// A reset has everything translated anew. QEMU 7.2 can crash in one once it watches memory, so it never
+// stops.
+void follow_lines(unsigned, void*)
+{
+    lines::start(is_in_stretch);
+    if (!watches_memory.exchange(true))
+        qemu_plugin_reset(plugin_id,
+                          [](QemuPluginId id) { qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block); });
+}
+
+void ignore_lines(unsigned, void*) { lines::stop(); }
+
+constexpr std::pair<Mark, QemuExecuted> acts[] = {
+    {Mark::Begin, begin_window}, {Mark::End, end_window},           {Mark::Rest, rest},
+    {Mark::Work, work},          {Mark::FollowLines, follow_lines}, {Mark::IgnoreLines, ignore_lines},
+};
 
 Bytes bytes_of(const QemuInstruction* instruction)
 {
@@ -184,11 +227,10 @@ void watch_user_block(QemuBlock* translated)
     for (size_t i = 0; i < count; i++) {
         QemuInstruction* instruction = qemu_plugin_tb_get_insn(translated, i);
         const Bytes code = bytes_of(instruction);
-        if (is_mark(code, Mark::Begin))
-            qemu_plugin_register_vcpu_insn_exec_cb(instruction, begin_window, qemu_reads_no_registers,
-                                                   nullptr);
-        else if (is_mark(code, Mark::End))
-            qemu_plugin_register_vcpu_insn_exec_cb(instruction, end_window, qemu_reads_no_registers, nullptr);
+        for (const auto& [mark, act] : acts) {
+            if (is_mark(code, mark))
+                qemu_plugin_register_vcpu_insn_exec_cb(instruction, act, qemu_reads_no_registers, nullptr);
+        }
     }
 }
 
@@ -209,6 +251,8 @@ void watch_block(QemuPluginId, QemuBlock* translated)
         watch_kernel_block(translated);
     else
         watch_user_block(translated);
+    if (watches_memory)
+        lines::watch(translated);
 }
 
 } // namespace
@@ -229,6 +273,7 @@ int qemu_plugin_install(QemuPluginId id, const void*, int argument_count, char**
         perror(arguments[0]);
         return 1;
     }
+    plugin_id = id;
     cpus = std::vector<Cpu>(qemu_plugin_n_max_vcpus());
     qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
     return 0;

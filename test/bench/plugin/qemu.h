@@ -6,16 +6,27 @@
 
 struct QemuBlock;
 struct QemuInstruction;
+struct QemuPlace;
+using QemuAccess = uint32_t;
 using QemuPluginId = uint64_t;
 using QemuExecuted = void (*)(unsigned cpu, void* data);
+using QemuAccessed = void (*)(unsigned cpu, QemuAccess, uint64_t address, void* data);
 
 constexpr int qemu_interface_version = 1;
 constexpr int qemu_reads_no_registers = 0;
+constexpr int qemu_loads_and_stores = 3;
 
 extern "C" {
 void qemu_plugin_register_vcpu_tb_trans_cb(QemuPluginId, void (*translated)(QemuPluginId, QemuBlock*));
 void qemu_plugin_register_vcpu_tb_exec_cb(QemuBlock*, QemuExecuted, int flags, void* data);
 void qemu_plugin_register_vcpu_insn_exec_cb(QemuInstruction*, QemuExecuted, int flags, void* data);
+void qemu_plugin_register_vcpu_mem_cb(QemuInstruction*, QemuAccessed, int flags, int kinds, void* data);
+void qemu_plugin_reset(QemuPluginId, void (*done)(QemuPluginId));
+bool qemu_plugin_mem_is_store(QemuAccess);
+unsigned qemu_plugin_mem_size_shift(QemuAccess);
+const QemuPlace* qemu_plugin_get_hwaddr(QemuAccess, uint64_t address);
+bool qemu_plugin_hwaddr_is_io(const QemuPlace*);
+uint64_t qemu_plugin_hwaddr_phys_addr(const QemuPlace*);
 uint64_t qemu_plugin_tb_vaddr(const QemuBlock*);
 size_t qemu_plugin_tb_n_insns(const QemuBlock*);
 QemuInstruction* qemu_plugin_tb_get_insn(const QemuBlock*, size_t index);

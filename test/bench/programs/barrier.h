@@ -5,6 +5,7 @@
 #include <atomic>
 #include <new>
 
+#include "test/bench/marks.h"
 #include "test/bench/programs/window.h"
 
 namespace bench {
@@ -22,12 +23,23 @@ public:
 
     void wait()
     {
-        const uint64_t goal = (arrivals_++ / workers_ + 1) * workers_;
+        const uint64_t goal = arrive();
         spin_until([&] { return arrivals_ >= goal; });
+    }
+
+    // The wait does not count, even in a window. The caller is left resting.
+    void rest()
+    {
+        mark<Mark::Rest>();
+        const uint64_t goal = arrive();
+        do
+            rest_for_a_turn();
+        while (arrivals_ < goal);
     }
 
 private:
     explicit Barrier(unsigned workers) : workers_(workers) {}
+    uint64_t arrive() { return (arrivals_++ / workers_ + 1) * workers_; }
 
     const unsigned workers_;
     std::atomic<uint64_t> arrivals_ = 0;

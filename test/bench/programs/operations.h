@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <sys/types.h>
 
 namespace bench {
 
@@ -12,6 +13,7 @@ struct Place {
     unsigned thread; // Within its process.
     unsigned threads;
     char** arguments; // Those after the operation's name, ended by null.
+    pid_t partner;    // Processes 2N and 2N + 1 are each other's. Zero if there is none.
 };
 
 // Each worker has its own. Only `run` is measured.
@@ -43,6 +45,7 @@ template <class Kind> std::unique_ptr<Operation> make(const Place& place)
     return std::make_unique<Kind>(place);
 }
 
-extern const std::span<const OperationKind> basic_operations, call_operations, process_operations;
+extern const std::span<const OperationKind> basic_operations, call_operations, process_operations,
+    node_operations;
 
 } // namespace bench
