@@ -37,7 +37,8 @@ Plan make_plan(const Settings& settings, const Allocation& step,
             continue;
         const unsigned node = node_of(cpu);
         const auto cost = [&](uint32_t server) {
-            return std::pair(node_of(server) != node, std::ranges::count(plan.routes, server, &nagi_route::linux_cpu));
+            return std::pair(node_of(server) != node,
+                             std::ranges::count(plan.routes, server, &nagi_route::linux_cpu));
         };
         plan.cpus.push_back(cpu);
         plan.routes.push_back({cpu, std::ranges::min(kept, {}, cost)});

@@ -102,7 +102,8 @@ nagi::ihk::CpuList cores_for_linux()
 {
     using namespace nagi::ihk;
     const Interrupts interrupts = read_interrupts();
-    const size_t cpus = numbered_entries("/sys/devices/system/cpu", "cpu").size(); // With those that LWKs have.
+    const size_t cpus =
+        numbered_entries("/sys/devices/system/cpu", "cpu").size(); // With those that LWKs have.
     CpuList kept;
     const auto are_enough = [&] {
         return kept.size() * (NAGI_CORES_PER_LINUX_CPU + 1) >= cpus && have_room(kept, interrupts);

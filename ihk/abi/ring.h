@@ -11,8 +11,8 @@
 #define NAGI_RING_ENTRIES 256U
 
 /*
- * A queue for one producer and one consumer. The counts run freely and wrap. An entry tells by its number that
- * it is new, so neither side reads the other's count until the ring seems full.
+ * A queue for one producer and one consumer. The counts run freely and wrap. An entry tells by its number
+ * that it is new, so neither side reads the other's count until the ring seems full.
  */
 struct nagi_ring {
     __u32 produced NAGI_OWN_LINE;
@@ -60,8 +60,8 @@ static inline bool nagi_ring_pop(struct nagi_ring* ring, __u32* slot)
 #define NAGI_BELL_CELLS 16U
 
 /*
- * One cache line, which at most as many cores fill as it has cells, and which has an interrupt to itself. So what
- * Linux looks at for one interrupt does not grow with the cores.
+ * One cache line, which at most as many cores fill as it has cells, and which has an interrupt to itself. So
+ * what Linux looks at for one interrupt does not grow with the cores.
  */
 struct nagi_bell {
     __u32 cells[NAGI_BELL_CELLS]; /* A slot plus one, or zero. */

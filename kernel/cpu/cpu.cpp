@@ -72,7 +72,8 @@ void spin_once()
     if (last_in_line_.compare_exchange_strong(own, 0))
         return;
     spin_while([&] { return !self.next_in_line_.load(std::memory_order_acquire); });
-    self.next_in_line_.load(std::memory_order_relaxed)->is_first_in_line_.store(true, std::memory_order_release);
+    self.next_in_line_.load(std::memory_order_relaxed)
+        ->is_first_in_line_.store(true, std::memory_order_release);
 }
 
 void show_long_work()

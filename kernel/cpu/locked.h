@@ -1,6 +1,7 @@
 // Interrupts are off in the LWK, so a spin lock's holder is never preempted. It must not sleep.
-// Lock order: registry, pages, fault lease, far tier, thread list, futex bucket, mutex, thread slot, thread ids, sleepers,
-// run queue, a shared frame's size, stock of frames, frame pool. A parent's pages come before its child's.
+// Lock order: registry, pages, fault lease, far tier, thread list, futex bucket, mutex, thread slot, thread
+// ids, sleepers, run queue, a shared frame's size, stock of frames, frame pool. A parent's pages come before
+// its child's.
 #pragma once
 
 #include <atomic>
@@ -26,8 +27,8 @@ class SpinLock {
 public:
     void lock()
     {
-        if (last_in_line_.load(std::memory_order_relaxed) != 0 || held_.exchange(true, std::memory_order_acquire))
-            [[unlikely]]
+        if (last_in_line_.load(std::memory_order_relaxed) != 0 ||
+            held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
             wait_in_line();
         arch::note_spin_locks(+1);
     }
@@ -50,7 +51,8 @@ private:
     std::atomic<uint16_t> last_in_line_ = 0; // A core's index plus one.
 };
 
-// One writer, or many readers. A writer that waits keeps new readers out, and those wait in line with writers.
+// One writer, or many readers. A writer that waits keeps new readers out, and those wait in line with
+// writers.
 class SharedSpinLock {
 public:
     void lock()

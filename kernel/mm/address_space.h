@@ -83,7 +83,10 @@ protected:
     explicit AddressSpace(const Job& job);
     ~AddressSpace() = default;
 
-    void count_records(size_t bytes) { store_release(record_.records, record_.records + bytes); } // One at a time.
+    void count_records(size_t bytes)
+    {
+        store_release(record_.records, record_.records + bytes);
+    } // One at a time.
 
     // Its life, in order. To drain is to free the batch, and to refill it with frames that Linux must let go
     // of. That gives Again until nothing is left, and then the space may be destroyed.

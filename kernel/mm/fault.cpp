@@ -30,7 +30,8 @@ inline Result<void> map_zeros(EntrySlot& slot, Placement placement, PageSize siz
         map_large(hole, large.start, region.rights, policy, need))
         return {};
     EntrySlot& slot = has_table ? *hole.slot : *TRY(table.prepare(address, PageSize::Small));
-    return map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, need, counted);
+    return map_zeros(slot, place(policy, address, PageSize::Small), PageSize::Small, region.rights, need,
+                     counted);
 }
 
 Result<void> Pages::back(Leaf hole, UserAddr address, const Region& region, const Policy& policy,

@@ -25,7 +25,8 @@ public:
             report();
         if (size != PageSize::Small || node != node_in_steps_) [[unlikely]]
             return enter_at_once(node, size, change);
-        if (const int64_t sum = unreported_ += change; sum >= step_for_job || sum <= -step_for_job) [[unlikely]]
+        if (const int64_t sum = unreported_ += change; sum >= step_for_job || sum <= -step_for_job)
+            [[unlikely]]
             report();
     }
 

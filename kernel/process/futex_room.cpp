@@ -21,7 +21,8 @@ size_t FutexRoom::fit(Table& table, size_t threads)
 {
     static_assert(Table::buckets_per_page * sizeof(Table::Bucket) == page_size &&
                   (size_t{1} << bits_of_sizes.back()) / Table::buckets_per_page * sizeof(void*) <= page_size);
-    if (threads == 1 || threads * least_buckets_per_thread <= table.bucket_count() || sizes_used_ == sizes_.size())
+    if (threads == 1 || threads * least_buckets_per_thread <= table.bucket_count() ||
+        sizes_used_ == sizes_.size())
         return 0;
     const unsigned bits = bits_of_sizes[sizes_used_];
     const size_t pages = (size_t{1} << bits) / Table::buckets_per_page;

@@ -44,7 +44,8 @@ public:
 
     size_t bucket_count() const { return size_t{1} << size_.load()->bits; }
 
-    // One caller at a time. Others may still look into the old buckets, so all must last as long as the table.
+    // One caller at a time. Others may still look into the old buckets, so all must last as long as the
+    // table.
     void grow(const Size& larger)
     {
         const Size& old = *size_.load();

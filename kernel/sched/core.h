@@ -77,7 +77,7 @@ private:
     std::atomic<uint64_t> idle_cycles_ = 0, idle_since_ = 0;
 
     alignas(64) Locked<RunQueue<Task>> queue_;
-    std::atomic<int> load_ = 0; // Threads that run or wait here.
+    std::atomic<int> load_ = 0;           // Threads that run or wait here.
     std::atomic<unsigned> job_index_ = 0; // Of those threads, or of the last.
     std::atomic<bool> preempt_ = false;
     std::atomic<bool> watches_load_ = false;            // It is halted, and a change of load wakes it.

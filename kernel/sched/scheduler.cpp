@@ -65,7 +65,8 @@ Core::LateWakeUps::~LateWakeUps()
 
 Task* Core::steal()
 {
-    if (at_index(job_index_.load(std::memory_order_relaxed)).crowded_in_job_.load(std::memory_order_relaxed) <= 0)
+    if (at_index(job_index_.load(std::memory_order_relaxed))
+            .crowded_in_job_.load(std::memory_order_relaxed) <= 0)
         return nullptr;
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         Core& other = at_index(index);

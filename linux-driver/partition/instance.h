@@ -18,7 +18,7 @@ struct nagi_instance {
 	char name[8];
 
 	unsigned int cpu_count;
-	struct nagi_route cpus[NAGI_MAX_CPUS]; /* In the order of assignment. */
+	struct nagi_route cpus[NAGI_MAX_CPUS];	     /* In the order of assignment. */
 	DECLARE_BITMAP(named_routes, NAGI_MAX_CPUS); /* The CPUs whose route is not our choice. */
 	struct nagi_image_header *image;
 	size_t image_size;

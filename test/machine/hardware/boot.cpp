@@ -30,7 +30,8 @@ PhysAddr write_records(const Shape& shape)
         core.cpu = first_cpu + index;
         core.node = index * shape.nodes / shape.cores;
         core.apic_id = index;
-        core.bell = boot.cores[index - index % NAGI_BELL_CELLS] + offsetof(nagi_core_record, channel.to_linux);
+        core.bell =
+            boot.cores[index - index % NAGI_BELL_CELLS] + offsetof(nagi_core_record, channel.to_linux);
     }
     for (unsigned node = 0; node < shape.nodes; node++)
         direct<nagi_chunk>(PhysAddr{boot.chunks})[node] = {raw(partition_start) + node * node_stride,
