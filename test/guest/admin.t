@@ -69,6 +69,9 @@ same 'which leaves the other' "$(online) $(ihkconfig 0 get os_instances)" '0-2 1
 end_job guest
 same 'the job came to no harm' $? 7
 
+mcstop+release.sh && mcreboot.sh -c 3,1 -m 32M >&2
+same 'without a map each core rings its own node' "$(ihkosctl 0 get ikc_map)" 1:0+3:2
+
 same 'a stop is silent' "$(outcome mcstop+release.sh)" 'status 0'
 check_untouched 'and gives everything back'
 done_testing
