@@ -5,9 +5,13 @@
 #include <linux/fsnotify.h>
 #include <linux/sched/xacct.h>
 #include <linux/seccomp.h>
+#include <linux/shmem_fs.h>
 
 #include "linux-driver/job/io_helpers.h"
 #include "linux-driver/job/io_plan.h"
+
+/* For each page that it writes to tmpfs, Linux 6.12 probes up to 2 MiB of what is left to write. */
+#define TMPFS_STEP SZ_128K
 
 struct transfer {
 	struct file *file;
@@ -42,8 +46,13 @@ static ssize_t write_part(struct file *file, struct iov_iter *part, loff_t *posi
 	return written;
 }
 
-/* Returns how far it got. */
-static u32 move_bytes(const struct transfer *transfer, u32 start, u32 end)
+static bool writes_to_tmpfs(const struct transfer *transfer)
+{
+	return transfer->writes && shmem_mapping(transfer->file->f_mapping);
+}
+
+/* These two return how far they got. */
+static u32 move_in_one_call(const struct transfer *transfer, u32 start, u32 end)
 {
 	struct iov_iter part = transfer->whole;
 	loff_t position = transfer->position + start;
@@ -56,6 +65,18 @@ static u32 move_bytes(const struct transfer *transfer, u32 start, u32 end)
 	moved = transfer->writes ? write_part(transfer->file, &part, &position)
 				 : vfs_iter_read(transfer->file, &part, &position, 0);
 	return start + max_t(ssize_t, moved, 0);
+}
+
+static u32 move_bytes(const struct transfer *transfer, u32 start, u32 end)
+{
+	const u32 step = writes_to_tmpfs(transfer) ? TMPFS_STEP : end - start;
+	u32 goal;
+
+	do {
+		goal = start + min(step, end - start);
+		start = move_in_one_call(transfer, start, goal);
+	} while (start == goal && start < end);
+	return start;
 }
 
 static void move_parts_of(void *data, int node)
@@ -111,13 +132,15 @@ static bool buffers_overlap(const struct transfer *transfer)
 
 /*
  * A write that needs new blocks can run out of them, and one that grows the file can be watched or
- * killed. Either must leave nothing beyond the point that it has reached.
+ * killed. Either must leave nothing beyond the point that it has reached. On tmpfs, writers
+ * would only spin on the file's lock.
  */
 static bool order_matters(const struct transfer *transfer, const struct kstat *status)
 {
 	if (!transfer->writes)
 		return buffers_overlap(transfer);
-	return transfer->position + iov_iter_count(&transfer->whole) > status->size ||
+	return writes_to_tmpfs(transfer) ||
+	       transfer->position + iov_iter_count(&transfer->whole) > status->size ||
 	       status->blocks < DIV_ROUND_UP(status->size, 512);
 }
 
