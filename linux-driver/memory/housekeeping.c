@@ -21,12 +21,15 @@ struct nagi_mover {
 };
 
 static struct nagi_mover movers[MOST_MOVERS];
+static atomic_t mover_count;
 
 static bool has_withheld;
 static u64 yielding_since; /* In jiffies, which do not start at zero. */
 
 static struct nagi_mover *find_mover(void)
 {
+	if (!atomic_read(&mover_count))
+		return NULL;
 	for (struct nagi_mover *mover = movers; mover < movers + MOST_MOVERS; mover++) {
 		if (READ_ONCE(mover->task) == current)
 			return mover;
@@ -51,6 +54,7 @@ static void hear_of_move(void *unused, enum migrate_mode mode, nagi_reason_t rea
 		return;
 	for (mover = movers; mover < movers + MOST_MOVERS; mover++) {
 		if (!cmpxchg(&mover->task, NULL, current)) {
+			atomic_inc(&mover_count);
 			mover->depth = 1;
 			INIT_LIST_HEAD(&mover->holds);
 			return;
@@ -68,6 +72,7 @@ static void hear_of_end(void *unused, NAGI_MIGRATION_COUNTS, enum migrate_mode m
 		return;
 	list_for_each_entry_safe(hold, next, &mover->holds, link)
 		hold->release(hold);
+	atomic_dec(&mover_count);
 	smp_store_release(&mover->task, NULL);
 }
 

@@ -77,6 +77,15 @@ static bool may_map_neighbours(const struct fault *fault)
 	       !userfaultfd_armed(vma) && (!fault->write || is_shared_memory(vma));
 }
 
+static unsigned int count_empty(const pte_t *entries, unsigned int most)
+{
+	unsigned int count = 0;
+
+	while (count < most && pte_none(READ_ONCE(entries[count])))
+		count++;
+	return count;
+}
+
 /* What Linux does around a fault of its own, over a wider range. */
 static void map_cached_pages(const struct fault *fault)
 {
@@ -87,33 +96,41 @@ static void map_cached_pages(const struct fault *fault)
 
 	rcu_read_lock();
 	entries = nagi_find_entry(current->mm, fault->start, &above);
-	for (unsigned int first = 0, end; entries && first < count; first = end + 1) {
-		for (end = first; end < count && pte_none(READ_ONCE(entries[end])); end++)
-			;
-		if (end > first) {
+	for (unsigned int page = 0; entries && page < count; page++) {
+		const unsigned int missing = count_empty(entries + page, count - page);
+
+		if (missing) {
 			struct vm_fault around = { .vma = fault->vma,
-						   .pgoff = offset + first,
-						   .address = fault->start + PFN_PHYS(first),
+						   .pgoff = offset + page,
+						   .address = fault->start + PFN_PHYS(page),
 						   .pmd = above };
 
-			filemap_map_pages(&around, offset + first, offset + end - 1);
+			filemap_map_pages(&around, around.pgoff, around.pgoff + missing - 1);
+			page += missing;
 		}
 	}
 	rcu_read_unlock();
 }
 
-static void allocate_ahead(const struct fault *fault, unsigned long size)
+/* It stops at the first page that is there. */
+static void allocate_ahead(const struct fault *fault, unsigned int most)
 {
-	const unsigned long end = min(fault->address + PAGE_SIZE + size, fault->end);
 	const unsigned int flags = FAULT_FLAG_REMOTE | (fault->write ? FAULT_FLAG_WRITE : 0);
-	unsigned long at = fault->address + PAGE_SIZE;
+	unsigned long at = fault->address;
+	const pte_t *entry;
+	unsigned int left;
+	pmd_t *above;
+
+	most = min_t(unsigned int, most, PHYS_PFN(fault->end - at) - 1);
+	rcu_read_lock();
+	entry = nagi_find_entry(current->mm, at, &above);
+	left = entry ? count_empty(entry + 1, most) : 0;
+	rcu_read_unlock();
 
 	/* Without leave to retry, a fault keeps the lock on the mappings. */
-	for (; at < end && !fatal_signal_pending(current); at += PAGE_SIZE) {
-		if (pte_none(nagi_read_entry(current->mm, at)) &&
-		    (handle_mm_fault(fault->vma, at, flags, NULL) & VM_FAULT_ERROR))
-			break;
-	}
+	while (left-- && !fatal_signal_pending(current) &&
+	       !(handle_mm_fault(fault->vma, at += PAGE_SIZE, flags, NULL) & VM_FAULT_ERROR))
+		;
 }
 
 /* The further a program has gone in order, the further it is likely to go. */
@@ -139,7 +156,7 @@ static void choose_range(struct fault *fault, bool has_faulted)
 	if (vma->vm_ops->map_pages == filemap_map_pages || is_shared_memory(vma))
 		map_cached_pages(fault);
 	if (fault->may_allocate_ahead && is_shared_memory(vma))
-		allocate_ahead(fault, ALIGN_DOWN(run / RUN_PER_PAGE_AHEAD, PAGE_SIZE));
+		allocate_ahead(fault, PHYS_PFN(run) / RUN_PER_PAGE_AHEAD);
 }
 
 static u64 describe_page(unsigned long pfn, bool writable)

@@ -282,3 +282,30 @@ CASE(libraries_load_and_unload)
         EQ(dlclose(library), 0);
     }
 }
+
+CASE(shared_memory_is_allocated_about_as_far_as_it_is_touched)
+{
+    constexpr size_t size = 8 * MiB, touched = 3 * MiB;
+    char* const sparse = map(size, read_write, MAP_SHARED | MAP_ANONYMOUS);
+    for (size_t offset = 0; offset < size; offset += 32 * page)
+        touch(sparse + offset, 4 * page);
+    EQ(resident_pages(sparse, size), size / page / 8);
+
+    const int file = OK(memfd_create("", 0));
+    OK(ftruncate(file, size));
+    char* const dense = map(size, read_write, MAP_SHARED, file);
+    fill(dense, touched, 1);
+    WITHIN(resident_pages(dense, size), touched / page, (touched + touched / 16) / page);
+    EXITS(spawn([&] {
+              HOLDS(dense, touched, 1);
+              fill(dense, touched, 2);
+          }),
+          0);
+    HOLDS(dense, touched, 2);
+
+    OK(ftruncate(file, touched));
+    EQ(read_fault(dense + touched), SIGBUS);
+    OK(ftruncate(file, touched + page));
+    EQ(dense[touched], 0);
+    EQ(read_fault(dense + touched + page), SIGBUS);
+}
