@@ -61,7 +61,7 @@ def lwk_totals(machine: Machine) -> collections.Counter[str]:
 
 @dataclasses.dataclass(frozen=True)
 class FromLinux(OnAllCpus):
-    """Starts a program as a shell does. A BLAS gets one thread, since its others would spin for as long as they like."""
+    """Starts a program as a shell does. BLAS gets one thread, since its others would spin for a fixed time."""
 
     def command(self, machine: Machine) -> list[object]:
         spawn, *program = self.operation.split()
