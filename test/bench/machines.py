@@ -149,9 +149,10 @@ class Guests:
         with tempfile.NamedTemporaryFile("r", prefix="nagi-bench.") as log:
             runner = [ROOT / "test/vm"]
             if counting:
-                plugin = f"-plugin {PROGRAMS}/counter.so,log={log.name}"
+                paced = shape.paced and self.may_pace
+                plugin = f"-plugin {PROGRAMS}/counter.so,log={log.name}{',paced=on' * paced}"
                 runner = ["env", "NAGI_VM_ACCEL=tcg", *runner, "--qemu", plugin]
-                options += ["--paced"] * (shape.paced and self.may_pace)
+                options += ["--paced"] * paced
             with shell(*runner, *options, "--", "bash") as guest:
                 machine = Machine(system, guest, cpus, log if counting else None)
                 machine.claim_cpus(set(range(2 + cores)) - set(cpus), range(shape.nodes))

@@ -10,7 +10,7 @@ enum class Mark : uint32_t {
     Begin = 0x4e414701,
     End,
 
-    // From a Rest to the next Work nothing counts on this CPU.
+    // From a Rest to the next Work nothing counts on this CPU. Each Rest lends its host core for a moment.
     Rest,
     Work,
 

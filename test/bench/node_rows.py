@@ -13,6 +13,7 @@ from seam_rows import add_windows
 from symbols import LWK_TEXT, polling_instructions
 
 AS_AMONG_FEW = 1.1
+PACED_CORES = 8  # A paced guest of 66 CPUs would take many minutes to boot. This one has room for 10,000 threads.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,12 +21,15 @@ class OnNode(Operation):
     """Its guest has so many cores, however few it uses. Tuning changes nothing that is counted here."""
 
     node_cores: int = 2
-    shape = Shape(paced=True, faithful=False)
-    needs_fresh_boot = True  # They come before the cases that follow lines, which leave the emulator slower.
+    paced: bool = True
 
     @property
     def cores(self) -> int:
         return self.node_cores
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(paced=self.paced, faithful=False)
 
     def runs_on(self, system: str) -> bool:
         return system != "tuned"
@@ -47,8 +51,8 @@ class Forking(OnNode):
 class InStep(OnNode):
     """The workers wait for one another after each step, as they would keep pace on a host with a core for each."""
 
+    paced: bool = False
     step: int = 1
-    needs_fresh_boot = False
 
     def measure(self) -> list[object]:
         return [PROGRAMS / "measure", "--in-steps-of", self.step, self.processes, self.threads, self.samples, self.count]
@@ -125,11 +129,14 @@ def local_rows(cores: int) -> Iterator[Row]:
 
 
 def forwarded_rows(cores: int) -> Iterator[Row]:
-    burst = Forwarded("node/call-burst", "write-byte", 200, samples=3, step=200)
+    burst = Forwarded("node/call-burst", "write-byte", 200, samples=3, paced=True, step=200)
     small = Forwarded("node/call-small", "write-seldom", 8, samples=3)
     alone = dataclasses.replace(small, name="node/call-alone", node_cores=cores)
     at_once = Forwarded("node/call", "write-byte", 8, threads=cores, samples=3, node_cores=cores)
-    for case, title in ((burst, "A one-byte write, in a burst on one core"), (at_once, "The same on all cores at once")):
+    paced = dataclasses.replace(at_once, name="node/call-paced", threads=PACED_CORES, node_cores=PACED_CORES, paced=True)
+    for case, title in ((burst, "A one-byte write, in a burst on one core"),
+                        (paced, f"The same on {PACED_CORES} cores at once, in a paced guest"),
+                        (at_once, "The same on all cores at once")):
         yield lines_row(f"{case.name}/lines", title, case, 6)
         yield lines_row(f"{case.name}/across", "Of those, to or from an LWK core", case, None, "across")
         yield Row(f"{case.name}/linux", "Linux's part of it", (case,), lambda result: median(result, "in_linux"),
@@ -139,15 +146,16 @@ def forwarded_rows(cores: int) -> Iterator[Row]:
     yield growth_row("node/call-alone/growth", "The same for one caller among idle cores", alone, small, "in_linux")
 
 
-def crowd_rows(cores: int) -> Iterator[Row]:
+def crowd_rows() -> Iterator[Row]:
     for operation, title, kind, many, count, threads in (
             ("wake", "Waking one thread among 10,000, against 10", OnNode, 10_000, 8, 2),
             ("find", "sched_getaffinity of one among 10,000, against 10", OnNode, 10_000, 100, 1),
             ("fork-among", "fork and wait with 1,000 children, against 10", Forking, 1000, 1, 1)):
-        case, base = (kind(f"node/{operation}-{size}", f"{operation} {size}", count, 1, threads, threads, 9, cores)
+        case, base = (kind(f"node/{operation}-{size}", f"{operation} {size}", count, 1, threads, threads, 9, PACED_CORES)
                       for size in (many, 10))
         yield growth_row(f"node/crowd/{operation.split('-')[0]}", title, case, base)
 
 
 def node_rows(cores: int) -> list[Row]:
-    return [*local_rows(cores), *forwarded_rows(cores), *crowd_rows(cores)]
+    """To follow lines leaves a guest slower, so the crowds come first."""
+    return [*crowd_rows(), *local_rows(cores), *forwarded_rows(cores)]

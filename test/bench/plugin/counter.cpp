@@ -1,7 +1,7 @@
 // A QEMU plugin that counts, for each CPU, the instructions at kernel addresses and the crossings from
 // user to kernel addresses. It knows nothing of either kernel, so it judges both alike.
 //
-//     -plugin counter.so,log=FILE
+//     -plugin counter.so,log=FILE[,paced=on]
 //
 // Each window between a CPU's Begin and End marks adds one line of JSON to the log. So does each stretch
 // in which any window was open: it has each CPU's instructions at user addresses, and a profile of how often
@@ -11,6 +11,7 @@
 #include "test/bench/plugin/qemu.h"
 
 #include <atomic>
+#include <chrono>
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
@@ -18,6 +19,7 @@
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -60,6 +62,7 @@ std::vector<Cpu> cpus;
 std::atomic<unsigned> open_windows = 0;
 std::atomic<int> at_work = 0; // In a window, and not resting.
 QemuPluginId plugin_id;
+bool is_paced = false; // All CPUs then share one thread of the host.
 std::atomic<bool> watches_memory = false;
 
 std::mutex lock; // For the three below.
@@ -165,7 +168,13 @@ void end_window(unsigned index, void*)
     fflush(log_file);
 }
 
-void rest(unsigned index, void*) { set_state(cpus[index], cpus[index].in_window, true); }
+void rest(unsigned index, void*)
+{
+    set_state(cpus[index], cpus[index].in_window, true);
+    if (!is_paced)
+        std::this_thread::sleep_for(std::chrono::milliseconds(3));
+}
+
 void work(unsigned index, void*) { set_state(cpus[index], cpus[index].in_window, false); }
 
 void watch_block(QemuPluginId, QemuBlock* translated);
@@ -264,8 +273,9 @@ int qemu_plugin_version = qemu_interface_version;
 int qemu_plugin_install(QemuPluginId id, const void*, int argument_count, char** arguments)
 {
     constexpr std::string_view key = "log=";
-    if (argument_count != 1 || !std::string_view(arguments[0]).starts_with(key)) {
-        fputs("usage: -plugin counter.so,log=FILE\n", stderr);
+    is_paced = argument_count == 2 && std::string_view(arguments[1]) == "paced=on";
+    if (argument_count != 1 + is_paced || !std::string_view(arguments[0]).starts_with(key)) {
+        fputs("usage: -plugin counter.so,log=FILE[,paced=on]\n", stderr);
         return 1;
     }
     log_file = fopen(arguments[0] + key.size(), "ae");
