@@ -12,8 +12,6 @@
 #include "linux-driver/memory/proxy_table.h"
 #include "linux-driver/memory/window.h"
 
-#define CLUSTER_SIZE SZ_256K
-
 /* Shared memory is allocated ahead by this part of what has been touched in order. */
 #define RUN_PER_PAGE_AHEAD 16
 
@@ -92,10 +90,11 @@ static void map_cached_pages(const struct fault *fault)
 	const pgoff_t offset = linear_page_index(fault->vma, fault->start);
 	const unsigned int count = PHYS_PFN(fault->end - fault->start);
 	const pte_t *entries;
-	pmd_t *above;
+	pmd_t *block;
 
 	rcu_read_lock();
-	entries = nagi_find_entry(current->mm, fault->start, &above);
+	block = nagi_find_block(current->mm, fault->start);
+	entries = nagi_find_entry(block, fault->start);
 	for (unsigned int page = 0; entries && page < count; page++) {
 		const unsigned int missing = count_empty(entries + page, count - page);
 
@@ -103,7 +102,7 @@ static void map_cached_pages(const struct fault *fault)
 			struct vm_fault around = { .vma = fault->vma,
 						   .pgoff = offset + page,
 						   .address = fault->start + PFN_PHYS(page),
-						   .pmd = above };
+						   .pmd = block };
 
 			filemap_map_pages(&around, around.pgoff, around.pgoff + missing - 1);
 			page += missing;
@@ -119,11 +118,10 @@ static void allocate_ahead(const struct fault *fault, unsigned int most)
 	unsigned long at = fault->address;
 	const pte_t *entry;
 	unsigned int left;
-	pmd_t *above;
 
 	most = min_t(unsigned int, most, PHYS_PFN(fault->end - at) - 1);
 	rcu_read_lock();
-	entry = nagi_find_entry(current->mm, at, &above);
+	entry = nagi_find_entry(nagi_find_block(current->mm, at), at);
 	left = entry ? count_empty(entry + 1, most) : 0;
 	rcu_read_unlock();
 
@@ -131,6 +129,12 @@ static void allocate_ahead(const struct fault *fault, unsigned int most)
 	while (left-- && !fatal_signal_pending(current) &&
 	       !(handle_mm_fault(fault->vma, at += PAGE_SIZE, flags, NULL) & VM_FAULT_ERROR))
 		;
+}
+
+/* Most forked children run little of their parent's code before they end or execute a program. */
+static unsigned long cluster_size(void)
+{
+	return current->group_leader->flags & PF_FORKNOEXEC ? SZ_64K : SZ_256K;
 }
 
 /* The further a program has gone in order, the further it is likely to go. */
@@ -142,8 +146,8 @@ static void choose_range(struct fault *fault, bool has_faulted)
 	const unsigned long run = nagi_loans_run_below(
 		&fault->mirror->loans, address - min(address - vma->vm_start, longest), address);
 
-	fault->start = max(ALIGN_DOWN(address, CLUSTER_SIZE), vma->vm_start);
-	fault->end = min(ALIGN(address + 1, CLUSTER_SIZE), vma->vm_end);
+	fault->start = max(ALIGN_DOWN(address, cluster_size()), vma->vm_start);
+	fault->end = min(ALIGN(address + 1, cluster_size()), vma->vm_end);
 	if (!may_map_neighbours(fault)) {
 		if (run && has_faulted && fault->write && !is_vm_hugetlb_page(fault->vma)) {
 			fault->start = address;
@@ -180,12 +184,11 @@ static bool look_at_small_pages(const struct fault *fault, unsigned int count)
 {
 	u64 *pages = fault->pages;
 	const pte_t *entries;
-	pmd_t *above;
 
 	if (is_vm_hugetlb_page(fault->vma))
 		return false;
 	rcu_read_lock();
-	entries = nagi_find_entry(current->mm, fault->start, &above);
+	entries = nagi_find_entry(nagi_find_block(current->mm, fault->start), fault->start);
 	for (unsigned int page = 0; entries && page < count; page++) {
 		const pte_t entry = READ_ONCE(entries[page]);
 

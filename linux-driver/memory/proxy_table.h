@@ -8,42 +8,49 @@
 
 #include <linux/mm.h>
 
-/* Gives the small page's entry, and in @above that of its table, or NULL if there is no table. */
-static inline pte_t *nagi_find_entry(struct mm_struct *mm, unsigned long address, pmd_t **above)
+/* The entry for the 2 MiB around the address, or NULL. */
+static inline pmd_t *nagi_find_block(struct mm_struct *mm, unsigned long address)
 {
 	pgd_t *pgd = pgd_offset(mm, address);
 	p4d_t *p4d;
-	pud_t *pud, pud_value;
-	pmd_t pmd_value;
+	pud_t pud;
 
 	if (pgd_none(READ_ONCE(*pgd)))
 		return NULL;
 	p4d = p4d_offset(pgd, address);
 	if (p4d_none(READ_ONCE(*p4d)))
 		return NULL;
-	pud = pud_offset(p4d, address);
-	pud_value = READ_ONCE(*pud);
-	if (!pud_present(pud_value) || pud_leaf(pud_value))
-		return NULL;
-	*above = pmd_offset(&pud_value, address);
-	pmd_value = READ_ONCE(**above);
-	if (!pmd_present(pmd_value) || pmd_leaf(pmd_value))
-		return NULL;
-	return pte_offset_kernel(&pmd_value, address);
+	pud = READ_ONCE(*pud_offset(p4d, address));
+	return pud_present(pud) && !pud_leaf(pud) ? pmd_offset(&pud, address) : NULL;
 }
 
-/* Empty for a large page too. */
+/* NULL unless the block has a table of small pages. */
+static inline const pte_t *nagi_find_entry(const pmd_t *block, unsigned long address)
+{
+	pmd_t value = block ? READ_ONCE(*block) : __pmd(0);
+
+	return pmd_present(value) && !pmd_leaf(value) ? pte_offset_kernel(&value, address) : NULL;
+}
+
+/* For a part of a large page it makes one up, which has only the frame and the right to write. */
 static inline pte_t nagi_read_entry(struct mm_struct *mm, unsigned long address)
 {
-	const pte_t *entry;
-	pte_t value;
-	pmd_t *above;
+	const pmd_t *block;
+	const pte_t *small;
+	pte_t entry = __pte(0);
+	pmd_t large;
 
 	rcu_read_lock();
-	entry = nagi_find_entry(mm, address, &above);
-	value = entry ? READ_ONCE(*entry) : __pte(0);
+	block = nagi_find_block(mm, address);
+	large = block ? READ_ONCE(*block) : __pmd(0);
+	small = nagi_find_entry(&large, address);
+	if (small)
+		entry = READ_ONCE(*small);
+	else if (pmd_present(large) && !pmd_protnone(large))
+		entry = pfn_pte(pmd_pfn(large) + pte_index(address),
+				pmd_write(large) ? PAGE_SHARED : PAGE_READONLY);
 	rcu_read_unlock();
-	return value;
+	return entry;
 }
 
 static inline bool nagi_entry_allows(pte_t entry, bool write)
