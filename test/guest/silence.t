@@ -36,6 +36,7 @@ same 'the program ends well' $? 0
 
 run_cases silence
 use_disk
+# shellcheck disable=SC2119 # All cases.
 run_housekeeping_cases
 release_lwk
 done_testing

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 #include "test/machine/linux/space.h"
 
