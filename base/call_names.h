@@ -12,6 +12,7 @@ constexpr std::string_view system_call_name(unsigned number)
         return #name;
 #define LOCAL NAMED
 #define SPLIT NAMED
+#define SHORTCUT NAMED
 #define FORWARD NAMED
 #define READS NAMED
 #define WRITES NAMED

@@ -32,9 +32,10 @@ enum class Errno : int {
     KeyDenied = EKEYREJECTED,
     Watched = ENOLINK, // The access must wait for a userfaultfd.
 
-    // No program sees these two.
-    Restart = 512, // Run the signal handler, then make the call again.
-    Killed = 513,  // The thread must unwind and end.
+    // No program sees these.
+    Restart = 512,        // Run the signal handler, then make the call again.
+    Killed = 513,         // The thread must unwind and end.
+    RestartIfAsked = 514, // As Restart, or Interrupted if a handler without SA_RESTART is to run.
 };
 
 template <class T> class [[nodiscard]] Result {

@@ -54,6 +54,13 @@ struct nagi_clock {
     __s64 realtime_offset;
     __s64 boottime_offset;
     __s64 tai_offset;
+    __s64 tick_offset; /* Of the clock by which times() counts. */
+};
+
+/* From Linux's generator. The LWK stirs it into its own whenever the version is new. */
+struct nagi_seed {
+    __u64 version; /* Zero until Linux has one to give. */
+    __u32 words[8];
 };
 
 #define NAGI_CRASH_REGISTERS 27
@@ -115,6 +122,7 @@ struct nagi_boot {
     __u32 state NAGI_OWN_LINE;
     __u64 page_table; /* The LWK's own, for reading a dump. */
     struct nagi_clock clock NAGI_OWN_LINE;
+    struct nagi_seed seed NAGI_OWN_LINE;
     struct nagi_node_memory memory[NAGI_MAX_NODES];
 };
 

@@ -9,6 +9,7 @@
 enum nagi_attention {
     NAGI_SHADOW_WANTED = 1 << 0, /* Linux wants the shadow, which may leave the driver only with a request. */
     NAGI_SIGNAL_HELD = 1 << 1,   /* The shadow has caught a signal. */
+    NAGI_MASK_MATTERS = 1 << 2,  /* The thread has changed its mask for a signal that may be pending. */
 };
 
 /* How a thread shares a core. */
@@ -24,11 +25,25 @@ enum nagi_restriction {
     NAGI_NO_SHARED_PREDICTION = 1 << 2,
 };
 
+/* Real, effective and saved, as the thread's namespace tells them. */
+struct nagi_ids {
+    __u32 user[3], group[3];
+    __u32 are_known; /* Not while the namespace lacks one, since it may yet get a map. */
+};
+
 /*
  * A thread has one request out at a time: it raises `asked`, and the driver sets `answered` to match.
  * A side that tires of polling sets its `asleep` flag, passes a full barrier and looks once more.
  * The other side publishes, passes a full barrier, and sends a wake-up if it finds the flag set.
  * A new thread starts with one request out, which is answered when it has a shadow.
+ *
+ * A thread changes its `signal_mask` by an exchange, and calls for its own attention if that concerns any of
+ * `maybe_pending`. Just before Linux queues a signal for the process, the driver sets all those bits, passes
+ * a full barrier and gives Linux the mask. So Linux decides by the true mask, or the thread asks it before
+ * going on.
+ *
+ * A sibling sends a signal by setting its bit in `signals_sent`, and takes that back if it then finds a
+ * request out. The driver hands those bits to Linux as it takes a request, so every call sees them.
  */
 struct nagi_mailbox {
     /* Written by the LWK. */
@@ -47,20 +62,27 @@ struct nagi_mailbox {
     __s64 result;
     struct nagi_priority priority;
     __u32 restrictions; /* enum nagi_restriction */
+    __u32 is_traced;    /* A tracer must get to see each signal. */
+    __u64 maybe_pending;
     struct nagi_limits limits NAGI_OWN_LINE;
+    struct nagi_ids ids;
+    struct nagi_usage usage NAGI_OWN_LINE; /* The shadow's, as of its last answer, without its waits. */
 
-    /* Facts about the thread, written by the LWK. */
+    /* Facts about the thread, written by the LWK. The driver reads the first line with each request. */
     __u32 slot NAGI_OWN_LINE;
     __u32 core;          /* Its index. */
     __u32 clock_version; /* Odd while the next two change. */
     __u32 key_rights;    /* For protection keys, as of its request. */
     __u64 run_cycles;
     __u64 running_since; /* Cycle counter, or 0. */
+    __u64 signal_mask;
+    __u64 signals_sent;
+    __u64 robust_list;
+    __u64 tid_to_clear; /* By Linux, if the address space will outlive its process. */
     __u64 faults;
     __u64 sleeps, preemptions; /* Not counting its waits for Linux. */
-    __u64 robust_list;
-    __u64 tid_to_clear;   /* By Linux, if the address space will outlive its process. */
-    __u64 waits_for_date; /* It must wake if the clock is set. */
+    __u32 waits_for_date;      /* It must wake if the clock is set. */
+    __u32 is_borrower;         /* Its process is not the one that its address space was made for. */
     __u64 thread_pointer;
     __u64 registers; /* Physical address of the program's registers, valid while a request is out. */
 

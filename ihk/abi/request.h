@@ -9,15 +9,17 @@ enum nagi_operation {
     /* Served by the shadow, in user space. */
     NAGI_FORWARD = 1,  /* The program's call. A signal may answer it with NAGI_NOT_STARTED. */
     NAGI_PERFORM,      /* A call of the LWK's own, which no signal puts off. */
-    NAGI_TAKE_SIGNAL,  /* -> enum nagi_signal_verdict, payload.signal */
-    NAGI_RAISE_FAULT,  /* (whether to pass over the handler) and payload.signal.info */
+    NAGI_TAKE_SIGNAL,  /* -> 1 and payload.signal, if the shadow has caught one. */
+    NAGI_PUT_BACK,     /* payload.signal: Linux is to send it to the thread again. */
+    NAGI_SET_ACTION,   /* (signal, the program's handler, its flags) */
+    NAGI_DIE_OF,       /* payload.signal: dumps core. The first process of a namespace may survive. */
     NAGI_LOAD,         /* -> payload.image. Asked until the result is NAGI_LOAD_START. */
     NAGI_CLONE,        /* payload.clone -> the child's tid */
     NAGI_EXECUTE,      /* Arguments as for execveat. */
     NAGI_EXIT,         /* (status): the thread's last request. */
     NAGI_MAP,          /* Arguments as for mmap, and the shift of the file's pages as `number`. */
     NAGI_TRACE,        /* The call just made, and payload.trace. */
-    NAGI_DUMP_CORE,    /* (start, end, PROT_ bits, flags) shows a range in the dump. () ends the process. */
+    NAGI_DUMP_CORE,    /* (start, end, PROT_ bits, flags) shows a range in the dump. */
     NAGI_SEGMENT_SIZE, /* (System V id) -> bytes */
     NAGI_FIND_PEER,  /* (pid) -> 1 unless it is a mere thread's; payload.peer, which only the driver fills in.
                       */
@@ -47,20 +49,19 @@ enum nagi_operation {
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */
 #define NAGI_NOT_STARTED (-512)
 
+/* The same, but the call gives EINTR if a handler without SA_RESTART is to run. */
+#define NAGI_INTERRUPTED (-514)
+
 struct nagi_request {
     __u32 operation;
     __u32 number; /* Of the system call. */
     __u64 args[6];
 };
 
-enum nagi_signal_verdict { NAGI_SIGNAL_NONE, NAGI_SIGNAL_HANDLE, NAGI_SIGNAL_DUMP };
-
 struct nagi_signal {
-    __u64 info[16]; /* A siginfo_t. */
-    __u64 handler;
-    __u64 flags;
-    __u64 restorer;
-    __u64 old_mask;
+    __u64 info[16];           /* A siginfo_t. */
+    __u64 has_temporary_mask; /* It has interrupted a call such as ppoll. */
+    __u64 temporary_mask;
 };
 
 /* The soft limits that the LWK enforces, in bytes. */
@@ -163,6 +164,8 @@ struct nagi_image {
     struct nagi_copy copy;
     __u32 small_pages_only; /* After PR_SET_THP_DISABLE. */
     __u32 denies_new_code;  /* After PR_SET_MDWE. */
+    __u64 signal_mask;
+    __u64 ignored_signals; /* The driver fills this in. */
 };
 
 struct nagi_policy {
@@ -321,7 +324,8 @@ struct nagi_page_facts {
 struct nagi_thread_facts {
     struct nagi_cpu_mask affinity;
     __u32 cpu;
-    __u32 running; /* Or ready to. */
+    __u32 running;      /* Or ready to. */
+    __u64 signals_sent; /* By its siblings, and not yet known to Linux. */
 };
 
 struct nagi_machine_facts {

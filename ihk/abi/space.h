@@ -4,6 +4,7 @@
 #define NAGI_ABI_SPACE_H
 
 #include "ihk/abi/request.h"
+#include "ihk/abi/usage.h"
 
 struct nagi_space_record {
     __u64 page_table; /* Physical. */
@@ -32,6 +33,7 @@ struct nagi_space_record {
     /* Linux's, which the driver keeps up to date. */
     struct nagi_limits limits NAGI_OWN_LINE; /* Its latest thread's, for when Linux makes a stack grow. */
     __s64 monotonic_offset, boottime_offset; /* Of its time namespace. */
+    struct nagi_process_usage usage NAGI_OWN_LINE;
 };
 
 #define NAGI_UNLIMITED (1LL << 62)

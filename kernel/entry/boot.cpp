@@ -2,8 +2,8 @@
 #include "kernel/hal/entry.h"
 #include "kernel/hal/kernel_map.h"
 #include "kernel/link/slots.h"
-#include "kernel/mm/memory_core.h"
 #include "kernel/mm/zeros.h"
+#include "kernel/process/process_core.h"
 
 namespace nagi::entry {
 namespace {
@@ -12,7 +12,7 @@ void create_cores()
 {
     for (unsigned index = 0; index < boot_record->core_count; index++) {
         auto& record = *direct<nagi_core_record>(PhysAddr{boot_record->cores[index]});
-        (new (direct(take_boot_memory(sizeof(MemoryCore), record.node))) MemoryCore)->enlist(index, record);
+        (new (direct(take_boot_memory(sizeof(ProcessCore), record.node))) ProcessCore)->enlist(index, record);
     }
 }
 

@@ -79,7 +79,8 @@ Result<void> describe_thread(AddressSpace& space, int tid, nagi_thread_facts& fa
     Program::of(space).for_each_thread([&](const Thread& thread) {
         if (thread.tid() != tid)
             return;
-        facts = {thread.affinity().mask(), thread.last_core().cpu(), !thread.is_asleep()};
+        facts = {thread.affinity().mask(), thread.last_core().cpu(), !thread.is_asleep(),
+                 thread.signals_sent()};
         outcome = Errno::None;
     });
     return outcome;

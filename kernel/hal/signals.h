@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ihk/abi/request.h"
+#include "base/signals.h"
 #include "kernel/hal/context.h"
 #include "kernel/hal/signal_stack.h"
 
@@ -15,6 +15,15 @@ struct FaultSignal {
     UserAddr address{};
     std::array<uint64_t, 2> details{}; // What follows the address in a siginfo_t.
     int error = 0;
+};
+
+// A signal whose handler is about to run.
+struct Delivery {
+    Delivery() {} // NOLINT(modernize-use-equals-default): that would have it zeroed first.
+
+    std::array<uint64_t, 16> info; // A siginfo_t.
+    SignalAction action;
+    SignalSet old_mask;
 };
 
 } // namespace nagi
@@ -41,7 +50,7 @@ Exception examine_exception(Context& context);
 size_t smallest_signal_stack(bool with_large_vectors);
 
 // Makes the running thread enter the handler. On failure its registers are as they were.
-Result<void> push_signal_frame(Context& context, const nagi_signal& signal, const SignalStack& alternate);
+Result<void> push_signal_frame(Context& context, const Delivery& signal, const SignalStack& alternate);
 
 // What the frame at the stack pointer holds beside registers.
 struct SavedSignalState {

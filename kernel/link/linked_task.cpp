@@ -2,6 +2,8 @@
 
 #include <asm/unistd.h>
 
+#include <cstring>
+
 #include "kernel/link/channel.h"
 #include "kernel/link/slots.h"
 #include "kernel/sched/clock.h"
@@ -44,6 +46,7 @@ LinkedTask::LinkedTask(const Job& job, unsigned slot, uint64_t handle, const nag
     mailbox_.slot = slot;
     mailbox_.asked = 1;
     mailbox_.thread_asleep = 1;
+    mailbox_.signal_mask = blockable_signals;
     mailbox_.space = handle;
     mailbox_.shared = raw(physical(&record));
 }
@@ -52,6 +55,7 @@ void LinkedTask::inherit(const LinkedTask& parent)
 {
     mailbox_.priority = parent.priority();
     mailbox_.limits = parent.limits(); // An order may use them before the driver has given any.
+    mailbox_.signal_mask = parent.signal_mask();
     failed_polls_ = parent.failed_polls_;
 }
 
@@ -73,20 +77,20 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
         return Errno::Killed;
     }
     const uint64_t start = arch::cycles();
-    OffTheClock waiting(*this, start);
+    const bool was_running = set_clock(false, start);
     Core& core = Core::current();
     mailbox_.request.operation = operation;
     mailbox_.request.number = number;
     mailbox_.key_rights = arch::key_rights();
-    std::copy(arguments.begin(), arguments.end(), mailbox_.request.args);
+    std::memcpy(mailbox_.request.args, &arguments, sizeof arguments);
     store_release(mailbox_.asked, mailbox_.asked + 1);
     arch::full_barrier(); // Pairs with the one after the driver sets shadow_asleep.
     if (load_acquire(mailbox_.shadow_asleep))
         channel::ring_doorbell(core, mailbox_.slot);
     arch::keep_up(core, start, false);
-    core.counters().trips++;
     core.show_progress();
-    core.serve(); // Or a proxy that always answers at once could keep Linux's own calls waiting.
+    if (++core.counters().trips % 8 == 0) // Or a proxy that always answers at once could keep orders waiting.
+        core.serve();
     if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE)
         count_call(registers(), core.record());
 
@@ -95,9 +99,9 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
             poll_for_answer(core, mailbox_, start + clock::to_cycles(nagi_polling_ns(failed_polls_)));
         failed_polls_ = answered ? 0 : failed_polls_ + 1;
     }
-    const Result<long> answer = await_answer();
+    const Result<long> answer = is_answered(mailbox_) ? take_answer() : await_answer();
     const uint64_t end = arch::cycles();
-    waiting.end(end);
+    set_clock(was_running, end);
     Core::current().counters().linux_wait_ns += clock::to_nanoseconds(end - start);
     return answer;
 }
@@ -111,6 +115,11 @@ Result<long> LinkedTask::await_answer()
             sleep();
     }
     store_release(mailbox_.thread_asleep, 0);
+    return take_answer();
+}
+
+inline Result<long> LinkedTask::take_answer()
+{
     if (needs_attention() || is_dismissed())
         request_work();
     return is_answered(mailbox_) ? from_linux(mailbox_.result) : Errno::Killed;
@@ -150,6 +159,31 @@ bool LinkedTask::set_clock(bool running, uint64_t now)
         store_release(mailbox_.clock_version, mailbox_.clock_version + 1);
     }
     return was_running;
+}
+
+uint64_t LinkedTask::user_ns() const
+{
+    for (;; spin_once()) {
+        const uint32_t version = load_acquire(mailbox_.clock_version);
+        const uint64_t since = load_acquire(mailbox_.running_since),
+                       before = load_acquire(mailbox_.run_cycles);
+        const int64_t latest = since != 0 ? static_cast<int64_t>(arch::cycles() - since) : 0;
+        if (version % 2 == 0 && load_acquire(mailbox_.clock_version) == version)
+            return mailbox_.usage.user_ns + clock::to_nanoseconds(before + std::max<int64_t>(latest, 0));
+    }
+}
+
+nagi_usage LinkedTask::usage() const
+{
+    const nagi_usage& on_linux = mailbox_.usage;
+    return {user_ns(),
+            on_linux.system_ns,
+            on_linux.minor_faults + mailbox_.faults,
+            on_linux.major_faults,
+            on_linux.blocks_read,
+            on_linux.blocks_written,
+            on_linux.sleeps + mailbox_.sleeps,
+            on_linux.preemptions + mailbox_.preemptions};
 }
 
 void LinkedTask::set_waiting_for_date(bool waits)

@@ -4,6 +4,7 @@
 
 #include "base/own_calls.h"
 #include "base/rights.h"
+#include "base/signals.h"
 #include "kernel/sched/task.h"
 
 namespace nagi {
@@ -31,8 +32,8 @@ public:
     Result<std::optional<nagi_segment>> find_mapping(Range range);
     Result<void> await_page(const nagi_user_fault& fault);
     Result<std::array<uint8_t, NAGI_MAX_NODES>> fetch_weights();
-    Result<long> take_signal(std::optional<nagi_signal>& to_handle);
-    Result<void> raise_signal(const nagi_signal& signal, bool pass_over_handler);
+    Result<std::optional<nagi_signal>> take_signal();
+    Result<void> give_signal(nagi_operation operation, const nagi_signal& signal);
     Result<long> load_step(nagi_image& image);
     Result<long> clone(const nagi_clone& request, bool& child_is_taken);
     Result<long> find_peer(int pid, uint64_t& serial);
@@ -57,9 +58,26 @@ public:
     bool needs_attention() const { return load_acquire(mailbox_.attention) != 0; }
     uint32_t restrictions() const { return mailbox_.restrictions; }
     const nagi_limits& limits() const { return mailbox_.limits; }
+    const nagi_ids& ids() const { return mailbox_.ids; }
     nagi_priority priority() const final { return mailbox_.priority; }
 
+    // On both kernels. Any task may ask.
+    nagi_usage usage() const;
+    uint64_t user_ns() const;
+    uint64_t system_ns() const { return load_acquire(mailbox_.usage.system_ns); }
+
+    // Signals that stay off Linux's books while they can (signals.cpp). See struct nagi_mailbox.
+    SignalSet signal_mask() const { return load_acquire(mailbox_.signal_mask); }
+    SignalSet signals_sent() const { return load_acquire(mailbox_.signals_sent); }
+    SignalSet maybe_pending_in_linux() const { return load_acquire(mailbox_.maybe_pending); }
+    bool has_signal_to_fetch() const { return needs_attention() || (signals_sent() & ~signal_mask()) != 0; }
+    void set_signal_mask(SignalSet mask);
+    bool try_send_signal(int number); // Returns false if Linux must. The caller keeps the task from ending.
+    bool remove_sent_signal(int number); // Returns whether it was there.
+
     // What Linux is told.
+    bool is_borrower() const { return mailbox_.is_borrower != 0; }
+    void become_borrower() { mailbox_.is_borrower = 1; }
     unsigned slot() const { return mailbox_.slot; }
     nagi_newborn as_newborn() const { return {raw(physical(&mailbox_))}; }
     void count_fault() { mailbox_.faults++; }
@@ -98,6 +116,8 @@ protected:
     void take_core(Core& core) override;
 
 private:
+    Result<long> take_answer();
+
     nagi_mailbox mailbox_{};
     uint32_t failed_polls_ = 0;
 };

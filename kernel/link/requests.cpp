@@ -32,20 +32,17 @@ Result<std::array<uint8_t, NAGI_MAX_NODES>> LinkedTask::fetch_weights()
     return std::to_array(mailbox_.payload.weights);
 }
 
-Result<long> LinkedTask::take_signal(std::optional<nagi_signal>& to_handle)
+Result<std::optional<nagi_signal>> LinkedTask::take_signal()
 {
     std::atomic_ref(mailbox_.attention).exchange(0);
     request_work();
-    const long verdict = TRY(ask(NAGI_TAKE_SIGNAL));
-    if (verdict == NAGI_SIGNAL_HANDLE)
-        to_handle = mailbox_.payload.signal;
-    return verdict;
+    return TRY(ask(NAGI_TAKE_SIGNAL)) != 0 ? std::optional(mailbox_.payload.signal) : std::nullopt;
 }
 
-Result<void> LinkedTask::raise_signal(const nagi_signal& signal, bool pass_over_handler)
+Result<void> LinkedTask::give_signal(nagi_operation operation, const nagi_signal& signal)
 {
     mailbox_.payload.signal = signal;
-    return ask(NAGI_RAISE_FAULT, {pass_over_handler}).error();
+    return ask(operation).error();
 }
 
 Result<long> LinkedTask::load_step(nagi_image& image)

@@ -47,10 +47,10 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.alternate_stack = parent.alternate_stack;
     if (!(arguments.flags & CLONE_VM))
         child.rseq.registration = parent.rseq.registration;
-    child.is_borrower =
-        (arguments.flags & CLONE_VM) && (parent.is_borrower || !(arguments.flags & CLONE_THREAD));
-    if (child.is_borrower)
+    if ((arguments.flags & CLONE_VM) && (parent.is_borrower() || !(arguments.flags & CLONE_THREAD))) {
+        child.become_borrower();
         child.program().count_borrowers(+1);
+    }
     if (arguments.flags & CLONE_CHILD_CLEARTID)
         child.set_tid_to_clear(UserAddr{arguments.child_tid});
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;
@@ -60,7 +60,10 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
 Result<long> spawn(Thread& self, Program& program, const clone_args& arguments, bool is_clone3, bool& taken)
 {
     const bool forks = &program != &self.program();
-    Thread& child = *TRY(Thread::create(program, start_thread));
+    auto actions = arguments.flags & CLONE_SIGHAND
+                       ? self.actions->share()
+                       : TRY(self.actions->copy(arguments.flags & CLONE_CLEAR_SIGHAND));
+    Thread& child = *TRY(Thread::create(program, std::move(actions), start_thread));
     const unsigned slot = child.slot();
     nagi_clone request{child.as_newborn(), {}, is_clone3, forks && window::has_read_only(program)};
     static_assert(sizeof request.arguments == sizeof arguments);
@@ -120,6 +123,8 @@ Result<long> clone(Thread& self, const clone_args& arguments, bool is_clone3)
         reclaim_untouched_pages();
     if (self.space().has_far_memory())
         TRY(pager::make_room(self));
+    const auto unchanged =
+        arguments.flags & CLONE_SIGHAND ? nullptr : TRY(self.actions->keep_unchanged(self));
     if (!(arguments.flags & CLONE_VM))
         return fork(self, arguments, is_clone3);
     bool taken = false;

@@ -33,9 +33,9 @@ Result<void> enqueue(Thread& self, Table::Waiter& waiter, Expectation expected)
     });
 }
 
-Errno restart_if_asked(const Thread& self, Errno error)
+Errno as_result(const Thread& self, Errno error)
 {
-    return error == Errno::Interrupted && (self.signal->flags & SA_RESTART) ? Errno::Restart : error;
+    return error == Errno::Interrupted ? restart_if_asked(self) : error;
 }
 
 } // namespace
@@ -47,7 +47,7 @@ Result<long> wait(Thread& self, Expectation expected, uint32_t bits, Deadline de
     const auto outcome = wait_until(self, deadline, [&] { return waiter.woken.load(); });
     if (self.program().futexes.leave(waiter))
         return 0;
-    return restart_if_asked(self, outcome.error());
+    return as_result(self, outcome.error());
 }
 
 Result<long> wait_for_any(Thread& self, UserAddr list, size_t count, Expectations expectation,
@@ -70,7 +70,7 @@ Result<long> wait_for_any(Thread& self, UserAddr list, size_t count, Expectation
         }
         return wait_until(self, deadline, any_is_woken);
     };
-    Result<long> outcome = restart_if_asked(self, queue_and_wait().error());
+    Result<long> outcome = as_result(self, queue_and_wait().error());
     for (size_t index = 0; index < queued; index++) {
         if (self.program().futexes.leave(waiters[index]))
             outcome = static_cast<long>(index);

@@ -45,6 +45,7 @@ public:
     std::atomic<uint32_t> barrier_registrations = 0;
     std::atomic<bool> linux_has_futex2 = false;
     IdSet<NAGI_MAX_CPUS> concurrency_ids;
+    std::atomic<uint64_t> user_ns_told = 0;
 
     // While it is set, a thread passes the layout lock before it runs its program.
     std::atomic<bool> paused = false;

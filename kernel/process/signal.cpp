@@ -1,28 +1,122 @@
 #include "kernel/process/signal.h"
 
-#include <asm/unistd.h>
+#include <cstring>
 
 #include "kernel/mm/layout.h"
+#include "kernel/process/lookup.h"
 
 namespace nagi {
 namespace {
 
-void raise(Thread& self, FaultSignal fault, bool pass_over_handler)
+nagi_signal describe(const FaultSignal& fault)
 {
-    nagi_signal signal{};
-    signal.info[0] = fault.number | static_cast<uint64_t>(fault.error) << 32;
-    signal.info[1] = fault.code;
-    signal.info[2] = raw(fault.address);
-    std::ranges::copy(fault.details, &signal.info[3]);
-    std::ignore = self.raise_signal(signal, pass_over_handler);
+    return {{fault.number | static_cast<uint64_t>(fault.error) << 32, static_cast<uint32_t>(fault.code),
+             raw(fault.address), fault.details[0], fault.details[1]},
+            0,
+            0};
 }
 
-Result<void> dump_core(Thread& self)
+Result<void> die_of(Thread& self, const nagi_signal& signal)
 {
+    const SignalSet mask = self.signal_mask();
+    self.set_signal_mask(all_signals);
     std::ignore = layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) {
         return piece.backing->show_in_core_file(self, piece);
     });
-    return self.ask(NAGI_DUMP_CORE).error();
+    TRY(self.give_signal(NAGI_DIE_OF, signal));
+    self.set_signal_mask(mask);
+    return {};
+}
+
+SignalSet mask_met_by(const Thread& self, const nagi_signal& signal)
+{
+    return signal.has_temporary_mask ? signal.temporary_mask : self.signal_mask();
+}
+
+// The handler's mask holds from here on, since writing its frame may take requests.
+void accept(Thread& self, const nagi_signal& signal, const SignalAction& action)
+{
+    Delivery& delivery = self.signal.emplace();
+    std::memcpy(&delivery.info, signal.info, sizeof delivery.info);
+    delivery.action = action;
+    delivery.old_mask = self.signal_mask();
+    self.set_signal_mask(mask_met_by(self, signal) | action.mask |
+                         (action.flags & SA_NODEFER ? 0 : signal_bit(number_of(signal))));
+}
+
+// If the action or the mask has changed on its way, it is as if the signal had come a moment later.
+Result<void> act_on(Thread& self, const nagi_signal& signal)
+{
+    const int number = number_of(signal);
+    if (!is_signal(number) || (mask_met_by(self, signal) & signal_bit(number)))
+        return self.give_signal(NAGI_PUT_BACK, signal);
+    const SignalAction action = TRY(self.actions->use(self, number));
+    if (action.handler == SignalAction::by_default && dumps_core(number))
+        return die_of(self, signal);
+    if (!action.has_handler())
+        return self.give_signal(NAGI_PUT_BACK, signal);
+    accept(self, signal, action);
+    return {};
+}
+
+// As on Linux, a fault kills if it is blocked or ignored.
+Result<void> take_fault(Thread& self)
+{
+    const auto [fault, is_fatal] = *std::exchange(self.fault, std::nullopt);
+    const nagi_signal signal = describe(fault);
+    const SignalAction action = is_fatal || (self.signal_mask() & signal_bit(fault.number))
+                                    ? SignalAction{}
+                                    : TRY(self.actions->use(self, fault.number));
+    if (!action.has_handler())
+        return die_of(self, signal);
+    accept(self, signal, action);
+    return {};
+}
+
+// In Linux's order.
+Result<void> take_from_sibling(Thread& self)
+{
+    constexpr SignalSet of_faults = set_of(std::array{SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGSYS});
+    const SignalSet ready = self.signals_sent() & ~self.signal_mask();
+    const int number = std::countr_zero(ready & of_faults ? ready & of_faults : ready) + 1;
+    if (ready == 0 || !self.remove_sent_signal(number))
+        return {};
+    const uint64_t sender = static_cast<uint32_t>(self.pid()) | uint64_t{self.ids().user[0]} << 32;
+    return act_on(self, describe({number, SI_TKILL, UserAddr{sender}}));
+}
+
+Result<void> take_from_linux(Thread& self)
+{
+    const auto signal = TRY(self.take_signal());
+    return signal ? act_on(self, *signal) : Result<void>();
+}
+
+Result<void> take_next(Thread& self)
+{
+    return self.needs_attention() ? take_from_linux(self) : take_from_sibling(self);
+}
+
+[[gnu::noinline]] Result<void> take_all_in_flight(Thread& self)
+{
+    do {
+        TRY(self.has_signal_to_fetch() ? fetch_signal(self) : take_from_linux(self));
+    } while (!self.signal && self.has_signal_to_fetch());
+    return self.signal ? Errno::Restart : Errno::None;
+}
+
+void raise(Thread& self, FaultSignal fault, bool is_fatal)
+{
+    self.fault = {fault, is_fatal};
+    self.request_work();
+}
+
+void enter_handler(Thread& self, const Delivery& signal)
+{
+    restart_sequence(self);
+    if (arch::push_signal_frame(self.context, signal, self.alternate_stack))
+        return self.alternate_stack.handler_entered();
+    self.set_signal_mask(signal.old_mask); // The handler's mask must not outlast the attempt.
+    raise(self, {SIGSEGV, SI_KERNEL}, static_cast<int>(signal.info[0]) == SIGSEGV);
 }
 
 } // namespace
@@ -51,27 +145,49 @@ void raise_bad_memory(Thread& self, PhysAddr address)
 
 Result<void> fetch_signal(Thread& self)
 {
-    const long verdict = TRY(self.take_signal(self.signal));
-    return verdict == NAGI_SIGNAL_DUMP ? dump_core(self) : Result<void>();
+    self.request_work();
+    return take_next(self);
 }
 
-// To the proxy, a forwarded rt_sigreturn is the mask alone.
-Result<void> set_signal_mask(Thread& self, uint64_t mask)
+Result<void> take_signals_in_flight(Thread& self, SignalSet concerned)
 {
-    return self.ask(NAGI_FORWARD, {mask}, __NR_rt_sigreturn).error();
+    const SignalSet pending = self.maybe_pending_in_linux() | self.signals_sent();
+    if (self.needs_attention() || (concerned & pending & ~self.signal_mask())) [[unlikely]]
+        return take_all_in_flight(self);
+    return {};
+}
+
+Errno restart_if_asked(const Thread& self)
+{
+    return self.signal && !(self.signal->action.flags & SA_RESTART) ? Errno::Interrupted : Errno::Restart;
+}
+
+// To send one that stops or continues a process has effects of its own. The receiver takes the sender's ids
+// for granted.
+bool send_to_sibling(Thread& self, int tid, int number)
+{
+    constexpr SignalSet of_job_control = set_of(std::array{SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU});
+    bool is_sent = false;
+    if (tid <= 0 || !is_signal(number) || (signal_bit(number) & of_job_control) || !self.ids().are_known ||
+        !self.actions->of(number).has_handler())
+        return false;
+    const Core::LateWakeUps late;
+    with_thread_of_job(self, tid, [&](Thread& thread) {
+        is_sent = self.has_sibling(thread) && thread.tid() == tid && thread.ids().are_known &&
+                  thread.ids().user[0] == self.ids().user[0] && thread.try_send_signal(number);
+    });
+    return is_sent;
 }
 
 void deliver_signal(Thread& self)
 {
-    if (!self.signal && (!fetch_signal(self) || !self.signal))
-        return;
-    const nagi_signal signal = *std::exchange(self.signal, std::nullopt);
-    self.request_work();
-    restart_sequence(self);
-    if (arch::push_signal_frame(self.context, signal, self.alternate_stack))
-        self.alternate_stack.handler_entered();
-    else if (set_signal_mask(self, signal.old_mask)) // The handler's mask must not outlast the attempt.
-        raise(self, {SIGSEGV, SI_KERNEL}, static_cast<int>(signal.info[0]) == SIGSEGV);
+    if (!self.signal)
+        std::ignore = self.fault ? take_fault(self) : take_next(self);
+    if (self.signal)
+        enter_handler(self, *self.signal);
+    self.signal.reset();
+    if (self.fault || self.has_signal_to_fetch())
+        self.request_work();
 }
 
 } // namespace nagi

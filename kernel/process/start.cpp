@@ -58,6 +58,10 @@ Result<void> load(Thread& self)
     const auto held = TRY(self.space().layout.lock(self));
     for (nagi_image image;;) {
         const long step = TRY(self.load_step(image));
+        if (step != NAGI_LOAD_SEGMENTS) {
+            self.actions->start_with(image.ignored_signals);
+            self.set_signal_mask(image.signal_mask);
+        }
         if (step == NAGI_LOAD_SEGMENTS)
             TRY(load_segments(self, image));
         else if (step == NAGI_LOAD_COPY)
@@ -102,8 +106,9 @@ Result<Thread*> create_process(const nagi_birth& birth)
     const CpuSet inherited = CpuSet(birth.inherited.settings.affinity) & job.cores;
     const CpuSet& affinity = inherited.count() > 0 ? inherited : job.cores;
 
+    SignalActions::Held actions = TRY(SignalActions::create());
     Program& program = *TRY(Program::create(job, UserAddr{birth.window_end}));
-    auto created = Thread::create(program, start_program);
+    auto created = Thread::create(program, std::move(actions), start_program);
     if (!created) {
         abandon(program);
         return created;

@@ -8,7 +8,7 @@
 
 namespace nagi {
 
-Result<Thread*> Thread::create(Program& program, Main main)
+Result<Thread*> Thread::create(Program& program, SignalActions::Held actions, Main main)
 {
     const unsigned slot = TRY(slots::take(program.job()));
     auto created = create_in_frame<Thread>(program, slot, main);
@@ -18,6 +18,7 @@ Result<Thread*> Thread::create(Program& program, Main main)
     }
     Thread& thread = *created.take();
     program.hold();
+    thread.actions = std::move(actions);
     if (const auto made = thread.create_stack(slot, start); !made) {
         thread.destroy();
         return made.error();
@@ -48,13 +49,13 @@ Program& Thread::program() const { return Program::of(space()); }
 bool Thread::has_sibling(const Thread& other) const
 {
     return &other.space() == &space() && !other.is_dismissed() &&
-           (other.pid() != 0 ? other.pid() == pid() : other.is_borrower == is_borrower);
+           (other.pid() != 0 ? other.pid() == pid() : other.is_borrower() == is_borrower());
 }
 
 void Thread::set_tid_to_clear(UserAddr address)
 {
     tid_to_clear = address;
-    have_linux_clear(is_borrower ? address : UserAddr{});
+    have_linux_clear(is_borrower() ? address : UserAddr{});
 }
 
 void Thread::start()
@@ -79,7 +80,7 @@ void Thread::return_to_program()
             watch::await_readers(*this);
         if (rseq.was_interrupted.load(std::memory_order_relaxed))
             restart_sequence(*this);
-        if (signal || needs_attention())
+        if (signal || fault || has_signal_to_fetch())
             deliver_signal(*this);
         if (!registers().can_resume()) [[unlikely]] {
             raise_fault(*this, {SIGSEGV, SI_KERNEL});
@@ -127,7 +128,7 @@ void Thread::destroy()
         own.remove_thread(*this);
         slots::fill(own_slot, nullptr);
     }
-    if (is_borrower)
+    if (is_borrower())
         own.count_borrowers(-1);
     destroy_in_frame(*this);
     slots::give(own_slot, own.job());

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "kernel/hal/signal_stack.h"
+#include "kernel/hal/signals.h"
 #include "kernel/mm/memory_task.h"
+#include "kernel/process/actions.h"
 #include "kernel/process/call_checks.h"
 #include "kernel/process/futex_table.h"
 #include "kernel/process/rseq.h"
@@ -18,7 +19,7 @@ public:
 
     // The thread is asleep and unknown to others until publish(). `main` runs once it has a shadow.
     using Main = void (*)(Thread&);
-    static Result<Thread*> create(Program& program, Main main);
+    static Result<Thread*> create(Program& program, SignalActions::Held actions, Main main);
     void inherit(Thread& running);
     Result<void> publish(const CpuSet& allowed, Core& first_core, const Thread* parent = nullptr);
 
@@ -35,10 +36,16 @@ public:
     CallChecks checks;
     UserAddr tid_to_set{};
     UserAddr tid_to_clear{};
-    bool is_borrower = false; // Its process is not the one that its address space was made for.
-    unsigned copy = 0;        // Of the program, in its address space.
+    unsigned copy = 0; // Of the program, in its address space.
 
-    std::optional<nagi_signal> signal; // Taken from Linux, and not yet on the program's stack.
+    std::atomic<uint64_t> cpu_ns_told = 0; // To its siblings.
+    SignalActions::Held actions;
+    struct Fault {
+        FaultSignal signal;
+        bool is_fatal; // Whatever the action.
+    };
+    std::optional<Fault> fault;     // It comes before any other signal.
+    std::optional<Delivery> signal; // Accepted, and not yet on the program's stack.
 
     // Other cores must reach it, so it cannot lie on the stack.
     std::optional<FutexTable<Thread>::Waiter> futex_waiter;

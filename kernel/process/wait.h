@@ -29,7 +29,7 @@ template <class Done> Result<void> wait_until(Thread& self, Deadline deadline, D
             return Errno::Killed;
         if (self.signal)
             return Errno::Interrupted;
-        if (self.needs_attention()) {
+        if (self.has_signal_to_fetch()) {
             TRY(fetch_signal(self));
         } else if (const Nanoseconds left = deadline.remaining(); left <= 0) {
             return Errno::TimedOut;

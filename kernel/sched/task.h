@@ -39,18 +39,13 @@ public:
     // Keeps the time for which it lives off the task's CPU clock.
     class OffTheClock {
     public:
-        explicit OffTheClock(Task& task, uint64_t now = arch::cycles())
-            : task_(task), was_running_(task.set_clock(false, now))
-        {
-        }
+        explicit OffTheClock(Task& task) : task_(task), was_running_(task.set_clock(false, arch::cycles())) {}
         OffTheClock(const OffTheClock&) = delete;
         ~OffTheClock()
         {
             if (was_running_)
-                end(arch::cycles());
+                task_.set_clock(true, arch::cycles());
         }
-
-        void end(uint64_t now) { task_.set_clock(std::exchange(was_running_, false), now); }
 
     private:
         Task& task_;

@@ -60,6 +60,7 @@ constexpr auto build_table()
     table.fill(typed<refuse<ENOSYS>>);
 #define LOCAL(number, name) table[number] = typed<sys_##name>;
 #define SPLIT LOCAL
+#define SHORTCUT LOCAL
 #define FORWARD(number, name) table[number] = typed<forward>;
 #define ADJUSTED FORWARD
 #define READS(number, name) table[number] = typed<forward_read>;
@@ -104,13 +105,31 @@ constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_tabl
 
 bool is_made_by_linux(unsigned number)
 {
-    constexpr std::array<unsigned, 7> by_the_proxy{__NR_rt_sigaction, __NR_sysinfo, __NR_readlink,
-                                                   __NR_readlinkat,   __NR_getcwd,  __NR_chdir,
-                                                   __NR_fstatfs};
+    constexpr std::array<unsigned, 6> by_the_proxy{__NR_sysinfo, __NR_readlink, __NR_readlinkat,
+                                                   __NR_getcwd,  __NR_chdir,    __NR_fstatfs};
     const std::array<CallHandler, 4> forwarding{typed<forward>, typed<forward_read>, typed<forward_write>,
                                                 typed<forward_credentials>};
     return number < call_handlers.size() && std::ranges::count(forwarding, call_handlers[number]) != 0 &&
            std::ranges::count(by_the_proxy, number) == 0;
+}
+
+bool is_shortcut(unsigned number)
+{
+    switch (number) {
+#define LOCAL(...)
+#define SPLIT LOCAL
+#define FORWARD LOCAL
+#define ADJUSTED LOCAL
+#define READS LOCAL
+#define WRITES LOCAL
+#define CREDS LOCAL
+#define REFUSE LOCAL
+#define SHORTCUT(number, name) case number:
+#include "arch/x86_64/syscalls.def"
+        return true;
+    default:
+        return false;
+    }
 }
 
 void trace_departure(Thread& self)

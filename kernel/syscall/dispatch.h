@@ -15,6 +15,9 @@ bool dispatch_with_care(Thread& self, arch::Registers& registers);
 // Whether the shadow makes the very call that the program did.
 bool is_made_by_linux(unsigned number);
 
+// Whether it could, although the LWK mostly spares it that.
+bool is_shortcut(unsigned number);
+
 // Shows the current call, if the job is traced, for one that may never return.
 void trace_departure(Thread& self);
 

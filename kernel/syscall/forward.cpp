@@ -1,6 +1,21 @@
+#include "kernel/process/signal.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
+namespace {
+
+// The driver makes some of these itself, where Linux does not decide about a restart.
+Result<long> transfer(Thread& self)
+{
+    const Result<long> size = forward(self);
+    if (size.error() != Errno::RestartIfAsked) [[likely]]
+        return size;
+    while (!self.signal && self.has_signal_to_fetch())
+        TRY(fetch_signal(self));
+    return restart_if_asked(self);
+}
+
+} // namespace
 
 Result<long> forward_with(Thread& self, const Arguments& arguments)
 {
@@ -11,14 +26,14 @@ Result<long> forward(Thread& self) { return forward_with(self, self.registers().
 
 Result<long> forward_read(Thread& self)
 {
-    const long size = TRY(forward(self));
+    const long size = TRY(transfer(self));
     Core::current().counters().bytes_read += size;
     return size;
 }
 
 Result<long> forward_write(Thread& self)
 {
-    const long size = TRY(forward(self));
+    const long size = TRY(transfer(self));
     Core::current().counters().bytes_written += size;
     return size;
 }

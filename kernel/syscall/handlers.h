@@ -1,5 +1,8 @@
-// The calls that syscalls.def marks LOCAL or SPLIT. Each parameter is made from one register.
+// The calls that syscalls.def marks LOCAL, SPLIT or SHORTCUT. Each parameter is made from one register.
 #pragma once
+
+#include <sys/resource.h>
+#include <sys/times.h>
 
 #include <ctime>
 
@@ -132,7 +135,33 @@ Result<long> sys_nanosleep(Thread& self, UserPtr<const timespec> span, UserPtr<t
 Result<long> sys_clock_nanosleep(Thread& self, clockid_t id, uint32_t flags, UserPtr<const timespec> time,
                                  UserPtr<timespec> left);
 
+// ids.cpp
+Result<long> sys_getuid(Thread& self);
+Result<long> sys_geteuid(Thread& self);
+Result<long> sys_getgid(Thread& self);
+Result<long> sys_getegid(Thread& self);
+Result<long> sys_getresuid(Thread& self, UserPtr<uint32_t> real, UserPtr<uint32_t> effective,
+                           UserPtr<uint32_t> saved);
+Result<long> sys_getresgid(Thread& self, UserPtr<uint32_t> real, UserPtr<uint32_t> effective,
+                           UserPtr<uint32_t> saved);
+
+// usage.cpp
+Result<long> sys_clock_gettime(Thread& self, clockid_t id, UserPtr<timespec> to);
+Result<long> sys_getrusage(Thread& self, int who, UserPtr<rusage> to);
+Result<long> sys_times(Thread& self, UserPtr<tms> to);
+
+// random.cpp
+Result<long> sys_getrandom(Thread& self, UserAddr buffer, size_t size, uint32_t flags);
+
 // signal.cpp
+Result<long> sys_rt_sigaction(Thread& self, int number, UserPtr<const SignalAction> wanted,
+                              UserPtr<SignalAction> old, size_t mask_size);
+Result<long> sys_rt_sigprocmask(Thread& self, int how, UserPtr<const SignalSet> wanted,
+                                UserPtr<SignalSet> old, size_t mask_size);
+Result<long> sys_pause(Thread& self);
+Result<long> sys_rt_sigsuspend(Thread& self, UserPtr<const SignalSet> mask, size_t mask_size);
+Result<long> sys_tkill(Thread& self, int tid, int number);
+Result<long> sys_tgkill(Thread& self, int pid, int tid, int number);
 Result<long> sys_sigaltstack(Thread& self, UserPtr<const StackDescription> wanted,
                              UserPtr<StackDescription> old);
 Result<long> sys_rt_sigreturn(Thread& self);

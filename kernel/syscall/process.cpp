@@ -67,7 +67,9 @@ Result<long> sys_execveat(Thread& self, uint64_t directory, uint64_t path, uint6
 Result<long> sys_exit(Thread& self, uint64_t status)
 {
     // Linux must stop choosing this shadow for signals before a joiner can learn that the thread has gone.
-    TRY(set_signal_mask(self, ~uint64_t{0}));
+    TRY(block_signals(self, all_signals));
+    if (self.needs_attention())
+        TRY(fetch_signal(self));
     trace_departure(self);
     release_futexes(self);
     return self.ask(NAGI_EXIT, {status});

@@ -90,7 +90,7 @@ std::optional<Result<long>> carry_out(Thread& self, Filter::Verdict verdict, con
     case SECCOMP_RET_TRACE: // Only Linux can ask a supervisor, and only about a call that it is to make.
         if (verdict.linux_agrees && is_made_by_linux(call.nr))
             return std::nullopt;
-        return Errno::NoSys;
+        return verdict.linux_agrees && is_shortcut(call.nr) ? forward(self) : Errno::NoSys;
     case SECCOMP_RET_ERRNO:
         return -long{std::min(data, highest_errno)};
     case SECCOMP_RET_TRAP:

@@ -4,9 +4,11 @@
 #define NAGI_BASE_COMPAT_H
 
 #include <linux/eventfd.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
 
 #include "nagi_probes.h"
 
@@ -42,6 +44,10 @@
 #define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e
 #else
 #define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e, ulong f
+#endif
+
+#ifndef fd_file
+#define fd_file(held) ((held).file)
 #endif
 
 #if !NAGI_HAVE_SYSTEM_DFL_WQ
@@ -97,6 +103,19 @@ static inline int nagi_alloc_contig_range(unsigned long start, unsigned long end
 	return alloc_contig_range(start, end, ACR_FLAGS_NONE, flags);
 #else
 	return alloc_contig_range(start, end, MIGRATE_MOVABLE, flags);
+#endif
+}
+
+/* Drops one of the caller's pending signals that are not in @kept, if it has any. Hold siglock. */
+static inline bool nagi_drop_signal(sigset_t *kept)
+{
+	kernel_siginfo_t info;
+	enum pid_type type;
+
+#if NAGI_HAVE_DEQUEUE_SIGNAL_OF_TASK
+	return dequeue_signal(current, kept, &info, &type);
+#else
+	return dequeue_signal(kept, &info, &type);
 #endif
 }
 

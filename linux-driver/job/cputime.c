@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/cputime.h"
 
-#include <linux/posix-timers.h>
-#include <linux/sched/clock.h>
+#include <linux/sched/cputime.h>
 
-#include "linux-driver/link/mailbox.h"
-#include "linux-driver/link/thread.h"
+#include "linux-driver/job/rusage.h"
+
+/* How much a thread may run before its next request has it charged. */
+#define CHARGE_EVERY_US 100
 
 /*
  * Linux samples system time by its tick, also while the shadow only polls beside its thread. Some
@@ -31,68 +32,107 @@ static void add_user_time(struct task_struct *task, u64 time, u64 prepaid)
 	}
 }
 
-static void count_switches(struct nagi_shadow *shadow)
+/* Overlap beyond what the thread has run is the shadow's own time, and stays on its books. */
+static void charge_locked(struct nagi_shadow *shadow)
 {
-	shadow->endpoint.task->nvcsw = shadow->linux_sleeps + nagi_thread_sleeps(&shadow->endpoint);
-	shadow->endpoint.task->nivcsw =
-		shadow->linux_preemptions + nagi_thread_preemptions(&shadow->endpoint);
+	const struct nagi_endpoint *thread = &shadow->endpoint;
+	const struct nagi_usage *on_linux = nagi_thread_usage_on_linux(thread);
+	const u64 time = nagi_thread_run_ns(thread), faults = nagi_thread_faults(thread);
+	struct nagi_books *books = &shadow->books;
+	struct task_struct *task = thread->task;
+
+	if (time > books->charged_ns) {
+		const u64 gain = time - books->charged_ns;
+		const u64 prepaid =
+			min(gain, READ_ONCE(books->overlap_ns) - books->settled_overlap_ns);
+
+		add_user_time(task, gain, prepaid);
+		atomic64_add(gain, &shadow->space->job->cpu_ns);
+		books->settled_overlap_ns += prepaid;
+		books->unsampled_ns += gain;
+		books->charged_ns = time;
+	}
+	if (faults > books->charged_faults) {
+		task->min_flt += faults - books->charged_faults;
+		books->charged_faults = faults;
+	}
+
+	/* Linux's switches during a wait for the thread are not the thread's. */
+	if (smp_load_acquire(&books->is_asleep)) {
+		task->nvcsw = on_linux->sleeps + nagi_thread_sleeps(thread);
+		task->nivcsw = on_linux->preemptions + nagi_thread_preemptions(thread);
+	}
 }
 
+/* With interrupts off, since the tick writes the same fields. */
 void nagi_charge(struct nagi_shadow *shadow)
 {
-	const u64 time = nagi_thread_run_ns(&shadow->endpoint),
-		  faults = nagi_thread_faults(&shadow->endpoint);
-
-	/* With interrupts off, since the tick writes the same fields. */
-	spin_lock_irq(&shadow->charge_lock);
-	if (time > shadow->charged_ns) {
-		const u64 gain = time - shadow->charged_ns, prepaid = READ_ONCE(shadow->prepaid_ns);
-
-		add_user_time(shadow->endpoint.task, gain, min(gain, prepaid));
-		WRITE_ONCE(shadow->prepaid_ns, prepaid - min(gain, prepaid));
-		atomic64_add(gain, &shadow->space->job->cpu_ns);
-		shadow->unsampled_ns += gain;
-		shadow->charged_ns = time;
-	}
-	if (faults > shadow->charged_faults) {
-		shadow->endpoint.task->min_flt += faults - shadow->charged_faults;
-		shadow->charged_faults = faults;
-	}
-	if (smp_load_acquire(&shadow->is_waiting))
-		count_switches(shadow);
-	if (shadow->endpoint.task == current)
-		shadow->is_waiting = false;
-	spin_unlock_irq(&shadow->charge_lock);
+	spin_lock_irq(&shadow->books.lock);
+	charge_locked(shadow);
+	spin_unlock_irq(&shadow->books.lock);
 }
 
-void nagi_wait_begin(struct nagi_shadow *shadow)
+/* Linux's run time is as of the last tick or switch, so it can only make up for lost laps. */
+static void catch_up_locked(struct nagi_shadow *shadow)
 {
-	shadow->linux_sleeps = current->nvcsw - nagi_thread_sleeps(&shadow->endpoint);
-	shadow->linux_preemptions = current->nivcsw - nagi_thread_preemptions(&shadow->endpoint);
-	smp_store_release(&shadow->is_waiting, true);
+	struct nagi_usage *usage = nagi_thread_usage_on_linux(&shadow->endpoint);
+	struct nagi_books *books = &shadow->books;
+	const s64 system_ns = current->se.sum_exec_runtime - books->charged_ns -
+			      (books->overlap_ns - books->settled_overlap_ns) - usage->user_ns;
+
+	WRITE_ONCE(usage->system_ns, max_t(s64, usage->system_ns, system_ns));
+	WRITE_ONCE(usage->minor_faults, current->min_flt - books->charged_faults);
+	WRITE_ONCE(usage->major_faults, current->maj_flt);
+	WRITE_ONCE(usage->blocks_read, task_io_get_inblock(current));
+	WRITE_ONCE(usage->blocks_written, task_io_get_oublock(current));
+	shadow->settings_are_due = true;
+	books->sleeps = current->nvcsw;
+	books->preemptions = current->nivcsw;
+	books->linux_events = nagi_events_on_linux();
 }
 
-void nagi_exchange_peak(struct nagi_space *space)
+void nagi_book_call(struct nagi_shadow *shadow)
 {
-	const unsigned long told = smp_load_acquire(&space->known_peak);
-	unsigned long kept = READ_ONCE(space->mm->hiwater_rss), peak;
+	struct nagi_usage *usage = nagi_thread_usage_on_linux(&shadow->endpoint);
+	struct nagi_books *books = &shadow->books;
 
-	if (kept < told)
-		WRITE_ONCE(space->remote.record->peak_resident,
-			   READ_ONCE(space->remote.record->resident));
-	peak = PHYS_PFN(READ_ONCE(space->remote.record->peak_resident));
-	while (kept < peak && !try_cmpxchg(&space->mm->hiwater_rss, &kept, peak))
-		;
-	if (peak != told)
-		smp_store_release(&space->known_peak, peak);
+	spin_lock_irq(&books->lock);
+	WRITE_ONCE(usage->sleeps, usage->sleeps + current->nvcsw - books->sleeps);
+	WRITE_ONCE(usage->preemptions, usage->preemptions + current->nivcsw - books->preemptions);
+	catch_up_locked(shadow);
+	spin_unlock_irq(&books->lock);
+	nagi_publish_peak(shadow);
 }
 
-void nagi_note_io(struct nagi_shadow *shadow)
+void nagi_book_wait(struct nagi_shadow *shadow)
 {
-#ifdef CONFIG_TASK_XACCT
-	shadow->io_before = (struct nagi_io_counts){ current->ioac.rchar, current->ioac.wchar,
-						     current->ioac.syscr, current->ioac.syscw };
-#endif
+	const struct nagi_endpoint *thread = &shadow->endpoint;
+	struct nagi_books *books = &shadow->books;
+
+	spin_lock_irq(&books->lock);
+	books->is_asleep = true;
+	charge_locked(shadow);
+	books->is_asleep = false;
+	books->settled_overlap_ns = books->overlap_ns;
+	catch_up_locked(shadow);
+	spin_unlock_irq(&books->lock);
+	books->lwk_events = nagi_events_on_lwk(thread);
+	books->due_at_cycles = nagi_thread_run_cycles(thread) +
+			       (u64)thread->link->cycles_khz * CHARGE_EVERY_US / USEC_PER_MSEC;
+	books->lap_began = get_cycles();
+	nagi_exchange_peak(shadow->space);
+}
+
+/* What the task used before an exec stays its own. */
+void nagi_open_books(struct nagi_shadow *shadow)
+{
+	struct nagi_usage *usage = nagi_thread_usage_on_linux(&shadow->endpoint);
+
+	task_cputime_adjusted(current, &usage->user_ns, &usage->system_ns);
+	shadow->books.cycle_ns =
+		div_u64((u64)NSEC_PER_MSEC << 32, shadow->endpoint.link->cycles_khz);
+	nagi_book_call(shadow);
+	shadow->books.lap_began = get_cycles();
 }
 
 void nagi_forget_io(const struct nagi_shadow *shadow)
@@ -103,109 +143,4 @@ void nagi_forget_io(const struct nagi_shadow *shadow)
 	current->ioac.syscr = shadow->io_before.reads;
 	current->ioac.syscw = shadow->io_before.writes;
 #endif
-}
-
-void nagi_overlap_begin(struct nagi_shadow *shadow)
-{
-	shadow->preemptions = current->nivcsw;
-	shadow->overlap_began = local_clock();
-}
-
-void nagi_overlap_end(struct nagi_shadow *shadow)
-{
-	const u64 span = local_clock() - shadow->overlap_began;
-
-	/* After a preemption, an unknown part of the span was another task's. */
-	WRITE_ONCE(shadow->prepaid_ns, current->nivcsw == shadow->preemptions ? span : 0);
-}
-
-static bool has_timer(const struct posix_cputimers *timers)
-{
-	return timers->bases[CPUCLOCK_PROF].nextevt != U64_MAX ||
-	       timers->bases[CPUCLOCK_VIRT].nextevt != U64_MAX ||
-	       timers->bases[CPUCLOCK_SCHED].nextevt != U64_MAX;
-}
-
-bool nagi_has_cpu_timer(const struct task_struct *task)
-{
-	return has_timer(&task->posix_cputimers) || has_timer(&task->signal->posix_cputimers);
-}
-
-static bool is_due(const struct posix_cputimers *timers, u64 user, u64 system, u64 run)
-{
-	return user + system >= timers->bases[CPUCLOCK_PROF].nextevt ||
-	       user >= timers->bases[CPUCLOCK_VIRT].nextevt ||
-	       run >= timers->bases[CPUCLOCK_SCHED].nextevt;
-}
-
-static bool is_due_for_thread(const struct task_struct *task)
-{
-	return is_due(&task->posix_cputimers, task->utime, task->stime, task->se.sum_exec_runtime);
-}
-
-static bool is_due_for_process(const struct task_struct *task)
-{
-	const struct task_cputime_atomic *sums = &task->signal->cputimer.cputime_atomic;
-
-	return is_due(&task->signal->posix_cputimers, atomic64_read(&sums->utime),
-		      atomic64_read(&sums->stime), atomic64_read(&sums->sum_exec_runtime));
-}
-
-static void wake_for_timer(struct nagi_shadow *shadow)
-{
-	WRITE_ONCE(shadow->has_timer_due, true);
-	wake_up_process(shadow->endpoint.task);
-}
-
-static u64 rank_for_sample(const struct nagi_shadow *shadow)
-{
-	return READ_ONCE(shadow->unsampled_ns) |
-	       (nagi_thread_is_running(&shadow->endpoint) ? BIT_ULL(63) : 0);
-}
-
-/*
- * A process's signal goes to the shadow that fires it. So each must fire as often as its thread has
- * run. One that has gone to sleep since fires only if no thread is at work in either kernel.
- */
-void nagi_wake_for_cpu_timers(struct nagi_space *space)
-{
-	struct nagi_shadow *shadow, *busiest = NULL;
-	bool any_works = false;
-
-	list_for_each_entry(shadow, &space->shadows, link) {
-		const struct task_struct *task = smp_load_acquire(&shadow->endpoint.task);
-
-		if (!task)
-			continue;
-		any_works |= nagi_thread_is_running(&shadow->endpoint) || READ_ONCE(task->on_rq);
-		if (!READ_ONCE(shadow->is_waiting) || !READ_ONCE(shadow->unsampled_ns))
-			continue;
-		if (is_due_for_thread(task))
-			wake_for_timer(shadow);
-		else if (is_due_for_process(task) &&
-			 (!busiest || rank_for_sample(shadow) > rank_for_sample(busiest)))
-			busiest = shadow;
-	}
-	if (busiest && (nagi_thread_is_running(&busiest->endpoint) || !any_works))
-		wake_for_timer(busiest);
-}
-
-bool nagi_cpu_timer_fires(struct nagi_shadow *shadow)
-{
-	const u64 start = local_clock();
-
-	/* Linux looks at these timers only when its tick finds the task running. */
-	while (!READ_ONCE(current->posix_cputimers_work.scheduled) &&
-	       (is_due_for_thread(current) || is_due_for_process(current)) &&
-	       local_clock() - start < 2 * TICK_NSEC && !need_resched() &&
-	       !nagi_has_request(&shadow->endpoint))
-		cpu_relax();
-
-	/* Linux has charged that wait, during which the thread ran too. */
-	spin_lock_irq(&shadow->charge_lock);
-	shadow->prepaid_ns += min_t(u64, local_clock() - start, 2 * TICK_NSEC);
-	if (READ_ONCE(current->posix_cputimers_work.scheduled))
-		shadow->unsampled_ns = 0;
-	spin_unlock_irq(&shadow->charge_lock);
-	return READ_ONCE(current->posix_cputimers_work.scheduled);
 }

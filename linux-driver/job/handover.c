@@ -3,6 +3,7 @@
 
 #include <linux/cred.h>
 
+#include "linux-driver/link/seed.h"
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/trust.h"
 
@@ -36,6 +37,7 @@ int nagi_hand_over(struct nagi_lwk *lwk, kuid_t uid)
 	err = nagi_quarantine_hide(&lwk->quarantine) ?: nagi_call_all(&lwk->link, &order);
 	if (err)
 		return err;
+	nagi_reseed(&lwk->link);
 	if (has_others_data)
 		lwk->old_user = NAGI_NO_USER;
 	WRITE_ONCE(lwk->user, user);

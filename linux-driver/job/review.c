@@ -4,9 +4,13 @@
 #include <linux/time_namespace.h>
 
 #include "linux-driver/job/affinity.h"
+#include "linux-driver/job/cpu_timers.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/handover.h"
+#include "linux-driver/job/rusage.h"
+#include "linux-driver/job/signals.h"
 #include "linux-driver/link/mailbox.h"
+#include "linux-driver/link/seed.h"
 #include "linux-driver/link/thread.h"
 
 #define REVIEW_INTERVAL (HZ / 20)
@@ -56,13 +60,30 @@ static void publish_limits(struct nagi_shadow *shadow, const struct task_struct 
 		shadow->space->remote.record->limits = limits;
 }
 
+/* Returns whether the namespace has them all. */
+static bool publish_ids(struct nagi_shadow *shadow)
+{
+	const struct cred *own = current_cred();
+	const kuid_t users[] = { own->uid, own->euid, own->suid };
+	const kgid_t groups[] = { own->gid, own->egid, own->sgid };
+	struct nagi_ids ids = { .are_known = true };
+
+	for (int kind = 0; kind < ARRAY_SIZE(users); kind++) {
+		ids.user[kind] = from_kuid(own->user_ns, users[kind]);
+		ids.group[kind] = from_kgid(own->user_ns, groups[kind]);
+		ids.are_known &= ids.user[kind] != (uid_t)-1 && ids.group[kind] != (gid_t)-1;
+	}
+	nagi_thread_set_owner(&shadow->endpoint, &ids);
+	return ids.are_known;
+}
+
 /* Only the task itself changes these, each time to a new record. */
 static noinline void publish_identity(struct nagi_shadow *shadow)
 {
 	struct nagi_space_record *record = shadow->space->remote.record;
 	const struct time_namespace *time = current->nsproxy->time_ns;
 
-	shadow->known_credentials = current_cred();
+	shadow->known_credentials = publish_ids(shadow) ? current_cred() : NULL;
 	shadow->known_namespaces = current->nsproxy;
 	nagi_note_credentials(shadow->space->job);
 	WRITE_ONCE(shadow->may_lock_all,
@@ -75,12 +96,15 @@ static noinline void publish_identity(struct nagi_shadow *shadow)
 
 void nagi_publish_own_settings(struct nagi_shadow *shadow)
 {
+	shadow->settings_are_due = false;
 	if (shadow->known_credentials != current_cred() ||
 	    shadow->known_namespaces != current->nsproxy)
 		publish_identity(shadow);
 	publish_limits(shadow, current);
 	publish_priority(shadow, current);
 	nagi_thread_set_restrictions(&shadow->endpoint, nagi_restrictions());
+	if (nagi_time_of_children() != shadow->books.children_ns)
+		nagi_publish_children(shadow);
 }
 
 static struct task_struct *living_task(const struct nagi_shadow *shadow)
@@ -93,7 +117,7 @@ static struct task_struct *living_task(const struct nagi_shadow *shadow)
 /* Returns whether a CPU-time timer is armed. */
 static bool settle_locked(struct nagi_space *space)
 {
-	bool is_first = true, is_timed = false;
+	bool is_first = true, has_summed = false, is_timed = false;
 	struct nagi_shadow *shadow;
 
 	lockdep_assert_held(&space->shadows_lock);
@@ -102,6 +126,10 @@ static bool settle_locked(struct nagi_space *space)
 
 		if (!task)
 			continue;
+		if (!has_summed && !nagi_thread_is_borrower(&shadow->endpoint)) {
+			nagi_publish_other_threads(space, task);
+			has_summed = true;
+		}
 		if (is_first) {
 			nagi_exchange_peak(space);
 			WRITE_ONCE(space->oom_adjustment, task->signal->oom_score_adj);
@@ -109,8 +137,9 @@ static bool settle_locked(struct nagi_space *space)
 		}
 		publish_limits(shadow, task);
 		publish_priority(shadow, task);
-		/* One that is awake has charged itself just now, or is about to. */
-		if (!READ_ONCE(task->on_rq))
+		nagi_review_signals(shadow, task);
+		/* Another that is awake has charged itself of late, or is about to. */
+		if (task == current || !READ_ONCE(task->on_rq))
 			nagi_charge(shadow);
 		is_timed |= nagi_has_cpu_timer(task);
 	}
@@ -162,6 +191,7 @@ static void review(struct work_struct *work)
 		if (is_timed)
 			nagi_wake_for_cpu_timers(space);
 		any_has_left = pass_on_news(space);
+		nagi_reseed_if_due(&space->lwk->link);
 		queue_delayed_work(nagi_workqueue, &space->review_work,
 				   is_timed ? 1 : REVIEW_INTERVAL);
 	}

@@ -3,9 +3,12 @@
 
 #include "linux-driver/base/compat.h"
 #include "linux-driver/job/clone.h"
+#include "linux-driver/job/cpu_timers.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/requests.h"
 #include "linux-driver/job/review.h"
+#include "linux-driver/job/signals.h"
+#include "linux-driver/job/transfer.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 
@@ -15,16 +18,30 @@ static void tell_thread(struct nagi_shadow *shadow)
 	nagi_ring_thread(&shadow->endpoint);
 }
 
-static void answer(struct nagi_shadow *shadow, long result)
+static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 {
-	nagi_put_payload(&shadow->endpoint, shadow->request.operation, &shadow->payload,
-			 shadow->peer_serial);
+	struct nagi_endpoint *endpoint = &shadow->endpoint;
+	const u32 operation = shadow->request.operation;
+
+	if (unlikely(operation != NAGI_FORWARD)) {
+		if (operation == NAGI_LOAD)
+			shadow->payload.image.ignored_signals = nagi_ignored_signals();
+		if (operation == NAGI_SET_ACTION)
+			nagi_recall_listeners();
+		nagi_put_payload(endpoint, operation, &shadow->payload, shadow->peer_serial);
+	}
 	shadow->request.operation = 0;
-	nagi_publish_own_settings(shadow);
-	nagi_wait_begin(shadow);
-	nagi_post_answer(&shadow->endpoint, result);
-	nagi_overlap_begin(shadow);
-	nagi_wake_thread(&shadow->endpoint);
+	nagi_signals_before_answer(shadow, holds_signal);
+	if (holds_signal)
+		nagi_call_for_attention(endpoint, NAGI_SIGNAL_HELD);
+	/* A thread whose requests all end in the driver must not keep Linux waiting. */
+	if (!endpoint->thread_told && signal_pending(current))
+		nagi_want_task_back(endpoint);
+	nagi_books_before_answer(shadow);
+	if (unlikely(shadow->settings_are_due))
+		nagi_publish_own_settings(shadow);
+	nagi_post_answer(endpoint, result);
+	nagi_wake_thread(endpoint);
 }
 
 static int sleep_for_request(struct nagi_shadow *shadow)
@@ -42,7 +59,9 @@ static int sleep_for_request(struct nagi_shadow *shadow)
 
 		if (!shadow->endpoint.thread_told && signal_pending(current)) {
 			__set_current_state(TASK_RUNNING);
-			tell_thread(shadow);
+			nagi_drop_needless_signals(shadow);
+			if (signal_pending(current))
+				tell_thread(shadow);
 		} else if (!shadow->endpoint.thread_told && xchg(&shadow->has_timer_due, false)) {
 			__set_current_state(TASK_RUNNING);
 			if (nagi_cpu_timer_fires(shadow))
@@ -53,39 +72,55 @@ static int sleep_for_request(struct nagi_shadow *shadow)
 	}
 }
 
+static int await_request(struct nagi_shadow *shadow)
+{
+	const bool has_come = nagi_poll_for_request(&shadow->endpoint);
+	int err = 0;
+
+	nagi_books_after_poll(shadow, !has_come);
+	if (!has_come) {
+		nagi_want_doorbell(&shadow->endpoint, true);
+		err = sleep_for_request(shadow);
+		__set_current_state(TASK_RUNNING);
+		nagi_want_doorbell(&shadow->endpoint, false);
+	}
+	return err ?: fatal_signal_pending(current) ? -EINTR : 0;
+}
+
 static int take_request(struct nagi_shadow *shadow)
 {
 	struct nagi_endpoint *endpoint = &shadow->endpoint;
-	const bool has_come = nagi_poll_for_request(endpoint);
+	const int err = await_request(shadow);
 	unsigned int core;
-	int err = 0;
 
-	nagi_overlap_end(shadow);
-	if (!has_come) {
-		nagi_want_doorbell(endpoint, true);
-		err = sleep_for_request(shadow);
-		__set_current_state(TASK_RUNNING);
-		nagi_want_doorbell(endpoint, false);
-	}
-	if (!err && fatal_signal_pending(current))
-		err = -EINTR;
 	if (err == -EINTR)
 		tell_thread(shadow);
 
-	/* Linux releases the thread's robust locks and clears its id if it dies, and reports its
-	 * time. */
+	/* If the task dies, Linux releases the thread's robust locks and clears its id. */
 	nagi_set_robust_list(nagi_thread_robust_list(endpoint));
 	current->clear_child_tid = nagi_thread_tid_to_clear(endpoint);
-	nagi_charge(shadow);
-	nagi_exchange_peak(shadow->space);
-	if (err)
+	if (err) {
+		current->real_blocked.sig[0] = 0;
+		nagi_book_wait(shadow);
 		return err;
-	nagi_set_key_rights(nagi_thread_key_rights(endpoint));
-	nagi_note_io(shadow);
-	shadow->peer_serial = 0;
+	}
 	core = nagi_take_request(endpoint, &shadow->request, &shadow->payload);
-	WRITE_ONCE(shadow->space->remote.recent_core, core);
+	shadow->peer_serial = 0;
+	nagi_set_key_rights(nagi_thread_key_rights(endpoint));
+	nagi_books_before_request(shadow);
+	nagi_signals_before_request(shadow);
+	if (READ_ONCE(shadow->space->remote.recent_core) != core)
+		WRITE_ONCE(shadow->space->remote.recent_core, core);
 	return 0;
+}
+
+/* Returns false if the request is for the proxy. */
+static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *result)
+{
+	if (shadow->request.operation == NAGI_FORWARD)
+		return nagi_transfer(shadow, result);
+	return nagi_concerns_driver(shadow->request.operation) &&
+	       nagi_serve_in_driver(shadow, window, result);
 }
 
 int nagi_shadow_serve(struct nagi_shadow *shadow, struct file *window, long result,
@@ -96,23 +131,22 @@ int nagi_shadow_serve(struct nagi_shadow *shadow, struct file *window, long resu
 	int err;
 
 	shadow->endpoint.thread_told = false;
+	shadow->settings_are_due = true;
 	do {
 		if (shadow->request.operation == NAGI_CLONE)
 			nagi_settle_child(shadow, result);
 		err = -ENXIO;
 		if (nagi_enter(link, &token)) {
-			if (holds_signal)
-				nagi_call_for_attention(&shadow->endpoint, NAGI_SIGNAL_HELD);
-			/* A thread that only ever faults must not keep Linux waiting. */
-			if (!shadow->endpoint.thread_told && signal_pending(current))
+			/* Linux finishes some calls on the way back to user space. */
+			if (shadow->request.operation == NAGI_FORWARD &&
+			    test_thread_flag(TIF_NOTIFY_RESUME))
 				nagi_want_task_back(&shadow->endpoint);
-			answer(shadow, result);
+			answer(shadow, result, holds_signal);
 			err = take_request(shadow);
 		}
 		nagi_leave(link, token);
 		cond_resched();
-	} while (!err && nagi_concerns_driver(shadow->request.operation) &&
-		 nagi_serve_in_driver(shadow, window, &result));
+	} while (!err && serve_here(shadow, window, &result));
 
 	/* The proxy must never get to answer a request that was the driver's. */
 	if (err)

@@ -4,8 +4,9 @@
 #include <linux/file.h>
 #include <linux/sched/task.h>
 
+#include "linux-driver/job/rusage.h"
+#include "linux-driver/job/signals.h"
 #include "linux-driver/job/watcher.h"
-#include "linux-driver/link/mailbox.h"
 
 struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_newborn thread)
 {
@@ -15,7 +16,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_new
 	if (!shadow)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&shadow->references);
-	spin_lock_init(&shadow->charge_lock);
+	spin_lock_init(&shadow->books.lock);
 	INIT_LIST_HEAD(&shadow->events);
 	shadow->space = space;
 
@@ -24,6 +25,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_new
 		      ? -ENOMEM
 		      : nagi_endpoint_open(&shadow->endpoint, &space->lwk->link, thread);
 	if (!err) {
+		nagi_signals_init(shadow);
 		kref_get(&space->references);
 		kref_get(&shadow->references); /* The list's. */
 		list_add_tail(&shadow->link, &space->shadows);
@@ -107,6 +109,7 @@ static void unlist(struct nagi_shadow *shadow)
 	struct nagi_space *space = shadow->space;
 
 	lockdep_assert_held(&space->shadows_lock);
+	nagi_stop_listening(shadow);
 	nagi_endpoint_close(&shadow->endpoint);
 	list_del(&shadow->link);
 	WRITE_ONCE(space->shadow_count, space->shadow_count - 1);
@@ -115,20 +118,21 @@ static void unlist(struct nagi_shadow *shadow)
 void nagi_shadow_dismiss(struct nagi_shadow *shadow, enum nagi_endpoint_state state)
 {
 	struct nagi_space *space = shadow->space;
+	struct nagi_link *link = &space->lwk->link;
 	bool dismissed;
 	int token;
 
 	mutex_lock(&space->shadows_lock);
 	dismissed = atomic_cmpxchg(&shadow->endpoint.state, state, NAGI_ENDPOINT_GONE) == state;
-	if (dismissed)
+	if (dismissed) {
 		unlist(shadow);
+		if (nagi_enter(link, &token))
+			nagi_ring(link, nagi_dismiss_keeping_usage(shadow), shadow->endpoint.slot);
+		nagi_leave(link, token);
+	}
 	mutex_unlock(&space->shadows_lock);
-	if (!dismissed)
-		return;
-	if (nagi_enter(&space->lwk->link, &token))
-		nagi_dismiss_thread(&shadow->endpoint);
-	nagi_leave(&space->lwk->link, token);
-	nagi_shadow_put(shadow);
+	if (dismissed)
+		nagi_shadow_put(shadow);
 }
 
 static struct nagi_shadow *find_departed(struct nagi_space *space)

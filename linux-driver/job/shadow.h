@@ -12,6 +12,35 @@ struct nagi_io_counts {
 	u64 read, written, reads, writes;
 };
 
+/* See signals.h. */
+struct nagi_signal_state {
+	struct wait_queue_entry listener;
+	struct wait_queue_head *queue; /* NULL unless it listens. */
+	u64 mask;		       /* The thread's, as last seen. */
+	u64 maybe_pending;	       /* As the thread has been told. */
+	u64 discarded;		       /* Those that Linux drops unless they are blocked. */
+	bool is_held;		       /* By the proxy. */
+};
+
+/* See cputime.h. */
+struct nagi_books {
+	spinlock_t lock;
+	u64 charged_ns, charged_faults;
+	u64 settled_overlap_ns;
+	u64 unsampled_ns; /* Since it last fired a timer of its process. */
+	bool is_asleep;	  /* Waiting for its thread. Its task sets this without the lock. */
+
+	/* Only its task writes these. */
+	u64 overlap_ns;
+	u64 cycle_ns; /* With 32 bits after the point. */
+	u64 lap_began;
+
+	/* As they were when last booked. */
+	unsigned long sleeps, preemptions;
+	u64 linux_events, lwk_events, children_ns;
+	u64 due_at_cycles;
+};
+
 /* Its mailbox is good while it is busy, or listed in its space with shadows_lock held. */
 struct nagi_shadow {
 	struct nagi_endpoint endpoint;
@@ -29,13 +58,8 @@ struct nagi_shadow {
 	const void *mask_address;
 	struct nagi_cpu_mask mask;
 
-	spinlock_t charge_lock;
-	u64 charged_ns;
-	u64 prepaid_ns; /* Of the thread's present run: Linux has counted it for the task. */
-	u64 charged_faults;
-	u64 unsampled_ns; /* Since it last fired a timer of its process. */
-	bool is_waiting;  /* For its thread. Linux's switches meanwhile are not the thread's. */
-	unsigned long linux_sleeps, linux_preemptions; /* Those outside such waits. */
+	struct nagi_signal_state signals;
+	struct nagi_books books;
 	bool has_timer_due;
 
 	/* The rest is for the task that has it busy. */
@@ -43,8 +67,7 @@ struct nagi_shadow {
 	struct nagi_shadow *child;   /* Of the NAGI_CLONE that waits, */
 	struct file *child_file;     /* with its space's file, if it has its own. */
 	bool child_borrows;	     /* It is gone from this space when the clone returns. */
-	u64 overlap_began;
-	unsigned long preemptions; /* Of the task, when the overlap began. */
+	bool settings_are_due; /* It has left the driver or its CPU since it last published them. */
 	u64 peer_serial;
 	struct nagi_io_counts io_before;
 	struct list_head events; /* That watchers have yet to read. */

@@ -41,6 +41,7 @@ static int publish(struct notifier_block *listener, unsigned long was_set, void 
 
 void nagi_clock_start(struct nagi_link *link)
 {
+	link->boot->clock.tick_offset = jiffies64_to_nsecs(get_jiffies_64()) - ktime_get_ns();
 	link->clock_listener.notifier_call = publish;
 	pvclock_gtod_register_notifier(&link->clock_listener);
 }

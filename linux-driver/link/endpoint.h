@@ -22,7 +22,7 @@ struct nagi_endpoint {
 		*task; /* NULL until one attaches. The doorbell wakes it while it is busy. */
 
 	/* For that task. */
-	u32 failed_polls;
+	u32 failed_polls ____cacheline_aligned;
 	bool thread_told; /* That Linux wants the task. */
 };
 

@@ -3,6 +3,7 @@
 
 #include "linux-driver/link/clock.h"
 #include "linux-driver/link/doorbell.h"
+#include "linux-driver/link/seed.h"
 
 int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 {
@@ -25,6 +26,7 @@ int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 		spin_lock_init(&channel->ring_lock);
 	}
 	nagi_clock_start(link);
+	nagi_seed_start(link);
 	return 0;
 }
 
@@ -33,6 +35,7 @@ bool nagi_link_kill(struct nagi_link *link)
 	if (xchg(&link->dead, true))
 		return false;
 	nagi_clock_stop(link);
+	nagi_seed_stop(link);
 	nagi_wake_all_endpoints(link);
 	synchronize_srcu(&link->users);
 	synchronize_rcu(); /* For the doorbell. */

@@ -33,7 +33,8 @@ struct nagi_link {
 	struct srcu_struct users; /* Of the partition's memory. */
 	bool dead;
 	struct xarray endpoints; /* By slot. Readers hold the RCU lock. */
-	struct notifier_block clock_listener;
+	struct notifier_block clock_listener, copy_listener;
+	unsigned long seeded_at;
 	unsigned int clock_steps;    /* How often a clock has been set. */
 	struct mutex all_calls_lock; /* For holding every channel's call_lock. */
 	struct nagi_channel_end channels[];

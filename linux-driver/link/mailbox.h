@@ -4,9 +4,9 @@
 #ifndef NAGI_LINK_MAILBOX_H
 #define NAGI_LINK_MAILBOX_H
 
-#include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/stat.h>
+#include <linux/timex.h>
 
 #include "linux-driver/link/endpoint.h"
 
@@ -14,7 +14,8 @@
 static inline size_t nagi_request_size(u32 operation)
 {
 	switch (operation) {
-	case NAGI_RAISE_FAULT:
+	case NAGI_PUT_BACK:
+	case NAGI_DIE_OF:
 		return sizeof(struct nagi_signal);
 	case NAGI_CLONE:
 		return sizeof(struct nagi_clone);
@@ -108,9 +109,10 @@ static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
 /* Never inlined, so that a profile tells polling from work. */
 static noinline __maybe_unused bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
 {
-	const u64 deadline = local_clock() + nagi_polling_ns(endpoint->failed_polls++);
+	const u64 deadline = get_cycles() + nagi_polling_ns(endpoint->failed_polls) *
+						    endpoint->link->cycles_khz / NSEC_PER_MSEC;
 
-	for (; local_clock() < deadline && !need_resched() && single_task_running(); cpu_relax()) {
+	for (; get_cycles() < deadline && !need_resched() && single_task_running(); cpu_relax()) {
 		for (int look = 0; look < NAGI_LOOKS_BETWEEN_PAUSES; look++) {
 			if (nagi_has_request(endpoint)) {
 				endpoint->failed_polls = 0;
@@ -120,6 +122,7 @@ static noinline __maybe_unused bool nagi_poll_for_request(struct nagi_endpoint *
 		if (!endpoint->thread_told && signal_pending(current))
 			break;
 	}
+	endpoint->failed_polls++;
 	return false;
 }
 
@@ -147,13 +150,13 @@ static inline void nagi_take_charge_of_child(struct nagi_endpoint *endpoint)
 	endpoint->mailbox->payload.clone.child.mailbox = 0;
 }
 
-/* The mailbox is gone afterwards. */
-static inline void nagi_dismiss_thread(struct nagi_endpoint *endpoint)
+/* The mailbox is gone afterwards. Ring the core that this returns. */
+static inline unsigned int nagi_dismiss_thread(struct nagi_endpoint *endpoint)
 {
 	const unsigned int core = READ_ONCE(endpoint->mailbox->core);
 
 	smp_store_release(&endpoint->mailbox->dismissed, 1);
-	nagi_ring(endpoint->link, core, endpoint->slot);
+	return core;
 }
 
 #endif

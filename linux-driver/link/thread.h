@@ -25,6 +25,17 @@ static inline u64 nagi_thread_run_ns(const struct nagi_endpoint *endpoint)
 	return mul_u64_u32_div(cycles, NSEC_PER_MSEC, endpoint->link->cycles_khz);
 }
 
+/* While it has a request out. */
+static inline u64 nagi_thread_run_cycles(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->run_cycles);
+}
+
+static inline bool nagi_thread_is_borrower(const struct nagi_endpoint *endpoint)
+{
+	return endpoint->mailbox->is_borrower;
+}
+
 static inline bool nagi_thread_is_running(const struct nagi_endpoint *endpoint)
 {
 	return READ_ONCE(endpoint->mailbox->running_since);
@@ -55,6 +66,21 @@ static inline u32 nagi_thread_key_rights(const struct nagi_endpoint *endpoint)
 	return READ_ONCE(endpoint->mailbox->key_rights);
 }
 
+static inline u64 nagi_thread_signal_mask(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->signal_mask);
+}
+
+static inline bool nagi_thread_has_signals(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->signals_sent);
+}
+
+static inline u64 nagi_thread_take_signals(struct nagi_endpoint *endpoint)
+{
+	return xchg(&endpoint->mailbox->signals_sent, 0);
+}
+
 static inline void __user *nagi_thread_robust_list(const struct nagi_endpoint *endpoint)
 {
 	return u64_to_user_ptr(READ_ONCE(endpoint->mailbox->robust_list));
@@ -77,6 +103,28 @@ static inline void nagi_thread_set_ids(struct nagi_endpoint *endpoint, pid_t pid
 {
 	endpoint->mailbox->pid = pid;
 	endpoint->mailbox->tid = tid;
+}
+
+static inline void nagi_thread_set_owner(struct nagi_endpoint *endpoint, const struct nagi_ids *ids)
+{
+	endpoint->mailbox->ids = *ids;
+}
+
+/* A full barrier, which pairs with the thread's exchange of its mask. */
+static inline void nagi_thread_set_maybe_pending(struct nagi_endpoint *endpoint, u64 signals)
+{
+	smp_store_mb(endpoint->mailbox->maybe_pending, signals);
+}
+
+static inline void nagi_thread_set_traced(struct nagi_endpoint *endpoint, bool is_traced)
+{
+	WRITE_ONCE(endpoint->mailbox->is_traced, is_traced);
+}
+
+/* Only the shadow's own task may change it. */
+static inline struct nagi_usage *nagi_thread_usage_on_linux(const struct nagi_endpoint *endpoint)
+{
+	return &endpoint->mailbox->usage;
 }
 
 static inline void nagi_thread_set_born_as(struct nagi_endpoint *endpoint, pid_t tid)

@@ -30,6 +30,9 @@ bool nagi_may_write(u64 page_table, unsigned long address);
 /* The caller's, as bits of enum nagi_restriction. */
 u32 nagi_restrictions(void);
 
+/* Whether a filter, a tracer or the audit looks at the caller's system calls. */
+bool nagi_calls_are_watched(void);
+
 /* Protection keys. The caller gets its thread's rights, but keeps the use of the proxy's own
  * memory. */
 void nagi_set_key_rights(u32 rights);

@@ -47,6 +47,7 @@ static int exchange_request(struct nagi_gate_call *call)
 		return err;
 	if (shadow->request.operation == NAGI_EXIT)
 		leave(call);
+	nagi_note_io(shadow);
 	nagi_make_room_for(&call->space->window.sizes_lock, &shadow->request);
 	if (copy_to_user(&call->exchange->request, &shadow->request, sizeof(shadow->request)) ||
 	    (size && copy_to_user(&call->exchange->payload, &shadow->payload, size)))
@@ -76,10 +77,16 @@ static int attach(struct nagi_gate_call *call)
 		   */
 	if (READ_ONCE(call->space->is_victim))
 		send_sig(SIGKILL, current, 1);
-	if (nagi_enter(&call->space->lwk->link, &token))
+	if (nagi_enter(&call->space->lwk->link, &token)) {
 		nagi_thread_set_ids(&shadow->endpoint, task_tgid_vnr(current),
 				    task_pid_vnr(current));
+		nagi_open_books(shadow);
+	}
 	nagi_leave(&call->space->lwk->link, token);
+
+	/* Threads that ended before an exec still count. */
+	if (thread_group_empty(current) && READ_ONCE(current->signal->sum_sched_runtime))
+		nagi_settle(call->space);
 	nagi_inherit(shadow);
 	nagi_ignore_affinity_so_far(shadow);
 	nagi_review_start(call->space);

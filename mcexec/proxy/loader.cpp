@@ -69,7 +69,7 @@ public:
             for (uint32_t index = count; index-- > 0;)
                 copies[index] = load_copy(file.get(), group, index, count);
         }
-        set_signal_mask(launch_.start.signal_mask);
+        image_.signal_mask = launch_.start.signal_mask;
         for (const nagi_copy& copy : std::span(copies).first(count).subspan(1))
             start_in_new_process(copy);
         if (group)

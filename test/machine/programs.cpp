@@ -136,7 +136,7 @@ int fork(Body body)
 
 void execute(Body body)
 {
-    call(__NR_execve, as_code(std::move(body)));
+    call(__NR_execve, as_program(std::move(body)));
     fail("exec has returned");
 }
 
@@ -154,11 +154,6 @@ unsigned own_core() { return call(NAGI_SYS_CPU_NUMBER) - record_of(0).cpu; }
 Process& own_process() { return *linux_kernel.find(static_cast<int>(call(__NR_getpid))); }
 Space& own_space() { return *own_process().space; }
 Shadow& own_shadow() { return *linux_kernel.find_shadow(static_cast<int>(call(__NR_gettid))); }
-
-void handle(int signal, Body handler, uint64_t flags)
-{
-    own_process().handlers[signal] = {as_code(std::move(handler)), flags};
-}
 
 void on_linux(const Body& task)
 {

@@ -83,7 +83,6 @@ unsigned own_core();
 Process& own_process();
 Space& own_space();
 Shadow& own_shadow();
-void handle(int signal, Body handler, uint64_t flags = 0);
 
 // Runs a task of Linux's, while the caller stays in its program.
 void on_linux(const Body& task);

@@ -85,6 +85,11 @@ u32 nagi_restrictions(void)
 	       (flags & _TIF_SPEC_IB ? NAGI_NO_SHARED_PREDICTION : 0);
 }
 
+bool nagi_calls_are_watched(void)
+{
+	return READ_ONCE(current_thread_info()->syscall_work);
+}
+
 void nagi_set_key_rights(u32 rights)
 {
 	write_pkru(rights & ~(PKRU_AD_BIT | PKRU_WD_BIT));

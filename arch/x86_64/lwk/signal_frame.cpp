@@ -44,7 +44,6 @@ struct DescriptionAndHeader {
 constexpr size_t description_offset = 464, red_zone = 128;
 constexpr uint32_t first_magic = 0x4650'5853, last_magic = 0x4650'5845;
 constexpr uint64_t flags_of_a_program = 0x5'0dd5, flags_cleared_for_a_handler = 0x1'0500;
-constexpr uint64_t restorer_given = 0x0400'0000;
 
 VectorDescription describe_vectors(uint64_t saved)
 {
@@ -98,9 +97,9 @@ template <class To, class From> void copy_general_registers(To& to, const From& 
 }
 
 // The handler's return has popped the return address.
-Result<UserContext> read_context(const Registers& registers)
+template <class Part> Result<Part> read_from_context(const Registers& registers, size_t offset)
 {
-    return UserPtr<const UserContext>(registers.stack_pointer()).read();
+    return UserPtr<const Part>(registers.stack_pointer() + offset).read();
 }
 
 } // namespace
@@ -113,24 +112,25 @@ size_t smallest_signal_stack(bool with_large_vectors)
                : usual;
 }
 
-Result<void> push_signal_frame(Context& context, const nagi_signal& signal, const SignalStack& alternate)
+Result<void> push_signal_frame(Context& context, const Delivery& signal, const SignalStack& alternate)
 {
     Registers& registers = context.registers();
     const UserAddr interrupted = registers.stack_pointer();
-    const bool switches = (signal.flags & SA_ONSTACK) && alternate.can_enter(interrupted - red_zone);
+    const bool switches = (signal.action.flags & SA_ONSTACK) && alternate.can_enter(interrupted - red_zone);
     const VectorDescription description = describe_vectors(context.vector_features());
     const UserAddr top = switches ? alternate.top() : interrupted - red_zone;
     const UserAddr vectors = align_down(top - size_t{description.extended_size}, 64);
     const UserAddr at = align_down(vectors - sizeof(SignalFrame), 16) - size_t{8};
 
     // A return to a non-canonical address would fault in the LWK.
-    if (!(signal.flags & restorer_given) || UserAddr{signal.handler} >= user_limit ||
+    if (!(signal.action.flags & SignalAction::has_restorer) ||
+        UserAddr{signal.action.handler} >= user_limit ||
         ((switches || alternate.is_in_use(interrupted)) && !alternate.holds(at)))
         return Errno::Fault;
 
     constexpr uint64_t has_vectors_and_stack_segment = 7;
     SignalFrame frame{};
-    frame.return_address = signal.restorer;
+    frame.return_address = signal.action.restorer;
     frame.context.flags = has_vectors_and_stack_segment;
     frame.context.alternate = alternate.as_set();
     frame.context.mask = signal.old_mask;
@@ -144,18 +144,20 @@ Result<void> push_signal_frame(Context& context, const nagi_signal& signal, cons
     machine.cr2 = context.last_trap.address;
     machine.old_mask = signal.old_mask;
     machine.vectors = vectors;
-    std::copy_n(signal.info, frame.info.size(), frame.info.begin());
 
     // The handler's stack may have a key that the interrupted code must not use.
     const uint32_t keys = key_rights();
     set_key_rights(0);
-    const bool is_written = push_vectors(vectors, description, keys) && UserPtr<SignalFrame>(at).write(frame);
+    const bool is_written =
+        push_vectors(vectors, description, keys) &&
+        UserPtr<SignalFrame>(at).write_bytes(&frame, offsetof(SignalFrame, info)) &&
+        UserPtr<decltype(frame.info)>(at + offsetof(SignalFrame, info)).write(signal.info);
     set_key_rights(is_written ? first_key_rights : keys);
     if (!is_written)
         return Errno::Fault;
 
     reset_vectors();
-    registers.rip = signal.handler;
+    registers.rip = signal.action.handler;
     registers.rsp = raw(at);
     registers.rdi = static_cast<uint32_t>(signal.info[0]);
     registers.rsi = raw(at) + offsetof(SignalFrame, info);
@@ -167,14 +169,17 @@ Result<void> push_signal_frame(Context& context, const nagi_signal& signal, cons
 
 Result<SavedSignalState> peek_signal_frame(const Registers& registers)
 {
-    const UserContext saved = TRY(read_context(registers));
-    return SavedSignalState{saved.mask, saved.alternate};
+    return SavedSignalState{
+        TRY(read_from_context<uint64_t>(registers, offsetof(UserContext, mask))),
+        TRY(read_from_context<StackDescription>(registers, offsetof(UserContext, alternate)))};
 }
 
 Result<void> pop_signal_frame(Context& context)
 {
     Registers& registers = context.registers();
-    const MachineContext machine = TRY(read_context(registers)).machine;
+    MachineContext machine;
+    TRY(UserPtr<const MachineContext>(registers.stack_pointer() + offsetof(UserContext, machine))
+            .read_bytes(&machine, sizeof machine));
     if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
         return Errno::Fault;
     copy_general_registers(registers, machine);

@@ -36,6 +36,8 @@ Result<void> MirroredBacking::fault(MemoryTask& self, UserAddr address, Access a
 {
     auto& pages = self.space().pages;
     const uint64_t replacements = pages.share()->replacements;
+    if (pages.share()->regions.with_frames_at(address)) // It was replaced before that count.
+        return {};
     const frames::Owned list =
         TRY(frames::take(PageSize::Small, {MemoryCore::current().frame_cache.node, frames::nodes()}));
     const uint64_t how = (access == Access::Write ? NAGI_RESOLVE_FOR_WRITE : 0) |

@@ -57,11 +57,8 @@ bool move_process_out_of_block(Shadow& self)
         adopt_own_space(self);
     if (self.birth.supervisor != 0)
         die_with(self.birth.supervisor);
-    if (self.birth.clone_flags & CLONE_CLEAR_SIGHAND) {
-        self.process().settings.actions = {};
+    if (self.birth.clone_flags & CLONE_CLEAR_SIGHAND)
         catch_core_signals();
-    }
-    set_signal_mask(self.birth.signal_mask);
     self.attach();
     serve_requests(self);
 }
@@ -98,13 +95,12 @@ long fork_onto(Shadow& parent, Shadow& child, const clone_args& arguments, bool 
 
 } // namespace
 
-// A signal does not put it off: copying the process again each time might never end.
+// The driver has blocked all signals: to copy the process again after each might never end.
 long serve_clone(Shadow& parent, int supervisor)
 {
     const nagi_clone request = parent.payload().clone;
     const auto arguments = std::bit_cast<clone_args>(request.arguments);
     const bool shares_memory = (arguments.flags & CLONE_VM) != 0;
-    const SignalsBlocked blocked(parent);
     if ((arguments.flags & CLONE_SIGHAND) && !move_process_out_of_block(parent))
         return -ENOMEM;
     if ((arguments.flags & (CLONE_SIGHAND | CLONE_FILES)) == CLONE_SIGHAND)
@@ -114,7 +110,6 @@ long serve_clone(Shadow& parent, int supervisor)
         return -ENOMEM;
     child->birth.clone_flags = arguments.flags;
     child->birth.supervisor = supervisor;
-    child->birth.signal_mask = blocked.programs_mask();
     if (!(arguments.flags & CLONE_SIGHAND)) {
         const Process::Lock lock(parent.process());
         child->birth.process.start_from(parent.process().settings);

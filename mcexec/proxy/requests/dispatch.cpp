@@ -4,6 +4,13 @@
 namespace nagi {
 namespace {
 
+long show_in_dump(Shadow& shadow, const nagi_request& request)
+{
+    std::copy_n(request.args, std::size(shadow.head().args), shadow.head().args);
+    shadow.head().value = request.args[3];
+    return shadow.enter_driver(NAGI_GATE_PREPARE_DUMP);
+}
+
 long serve(Shadow& shadow, const nagi_request& request)
 {
     const auto& args = request.args;
@@ -18,10 +25,14 @@ long serve(Shadow& shadow, const nagi_request& request)
         return marked_call(request.number, {args[0], args[1], args[2], args[3], args[4], args[5]});
     case NAGI_TAKE_SIGNAL:
         return take_signal(shadow);
-    case NAGI_RAISE_FAULT:
-        return raise_fault(shadow, args[0] != 0);
+    case NAGI_PUT_BACK:
+        return put_back(shadow.payload().signal);
+    case NAGI_SET_ACTION:
+        return set_action(args[0], args[1], args[2]);
+    case NAGI_DIE_OF:
+        return die_of(shadow.payload().signal);
     case NAGI_DUMP_CORE:
-        return dump_core(shadow, request);
+        return show_in_dump(shadow, request);
     case NAGI_CLONE:
         return serve_clone(shadow);
     case NAGI_EXECUTE:

@@ -24,8 +24,9 @@ long forward_with_mask(Shadow& shadow, const nagi_request& call, uint64_t addres
         return result;
     if (how == MaskAt::PointerToPointer && copy_from_program(&address, address, sizeof address) < 0)
         return result;
-    if (uint64_t mask; copy_from_program(&mask, address, sizeof mask) == 0)
-        shadow.temporary_mask = mask;
+    nagi_signal& held = shadow.held_signal();
+    held.has_temporary_mask =
+        copy_from_program(&held.temporary_mask, address, sizeof held.temporary_mask) == 0;
     return result;
 }
 
@@ -83,13 +84,6 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
         return *result;
     const auto& args = call.args;
     switch (call.number) {
-    case SYS_rt_sigaction:
-        return change_action(shadow, args[0], args[1], args[2], args[3]);
-    case SYS_rt_sigreturn:
-        return shadow.forward_altered(
-            {0, SYS_rt_sigprocmask, {SIG_SETMASK, reinterpret_cast<__u64>(args), 0, sizeof args[0]}});
-    case SYS_rt_sigsuspend:
-        return forward_with_mask(shadow, call, args[0], MaskAt::Pointer);
     case SYS_ppoll:
         return forward_with_mask(shadow, call, args[3], MaskAt::Pointer);
     case SYS_epoll_pwait:

@@ -1,7 +1,6 @@
 // What the proxy keeps for its program beside what Linux keeps.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -10,21 +9,8 @@
 
 namespace nagi {
 
-// As the system call has it.
-struct SignalAction {
-    uint64_t handler;
-    uint64_t flags;
-    uint64_t restorer;
-    uint64_t mask;
-};
-
 struct Process {
-    static constexpr int last_signal = 64;
-
     struct Settings {
-        // The program's, for the signals on which Linux has the proxy's handler.
-        std::array<SignalAction, last_signal + 1> actions;
-
         DescriptorMarks page_files; // Those that may be pagemap or clear_refs.
     };
 

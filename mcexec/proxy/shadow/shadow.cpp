@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include <cstring>
 #include <new>
 
 #include "arch/x86_64/proxy/entry.h"
@@ -86,10 +87,10 @@ long Shadow::inquire(int pid, nagi_inquiry inquiry, uint64_t argument)
     return enter_driver(NAGI_GATE_INQUIRE);
 }
 
-void Shadow::hold_signal(const Caught& caught)
+void Shadow::hold_signal(const siginfo_t& info)
 {
-    caught_ = caught;
-    temporary_mask.reset();
+    caught_ = {};
+    std::memcpy(caught_.info, &info, sizeof caught_.info);
     __atomic_store_n(&exchange_.head.signal_caught, 1, __ATOMIC_RELAXED);
 }
 

@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "ihk/abi/job.h"
@@ -67,24 +66,17 @@ public:
     void use_process(Process& process) { process_ = &process; }
 
     // The signal that the handler took from Linux. All others are blocked until the LWK has it.
-    struct Caught {
-        siginfo_t info;
-        uint64_t old_mask;
-    };
     bool holds_signal() const
     {
         return __atomic_load_n(&exchange_.head.signal_caught, __ATOMIC_RELAXED) != 0;
     }
-    void hold_signal(const Caught& caught);
-    const Caught& held_signal() const { return caught_; }
+    void hold_signal(const siginfo_t& info);
+    nagi_signal& held_signal() { return caught_; }
     void release_signal() { __atomic_store_n(&exchange_.head.signal_caught, 0, __ATOMIC_RELAXED); }
-
-    // What a call such as ppoll had blocked when the held signal interrupted it.
-    std::optional<uint64_t> temporary_mask;
 
     // What a parent leaves for its child.
     struct Birth {
-        uint64_t clone_flags, signal_mask, gate;
+        uint64_t clone_flags, gate;
         int supervisor;
         Process process;
     } birth{};
@@ -94,7 +86,7 @@ private:
     void wait_for_request(nagi_gate_operation operation);
 
     Process* process_;
-    Caught caught_{};
+    nagi_signal caught_{};
     alignas(4096) nagi_exchange exchange_{}; // The gate can name only whole pages.
 };
 

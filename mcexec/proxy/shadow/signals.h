@@ -9,14 +9,13 @@ namespace nagi {
 // For a process with no handlers, and with all signals blocked.
 void catch_core_signals();
 
-// As rt_sigaction, with the program's pointers.
-long change_action(Shadow& shadow, int signal, uint64_t wanted, uint64_t old, size_t mask_size);
-
+// See enum nagi_operation.
+long set_action(int signal, uint64_t handler, uint64_t flags);
 long take_signal(Shadow& shadow);
-long raise_fault(Shadow& shadow, bool pass_over_handler);
-long dump_core(Shadow& shadow, const nagi_request& request);
+long put_back(const nagi_signal& signal);
+long die_of(const nagi_signal& signal);
 
-// Both return the mask that was in force.
+// Both return the mask that was in force. The driver puts the thread's back with each answer.
 uint64_t set_signal_mask(uint64_t mask);
 inline uint64_t block_all_signals() { return set_signal_mask(~uint64_t{0}); }
 
@@ -32,10 +31,8 @@ public:
             set_signal_mask(before_);
     }
 
-    uint64_t programs_mask() const
-    {
-        return shadow_.holds_signal() ? shadow_.held_signal().old_mask : before_;
-    }
+    // Unless the shadow holds a signal.
+    uint64_t programs_mask() const { return before_; }
 
 private:
     const Shadow& shadow_;

@@ -102,6 +102,8 @@ private:
     {
         if (key == "State" && seems_asleep(value, thread))
             out << key << ":\tR (running)";
+        else if (key == "SigPnd")
+            out << key << ":\t" << Hex{take_number(value, 16).value_or(0) | thread.signals_sent, 16};
         else if (key == "Cpus_allowed")
             Bits(thread.affinity).write_mask(value, out << key << ":\t");
         else if (key == "Cpus_allowed_list")
@@ -120,7 +122,14 @@ private:
 };
 
 // As proc(5) numbers them.
-enum StatField { State = 3, VirtualSize = 23, ResidentPages = 24, CaughtSignals = 34, Processor = 39 };
+enum StatField {
+    State = 3,
+    VirtualSize = 23,
+    ResidentPages = 24,
+    PendingSignals = 31,
+    CaughtSignals = 34,
+    Processor = 39
+};
 
 } // namespace
 
@@ -159,6 +168,8 @@ void write_stat(const Subject& subject, int original, Output& out)
             out << memory.mapped;
         else if (field == ResidentPages && thread)
             out << memory.resident() / page_size;
+        else if (field == PendingSignals && thread)
+            out << (number_in(value) | (thread->signals_sent & 0x7fff'ffff));
         else if (field == CaughtSignals)
             out << (number_in(value) & ~subject.process.stand_ins);
         else if (field == Processor && thread)

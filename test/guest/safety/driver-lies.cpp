@@ -2,6 +2,8 @@
 #include "test/guest/safety/calls.h"
 #include "test/guest/safety/driver.h"
 
+#include "base/signals.h"
+
 #include <sys/uio.h>
 
 namespace {
@@ -19,6 +21,11 @@ nagi_copy honest_copy;
     static unsigned step;
     for (size_t i = 0; i < sizeof records / sizeof *records && !step; i++)
         reinterpret_cast<uint64_t*>(playground)[i] = records[i];
+    const nagi::SignalAction again{reinterpret_cast<uint64_t>(follow_plan),
+                                   nagi::SignalAction::has_restorer | SA_NODEFER};
+    for (const int signal : {SIGSEGV, SIGUSR1})
+        make_call(
+            {SYS_rt_sigaction, {static_cast<uint64_t>(signal), reinterpret_cast<uint64_t>(&again), 0, 8}});
     for (;;)
         make_call(++step % 8 ? plan[step % plan_size] : RandomCall{SYS_getppid});
 }
@@ -106,9 +113,9 @@ long invent_answer(const Proxy& proxy)
     nagi_payload& payload = proxy.exchange->payload;
     long result = 0;
     switch (request.operation) {
-    case NAGI_TAKE_SIGNAL: // After a fault, only a handler lets the thread go on.
-        payload.signal = {{SIGUSR1}, reinterpret_cast<uint64_t>(follow_plan), 0x0400'0000};
-        result = NAGI_SIGNAL_HANDLE;
+    case NAGI_TAKE_SIGNAL:
+        payload.signal = {{pick({SIGUSR1, SIGUSR1, SIGQUIT, wild_word()})}, below(2), wild_word()};
+        result = 1;
         break;
     case NAGI_LOAD:
         payload.image.copy = honest_copy;
@@ -125,7 +132,7 @@ long invent_answer(const Proxy& proxy)
         result = 1 + below(100);
         break;
     }
-    proxy.exchange->head.signal_caught = request.operation == NAGI_RAISE_FAULT || one_in(10);
+    proxy.exchange->head.signal_caught = one_in(10);
     if (one_in(4))
         scribble(&payload, 192, 1 + below(3));
     return one_in(4) ? pick({wild_word(), wild_word(), -below(40), -512UL}) : result;

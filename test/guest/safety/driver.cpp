@@ -35,9 +35,16 @@ void map_the_last_pages()
     }
 }
 
+void skip_to_death(const Proxy& proxy)
+{
+    while (proxy.exchange->request.operation == NAGI_DUMP_CORE)
+        OK(proxy.answer(0));
+    EQ(proxy.exchange->request.operation, NAGI_DIE_OF);
+}
+
 void check_faults_at(const Proxy& proxy, uint64_t address)
 {
-    EQ(proxy.exchange->request.operation, NAGI_RAISE_FAULT);
+    skip_to_death(proxy);
     const auto& signal = reinterpret_cast<siginfo_t&>(proxy.exchange->payload.signal.info);
     EQ(signal.si_signo, SIGSEGV);
     EQ(signal.si_addr, address);
@@ -204,7 +211,7 @@ CASE(a_payload_holds_nothing_but_its_record)
         OK(proxy.enter(NAGI_GATE_INQUIRE));
         IS_ZERO(payload + sizeof(nagi_process_facts), sizeof(nagi_payload) - sizeof(nagi_process_facts));
         OK(proxy.answer(0));
-        EQ(proxy.exchange->request.operation, NAGI_RAISE_FAULT);
+        skip_to_death(proxy);
         IS_ZERO(payload + sizeof(nagi_signal), sizeof(nagi_payload) - sizeof(nagi_signal));
     });
 }

@@ -18,13 +18,13 @@ Result<SignalFrame> read_frame(const Registers& registers)
 
 size_t smallest_signal_stack(bool with_large_vectors) { return with_large_vectors ? 12 << 10 : 2 << 10; }
 
-Result<void> push_signal_frame(Context& context, const nagi_signal& signal, const SignalStack& alternate)
+Result<void> push_signal_frame(Context& context, const Delivery& signal, const SignalStack& alternate)
 {
     Registers& registers = context.registers();
-    const bool switches = (signal.flags & SA_ONSTACK) && alternate.can_enter(registers.stack);
+    const bool switches = (signal.action.flags & SA_ONSTACK) && alternate.can_enter(registers.stack);
     const UserAddr at = (switches ? alternate.top() : registers.stack) - sizeof(SignalFrame);
     TRY(UserPtr<SignalFrame>(at).write({registers, {signal.old_mask, alternate.as_set()}}));
-    registers = {.code = UserAddr{signal.handler},
+    registers = {.code = UserAddr{signal.action.handler},
                  .stack = at,
                  .given = {signal.info[0], signal.info[1], signal.info[2]},
                  .enters_handler = true};

@@ -70,6 +70,26 @@ uint64_t as_code(std::function<void()> function)
     return first_code + (all_code.size() - 1) * code_size;
 }
 
+void handle(int signal, std::function<void()> handler, uint64_t flags)
+{
+    const nagi::SignalAction action{as_code(std::move(handler)), flags};
+    const uint64_t address = raw(nagi::align_down(registers().stack - sizeof action, sizeof action));
+    touch(address, Access::Write, [&](std::byte* bytes) { std::memcpy(bytes, &action, sizeof action); });
+    const UserAddr stack = std::exchange(registers().stack, UserAddr{address});
+    if (system_call(__NR_rt_sigaction, {static_cast<uint64_t>(signal), address, 0, sizeof action.mask}) != 0)
+        fail("a handler is refused");
+    registers().stack = stack;
+}
+
+uint64_t as_program(std::function<void()> main)
+{
+    return as_code([main = std::move(main)] {
+        for (const int signal : {SIGSEGV, SIGBUS, SIGILL})
+            handle(signal, [] {});
+        main();
+    });
+}
+
 void forget_code() { all_code.clear(); }
 nagi::arch::Registers& registers() { return this_core().context->registers(); }
 

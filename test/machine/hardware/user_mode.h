@@ -8,6 +8,8 @@ namespace sim {
 
 // Gives the function an address at which a thread, or a signal's handler, can start.
 uint64_t as_code(std::function<void()> function);
+uint64_t as_program(std::function<void()> main); // It starts with handlers for its faults, which do nothing.
+void handle(int signal, std::function<void()> handler, uint64_t flags = 0);
 void forget_code();
 
 nagi::arch::Registers& registers();

@@ -58,7 +58,7 @@ template <class Done> long Shadow::wait_in_call(Done done)
 
 long Shadow::make_call(unsigned number, const Arguments& args)
 {
-    if (request_.operation == NAGI_FORWARD && number != __NR_rt_sigreturn && has_signal())
+    if (request_.operation == NAGI_FORWARD && has_signal())
         return NAGI_NOT_STARTED;
     linux_kernel.calls[number]++;
     if (const auto fixed = linux_kernel.answers.find(number); fixed != linux_kernel.answers.end())
@@ -90,9 +90,12 @@ long Shadow::make_call(unsigned number, const Arguments& args)
     case __NR_exit_group:
         process.end(static_cast<int>(args[0]));
         return 0;
-    case __NR_rt_sigreturn:
-        mask_ = args[0];
-        return 0;
+    case __NR_tgkill:
+        if (Shadow* const receiver = linux_kernel.find_shadow(static_cast<int>(args[1]))) {
+            receiver->send(static_cast<int>(args[2]));
+            return 0;
+        }
+        return -ESRCH;
     case __NR_munmap:
         space.unmap(range);
         return 0;

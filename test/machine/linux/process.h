@@ -1,11 +1,12 @@
 // Linux's processes, and the shadow of each of their threads.
 #pragma once
 
-#include <csignal>
-
+#include "base/signals.h"
 #include "test/machine/linux/space.h"
 
 namespace sim {
+
+using nagi::SignalSet;
 
 class Shadow;
 
@@ -17,13 +18,9 @@ struct Process {
     void kill(int signal) { end(128 + signal); }
     void end(int with_status);
 
-    struct Handler {
-        uint64_t code = 0, flags = 0;
-    };
-
     int pid;
     Space* space;
-    std::map<int, Handler> handlers{};
+    SignalSet caught = 0, ignored = 0;
     std::vector<Shadow*> shadows{};
     std::optional<int> status{}; // As a shell gives it. Once it is set, the shadows leave.
     bool lends_space = false;    // Its parent waits, as after vfork.
@@ -33,9 +30,11 @@ class Shadow {
 public:
     Shadow(Process& owner, nagi_mailbox& first, int id);
 
-    void send(int signal, int code = SI_TKILL, uint64_t address = 0);
+    void send(int signal); // It kills at once if it has no handler, and Linux takes it as not blocked.
     void set_priority(nagi_priority priority) { mailbox_->priority = priority; }
     nagi_limits& limits() { return mailbox_->limits; }
+    nagi_ids& ids() { return mailbox_->ids; }
+    nagi_usage& usage() { return mailbox_->usage; }
     void wake_for_date();
     unsigned slot() const { return slot_; }
 
@@ -56,12 +55,18 @@ private:
     void dismiss_thread();
     void leave_space(Space& space);
     bool must_leave() const { return has_exited_ || process.status; }
+
+    // The driver's and Linux's parts in signals (signals.cpp).
     std::vector<nagi_signal>::iterator next_signal();
     bool has_signal() { return next_signal() != pending_.end(); }
+    void publish_pending(SignalSet signals);
+    void listen_for_signals();
+    void take_over_signals();
+    long take_signal();
+    long set_action(int signal, uint64_t handler);
 
     // The requests (requests.cpp), and the system calls among them (calls.cpp).
     long serve(const Arguments& args);
-    long take_signal();
     long load();
     long clone();
     long execute(uint64_t new_code);
@@ -77,8 +82,8 @@ private:
     nagi_request request_{};
     nagi_payload payload_{};
     std::vector<nagi_signal> pending_;
-    uint64_t mask_ = 0;
-    int fatal_signal_ = 0;
+    SignalSet mask_ = nagi::blockable_signals, maybe_pending_ = nagi::all_signals;
+    SignalSet mask_after_exec_ = 0;
     bool is_told_ = false, has_exited_ = false;
 };
 

@@ -52,8 +52,7 @@ Process& launch(const Job& wanted, std::function<void()> program)
     nagi_mailbox& mailbox = create_space(job, inherited);
     Process& process = linux_kernel.processes.emplace_back(
         Process{++linux_kernel.last_pid, &spaces.emplace_back(job, mailbox)});
-    process.handlers[SIGSEGV] = process.handlers[SIGBUS] = process.handlers[SIGILL] = {as_code([] {})};
-    linux_kernel.shadows.emplace_back(process, mailbox, process.pid).code = as_code(std::move(program));
+    linux_kernel.shadows.emplace_back(process, mailbox, process.pid).code = as_program(std::move(program));
     return process;
 }
 
@@ -77,25 +76,6 @@ void retire_page(PhysAddr page)
     give_order_to_all({NAGI_RETIRE_PAGE, {raw(page)}});
 }
 
-long Shadow::take_signal()
-{
-    const auto next = next_signal();
-    if (next == pending_.end())
-        return NAGI_SIGNAL_NONE;
-    payload_.signal = *next;
-    pending_.erase(next);
-    const int number = static_cast<int>(payload_.signal.info[0]);
-    const Process::Handler handler = process.handlers[number];
-    if (handler.code == 0) {
-        fatal_signal_ = number;
-        return NAGI_SIGNAL_DUMP;
-    }
-    payload_.signal.handler = handler.code;
-    payload_.signal.flags = handler.flags;
-    payload_.signal.old_mask = std::exchange(mask_, mask_ | uint64_t{1} << (number - 1));
-    return NAGI_SIGNAL_HANDLE;
-}
-
 // First the stacks, then the other copies, and last the first.
 long Shadow::load()
 {
@@ -109,6 +89,8 @@ long Shadow::load()
         return NAGI_LOAD_SEGMENTS;
     }
     const unsigned index = step % copies;
+    image.signal_mask = mask_after_exec_;
+    image.ignored_signals = process.ignored;
     image.copy = {code, stack_top - index * stack_room, heap_start * (1 + index), 0, index, copies};
     return index != 0 ? NAGI_LOAD_COPY : NAGI_LOAD_START;
 }
@@ -125,10 +107,11 @@ long Shadow::clone()
         space->inherit(*process.space, payload_.clone.has_read_only);
     }
     const int id = mailbox.born_as = ++linux_kernel.last_pid;
-    Process& owner = flags & CLONE_THREAD
-                         ? process
-                         : linux_kernel.processes.emplace_back(Process{id, space, process.handlers});
-    linux_kernel.shadows.emplace_back(owner, mailbox, id).mask_ = mask_;
+    Process& owner =
+        flags & CLONE_THREAD
+            ? process
+            : linux_kernel.processes.emplace_back(Process{id, space, process.caught, process.ignored});
+    linux_kernel.shadows.emplace_back(owner, mailbox, id);
     if (flags & CLONE_VFORK) {
         owner.lends_space = true;
         spin_until([&] { return !owner.lends_space || must_leave(); });
@@ -138,6 +121,7 @@ long Shadow::clone()
 
 long Shadow::execute(uint64_t new_code)
 {
+    spin_until([this] { return process.shadows.size() == 1; }); // No scenario leaves others that would stay.
     Space& old = *process.space;
     nagi_inherited inherited{};
     old.order(NAGI_INHERIT, {slot_, true}, &inherited, sizeof inherited);
@@ -147,7 +131,9 @@ long Shadow::execute(uint64_t new_code)
     process.space = &spaces.emplace_back(old.job, mailbox);
     process.space->shadows++;
     leave_space(old);
+    mask_after_exec_ = mask_;
     bind(mailbox);
+    process.caught = 0;
     code = new_code;
     load_step_ = 0;
     return 0;
@@ -199,10 +185,13 @@ long Shadow::serve(const Arguments& args)
         return make_call(request_.number, args);
     case NAGI_TAKE_SIGNAL:
         return take_signal();
-    case NAGI_RAISE_FAULT:
-        if (args[0] != 0)
-            process.handlers.erase(static_cast<int>(payload_.signal.info[0]));
-        pending_.insert(pending_.begin(), payload_.signal);
+    case NAGI_PUT_BACK:
+        send(nagi::number_of(payload_.signal));
+        return 0;
+    case NAGI_SET_ACTION:
+        return set_action(id, args[1]);
+    case NAGI_DIE_OF:
+        process.kill(nagi::number_of(payload_.signal));
         return 0;
     case NAGI_LOAD:
         return load();
@@ -257,10 +246,6 @@ long Shadow::serve(const Arguments& args)
     case NAGI_AWAIT_PAGE:
         space.watcher(space, payload_.user_fault);
         return 0;
-    case NAGI_DUMP_CORE:
-        if (range.empty())
-            process.kill(fatal_signal_);
-        [[fallthrough]];
     default:
         linux_kernel.requests.push_back(request_);
         return request_.operation == NAGI_POST_EVENT;

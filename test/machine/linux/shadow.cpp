@@ -1,6 +1,8 @@
 #include <atomic>
+#include <mutex>
 
 #include "base/atomic.h"
+#include "kernel/sched/clock.h"
 #include "test/machine/linux/process.h"
 
 namespace sim {
@@ -32,21 +34,6 @@ Shadow::Shadow(Process& owner, nagi_mailbox& first, int id)
     process.space->shadows++;
 }
 
-void Shadow::send(int signal, int code, uint64_t address)
-{
-    pending_.push_back({{static_cast<uint64_t>(signal), static_cast<uint64_t>(code), address}, 0, 0, 0, 0});
-    if (!must_leave())
-        wake(actor);
-}
-
-// A fault's signal cannot be blocked.
-std::vector<nagi_signal>::iterator Shadow::next_signal()
-{
-    return std::ranges::find_if(pending_, [&](const nagi_signal& signal) {
-        return static_cast<int>(signal.info[1]) > 0 || !(mask_ >> (static_cast<int>(signal.info[0]) - 1) & 1);
-    });
-}
-
 void Shadow::wake_for_date()
 {
     drain_stores();
@@ -60,7 +47,9 @@ void Shadow::bind(nagi_mailbox& mailbox)
     slot_ = mailbox.slot;
     listen(slot_, &actor);
     mailbox.priority = mailbox.priority.stride != 0 ? mailbox.priority : nagi_priority{1024, 0, 0};
+    mask_ = mailbox.signal_mask;
     mailbox.limits = usual_limits;
+    mailbox.ids = {{1000, 1001, 1002}, {100, 101, 102}, true};
     mailbox.pid = process.pid;
     store_release(mailbox.tid, tid);
 }
@@ -75,6 +64,7 @@ void Shadow::answer(long result)
 {
     take_a_while();
     is_told_ = false;
+    listen_for_signals();
     if (has_signal())
         call_for_attention(NAGI_SIGNAL_HELD);
     mailbox_->payload = payload_;
@@ -107,6 +97,7 @@ bool Shadow::take_request()
     take_a_while();
     request_ = mailbox_->request;
     payload_ = mailbox_->payload;
+    take_over_signals();
     return true;
 }
 
@@ -114,7 +105,19 @@ void Shadow::dismiss_thread()
 {
     listen(slot_, nullptr);
     const unsigned core = load_acquire(mailbox_->core);
+    nagi_process_usage& sums = nagi::direct<nagi_space_record>(PhysAddr{mailbox_->shared})->usage;
+    const bool counts = !mailbox_->is_borrower;
+    static Lock shadows_lock;
+    const std::scoped_lock held(shadows_lock);
+    if (counts) {
+        store_release(sums.version, sums.version + 1);
+        drain_stores();
+        nagi_add_usage(&sums.others, &mailbox_->usage);
+        sums.others.user_ns += nagi::clock::to_nanoseconds(load_acquire(mailbox_->run_cycles));
+    }
     store_release(mailbox_->dismissed, 1);
+    if (counts)
+        store_release(sums.version, sums.version + 1);
     drain_stores();
     ring(core, slot_);
 }

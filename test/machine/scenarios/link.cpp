@@ -1,4 +1,4 @@
-// A thread and its shadow: calls, signals, and what must pass before a call is made.
+// A thread and its shadow: calls, and what must pass before a call is made.
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
@@ -34,53 +34,6 @@ SCENARIO(every_call_is_answered, 200)
     });
 }
 
-// Each is sent when the last has been handled, and nothing else would make the thread look.
-SCENARIO(no_signal_is_lost, 200)
-{
-    run([] {
-        constexpr int count = 6;
-        int sent = 0, handled = 0;
-        const uint64_t word = map(page_size);
-        handle(SIGUSR1, [&] { handled++; });
-        Shadow& shadow = own_shadow();
-        const Meanwhile sender([&] {
-            if (sent == handled && sent < count) {
-                sent++;
-                shadow.send(SIGUSR1);
-            }
-        });
-        for (const uint64_t way = below(3); handled < count;) {
-            if (way == 0 || one_in(40))
-                call(__NR_getppid);
-            else if (way == 1)
-                call(__NR_futex, word, FUTEX_WAIT_PRIVATE, 0, pushed(timespec{0, 2'000'000}));
-            for (const int wanted = one_in(2) ? std::min(handled + 1, count) : 0; handled < wanted;)
-                compute(200 * microsecond);
-        }
-    });
-}
-
-SCENARIO(a_handler_interrupts_a_wait_or_restarts_it, 20)
-{
-    run([] {
-        const uint64_t word = map(page_size), left = pushed(timespec{});
-        Shadow& shadow = own_shadow();
-        bool is_due = true;
-        const Meanwhile sender([&] {
-            pass_time(20 * millisecond);
-            if (std::exchange(is_due, false))
-                shadow.send(SIGUSR1);
-        });
-        handle(SIGUSR1, [&] { is_due = true; });
-        EQ(call(__NR_nanosleep, pushed(timespec{100, 0}), left), -EINTR);
-        EQ(fetched<timespec>(left).tv_sec, 99);
-        EQ(call(__NR_futex, word, FUTEX_WAIT_PRIVATE, 0), -EINTR);
-        handle(
-            SIGUSR1, [&] { store(word, 1); }, SA_RESTART);
-        EQ(call(__NR_futex, word, FUTEX_WAIT_PRIVATE, 0), -EAGAIN);
-    });
-}
-
 SCENARIO(a_stack_that_overflows_is_handled_on_another, 1)
 {
     run([] {
@@ -99,7 +52,7 @@ SCENARIO(a_stack_that_overflows_is_handled_on_another, 1)
                           try_load(0);
                       }),
                       128 + SIGSEGV);
-        CHECK(requests_of(NAGI_DUMP_CORE) >= 3);
+        CHECK(requests_of(NAGI_DUMP_CORE) >= 2);
     });
 }
 
@@ -181,6 +134,7 @@ SCENARIO(a_traced_job_shows_each_call, 1)
 {
     run({.flags = NAGI_JOB_TRACE}, [] {
         const uint64_t word = pushed(0L);
+        linux_kernel.requests.clear();
         EQ(call(__NR_set_tid_address, word), call(__NR_gettid));
         EQ(call(__NR_setuid, 0), 0);
         EQ(call(NAGI_SYS_ON_LWK), 0);
