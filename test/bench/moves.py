@@ -67,5 +67,6 @@ def move_hotspots(moves: collections.Counter[Move], machine: Machine) -> collect
 
     totals: collections.Counter[str] = collections.Counter()
     for move, count in moves.items():
-        totals[f"{name_data(machine, move)}: {name_code(move.writing_code)} -> {name_code(move.touching_code)}"] += count
+        writer, toucher = name_code(move.writing_code), name_code(move.touching_code)
+        totals[f"{name_data(machine, move)}: {writer} -> {toucher}"] += count
     return totals

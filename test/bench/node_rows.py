@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator
 
 from cases import Operation, Result, by_sample, join_counts
-from machines import PROGRAMS, Failure, Machine, Shape, quote
+from machines import Failure, Machine, Shape, quote
 from moves import Move, moves_in
 from rows import Row, median, quotient
 from seam_rows import add_windows
@@ -55,7 +55,8 @@ class InStep(OnNode):
     step: int = 1
 
     def measure(self) -> list[object]:
-        return [PROGRAMS / "measure", "--in-steps-of", self.step, self.processes, self.threads, self.samples, self.count]
+        program, *sizes = super().measure()
+        return [program, "--in-steps-of", self.step, *sizes]
 
     def is_at_issue(self, move: Move, machine: Machine) -> bool:
         """Linux's own CPUs go on with their own work."""
@@ -124,8 +125,8 @@ def local_rows(cores: int) -> Iterator[Row]:
         few = {"processes": 2} if operation == "readv-partner" else {"processes": 1, "threads": sides}
         base = dataclasses.replace(case, name=f"node/{operation}-alone", **few)
         yield lines_row(f"{case.name}/lines", title, case, limit)
-        yield growth_row(f"{case.name}/instructions", f"Its instructions, against one {'pair' if sides > 1 else 'core'}'s",
-                         case, base)
+        unit = "pair" if sides > 1 else "core"
+        yield growth_row(f"{case.name}/instructions", f"Its instructions, against one {unit}'s", case, base)
 
 
 def forwarded_rows(cores: int) -> Iterator[Row]:
@@ -133,7 +134,8 @@ def forwarded_rows(cores: int) -> Iterator[Row]:
     small = Forwarded("node/call-small", "write-seldom", 8, samples=3)
     alone = dataclasses.replace(small, name="node/call-alone", node_cores=cores)
     at_once = Forwarded("node/call", "write-byte", 8, threads=cores, samples=3, node_cores=cores)
-    paced = dataclasses.replace(at_once, name="node/call-paced", threads=PACED_CORES, node_cores=PACED_CORES, paced=True)
+    paced = dataclasses.replace(at_once, name="node/call-paced", threads=PACED_CORES, node_cores=PACED_CORES,
+                                paced=True)
     for case, title in ((burst, "A one-byte write, in a burst on one core"),
                         (paced, f"The same on {PACED_CORES} cores at once, in a paced guest"),
                         (at_once, "The same on all cores at once")):
@@ -151,7 +153,8 @@ def crowd_rows() -> Iterator[Row]:
             ("wake", "Waking one thread among 10,000, against 10", OnNode, 10_000, 8, 2),
             ("find", "sched_getaffinity of one among 10,000, against 10", OnNode, 10_000, 100, 1),
             ("fork-among", "fork and wait with 1,000 children, against 10", Forking, 1000, 1, 1)):
-        case, base = (kind(f"node/{operation}-{size}", f"{operation} {size}", count, 1, threads, threads, 9, PACED_CORES)
+        case, base = (kind(f"node/{operation}-{size}", f"{operation} {size}", count, 1, threads, threads, 9,
+                           PACED_CORES)
                       for size in (many, 10))
         yield growth_row(f"node/crowd/{operation.split('-')[0]}", title, case, base)
 
