@@ -71,7 +71,12 @@ Result<long> spawn(Thread& self, Program& program, const clone_args& arguments, 
     inherit(child, self, arguments);
     TRY(child.publish(self.allowed_cpus(), core_for_child(self), &self));
 
+    // The proxy unmaps what it had for a forked child's slot, and the child may have ended by then.
+    if (forks)
+        slots::hold(slot);
     const auto tid = self.clone(request, taken);
+    if (forks)
+        slots::give(slot, self.job());
     slots::index_ids(slot);
     if (!taken && !forks) {
         slots::with_task(slot, [&](Task& task) {

@@ -90,6 +90,11 @@ long fork_onto(Shadow& parent, Shadow& child, const clone_args& arguments, bool 
     child.birth.gate = parent.head().value;
     const long result = clone_onto(child, arguments, is_clone3);
     linux_call(SYS_munmap, parent.head().value, NAGI_GATE_SIZE);
+
+    // Or each later fork would copy the blocks of all earlier children. The LWK holds the slot until our
+    // answer.
+    linux_call(SYS_mmap, child.block(), Shadow::block_size, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
     return result;
 }
 
