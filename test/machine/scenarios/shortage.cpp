@@ -28,7 +28,8 @@ void fill_pages(size_t size)
 
 } // namespace
 
-SCENARIO(memory_that_only_holds_zeros_is_given_back_before_a_kill, 1, small)
+// One core, since another could still have frames in its cache.
+SCENARIO(memory_that_only_holds_zeros_is_given_back_before_a_kill, 1, {.cores = 1, .mebibytes = 24})
 {
     run([] {
         constexpr size_t sparse = 16 * mebibyte;
