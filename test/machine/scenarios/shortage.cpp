@@ -1,4 +1,6 @@
 // Memory that runs out, is paged out, or goes bad.
+#include <linux/prctl.h>
+
 #include "test/machine/programs.h"
 
 namespace sim {
