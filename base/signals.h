@@ -40,6 +40,13 @@ struct SignalAction {
 
     bool has_handler() const { return handler > ignored; }
 
+    // To set such an action drops what is pending.
+    bool discards(int number) const
+    {
+        constexpr SignalSet ignored_by_default = set_of(std::array{SIGCHLD, SIGCONT, SIGURG, SIGWINCH});
+        return handler == ignored || (handler == by_default && (ignored_by_default & signal_bit(number)));
+    }
+
     uint64_t handler = by_default;
     uint64_t flags = 0;
     uint64_t restorer = 0;

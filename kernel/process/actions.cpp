@@ -49,7 +49,9 @@ SignalAction SignalActions::of(int number) const
 Result<void> SignalActions::change(LinkedTask& self, int number, const SignalAction& wanted)
 {
     SignalAction& action = actions_[number - 1];
-    if (!action.has_handler() || !wanted.has_handler() ||
+    const bool is_same_kind =
+        action.handler == wanted.handler || (action.has_handler() && wanted.has_handler());
+    if (!is_same_kind || wanted.discards(number) ||
         ((action.flags ^ wanted.flags) & SignalAction::flags_for_linux))
         TRY(self.ask(NAGI_SET_ACTION, {static_cast<uint64_t>(number), wanted.handler, wanted.flags}));
     std::atomic_ref(version_).fetch_add(1);

@@ -6,20 +6,13 @@
 namespace nagi {
 namespace {
 
-bool discards(int number, const SignalAction& action)
-{
-    constexpr SignalSet ignored_by_default = set_of(std::array{SIGCHLD, SIGCONT, SIGURG, SIGWINCH});
-    return action.handler == SignalAction::ignored ||
-           (action.handler == SignalAction::by_default && (ignored_by_default & signal_bit(number)));
-}
-
 Result<SignalAction> change_action(Thread& self, int number, const SignalAction& wanted)
 {
     if (!is_signal(number) || !(blockable_signals & signal_bit(number)))
         return Errno::Invalid;
     TRY(take_signals_in_flight(self, signal_bit(number)));
     const SignalAction old = TRY(self.actions->exchange(self, number, wanted));
-    if (old.has_handler() && discards(number, wanted)) {
+    if (old.has_handler() && wanted.discards(number)) {
         self.program().for_each_thread([&](Thread& thread) {
             if (thread.actions == self.actions)
                 thread.remove_sent_signal(number);

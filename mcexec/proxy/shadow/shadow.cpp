@@ -18,10 +18,14 @@ constexpr size_t shadow_offset = Shadow::block_size - sizeof(Shadow);
 static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE &&
               sizeof(nagi_exchange) < page_size / 2);
 
+// Above the blocks that have been used, there is nothing to drop.
+constinit std::atomic<uint64_t> end_of_blocks = 0;
+
 void reserve_again(uint64_t start, uint64_t end)
 {
-    linux_call(SYS_mmap, start, end - start, PROT_NONE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    if (start < end)
+        linux_call(SYS_mmap, start, end - start, PROT_NONE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 long copy(nagi_gate_operation how, Word to, Word from, size_t size)
@@ -54,6 +58,8 @@ Shadow* Shadow::create(uint32_t slot, Process& process)
     const uint64_t block = places.arena + slot * block_size;
     if (linux_call(SYS_mprotect, block + page_size, block_size - page_size, PROT_READ | PROT_WRITE) < 0)
         return nullptr;
+    for (uint64_t end = end_of_blocks; end < block + block_size;)
+        end_of_blocks.compare_exchange_weak(end, block + block_size);
     auto* const place = reinterpret_cast<Shadow*>(block + shadow_offset);
     for (__u32& is_leaving = place->head().is_leaving; std::atomic_ref(is_leaving) != 0;)
         linux_call(SYS_futex, &is_leaving, FUTEX_WAIT, 1, nullptr);
@@ -69,7 +75,7 @@ Shadow& Shadow::current()
 void Shadow::drop_other_blocks() const
 {
     reserve_again(places.arena, block());
-    reserve_again(block() + block_size, places.arena + NAGI_GATE_SIZE);
+    reserve_again(block() + block_size, end_of_blocks.exchange(block() + block_size));
 }
 
 long Shadow::enter_driver(nagi_gate_operation operation)
