@@ -93,8 +93,7 @@ long fork_onto(Shadow& parent, Shadow& child, const clone_args& arguments, bool 
 
     // Or each later fork would copy the blocks of all earlier children. The LWK holds the slot until our
     // answer.
-    linux_call(SYS_mmap, child.block(), Shadow::block_size, PROT_NONE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    child.drop_block();
     return result;
 }
 

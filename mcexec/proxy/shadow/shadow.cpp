@@ -72,6 +72,8 @@ Shadow& Shadow::current()
     return *reinterpret_cast<Shadow*>(places.arena + align_down(offset, block_size) + shadow_offset);
 }
 
+void Shadow::drop_block() const { reserve_again(block(), block() + block_size); }
+
 void Shadow::drop_other_blocks() const
 {
     reserve_again(places.arena, block());

@@ -31,7 +31,8 @@ public:
     void* stack_top() { return this; }
     uint64_t block() const { return places.arena + exchange_.head.slot * block_size; }
 
-    // After a fork, in the child.
+    // After a fork: the first in the parent, and the second in the child.
+    void drop_block() const;
     void drop_other_blocks() const;
 
     // Each returns with the LWK thread's next request.

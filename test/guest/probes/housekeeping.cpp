@@ -80,32 +80,46 @@ private:
     pid_t child_;
 };
 
+// How many pages one compaction tries is up to Linux. So `round` runs, and checks each time, until it has
+// provoked enough of those events to mean something.
+template <class Round> void provoke(const char* event, Round round)
+{
+    for (long count = 0; count < long{pages} / 8;)
+        round([&](const Neighbour& neighbour) {
+            count -= linux_events(event);
+            EQ(neighbour.interrupts_while_it_acts(), 0);
+            count += linux_events(event);
+        });
+}
+
 } // namespace
 
 CASE(compaction_leaves_borrowed_pages_in_place)
 {
-    const Neighbour neighbour(compact);
-    char* const memory = map(length, read_write, MAP_SHARED, make_file_that_compaction_wants());
-    fill(memory, length, 1);
-    const long refused = linux_events("pgmigrate_fail");
-    EQ(neighbour.interrupts_while_it_acts(), 0);
-    AT_LEAST(linux_events("pgmigrate_fail") - refused, pages / 8);
-    HOLDS(memory, length, 1);
+    provoke("pgmigrate_fail", [](auto check_silence) {
+        const Neighbour neighbour(compact);
+        char* const memory = map(length, read_write, MAP_SHARED, make_file_that_compaction_wants());
+        fill(memory, length, 1);
+        check_silence(neighbour);
+        HOLDS(memory, length, 1);
+        OK(munmap(memory, length));
+    });
 }
 
 CASE(compaction_moves_the_originals_of_private_copies_unnoticed)
 {
-    const int file = make_file_that_compaction_wants();
-    const Neighbour neighbour([&] {
-        map(length, PROT_READ, MAP_SHARED | MAP_POPULATE, file);
-        compact();
+    provoke("pgmigrate_success", [](auto check_silence) {
+        const int file = make_file_that_compaction_wants();
+        const Neighbour neighbour([&] {
+            map(length, PROT_READ, MAP_SHARED | MAP_POPULATE, file);
+            compact();
+        });
+        char* const copies = map(length, read_write, MAP_PRIVATE | MAP_POPULATE, file);
+        fill(copies, length, 1);
+        check_silence(neighbour);
+        HOLDS(copies, length, 1);
+        OK(munmap(copies, length));
     });
-    char* const copies = map(length, read_write, MAP_PRIVATE | MAP_POPULATE, file);
-    fill(copies, length, 1);
-    const long moved = linux_events("pgmigrate_success");
-    EQ(neighbour.interrupts_while_it_acts(), 0);
-    AT_LEAST(linux_events("pgmigrate_success") - moved, pages / 8);
-    HOLDS(copies, length, 1);
 }
 
 CASE(reclaim_takes_only_what_is_not_borrowed)
