@@ -80,7 +80,7 @@ static u64 signals_set_to(const struct sighand_struct *handlers, __sighandler_t 
 
 u64 nagi_ignored_signals(void)
 {
-	return signals_set_to(current->sighand, SIG_IGN);
+	return signals_set_to(nagi_own_handlers(), SIG_IGN);
 }
 
 /* The first process of a namespace ignores all that it has no handler for. */
@@ -124,9 +124,9 @@ static void listen_locked(struct nagi_shadow *shadow, struct task_struct *task,
 
 void nagi_listen(struct nagi_shadow *shadow)
 {
-	spin_lock_irq(&current->sighand->siglock);
-	listen_locked(shadow, current, current->sighand, true);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_lock_irq(&nagi_own_handlers()->siglock);
+	listen_locked(shadow, current, nagi_own_handlers(), true);
+	spin_unlock_irq(&nagi_own_handlers()->siglock);
 }
 
 void nagi_review_signals(struct nagi_shadow *shadow, struct task_struct *task)
@@ -149,21 +149,21 @@ void nagi_review_signals(struct nagi_shadow *shadow, struct task_struct *task)
 
 void nagi_recall_listeners(void)
 {
-	wake_up(&current->sighand->signalfd_wqh);
+	wake_up(&nagi_own_handlers()->signalfd_wqh);
 }
 
 void nagi_follow_mask(struct nagi_shadow *shadow)
 {
-	spin_lock_irq(&current->sighand->signalfd_wqh.lock);
+	spin_lock_irq(&nagi_own_handlers()->signalfd_wqh.lock);
 	follow_locked(shadow, shadow->signals.maybe_pending);
 	shadow->signals.mask = nagi_thread_signal_mask(&shadow->endpoint);
-	spin_unlock_irq(&current->sighand->signalfd_wqh.lock);
+	spin_unlock_irq(&nagi_own_handlers()->signalfd_wqh.lock);
 }
 
 void nagi_await_sender(void)
 {
-	spin_lock_irq(&current->sighand->siglock);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_lock_irq(&nagi_own_handlers()->siglock);
+	spin_unlock_irq(&nagi_own_handlers()->siglock);
 }
 
 void nagi_drop_needless_signals(struct nagi_shadow *shadow)
@@ -172,12 +172,12 @@ void nagi_drop_needless_signals(struct nagi_shadow *shadow)
 
 	if (current->ptrace || !(nagi_pending_for(current) & shadow->signals.discarded))
 		return;
-	spin_lock_irq(&current->sighand->siglock);
-	kept.sig[0] = current->blocked.sig[0] | ~discarded_by(current, current->sighand);
+	spin_lock_irq(&nagi_own_handlers()->siglock);
+	kept.sig[0] = current->blocked.sig[0] | ~discarded_by(current, nagi_own_handlers());
 	while (nagi_drop_signal(&kept))
 		;
-	listen_locked(shadow, current, current->sighand, false);
-	spin_unlock_irq(&current->sighand->siglock);
+	listen_locked(shadow, current, nagi_own_handlers(), false);
+	spin_unlock_irq(&nagi_own_handlers()->siglock);
 }
 
 /* It was sent while Linux had none of its number, so it is the oldest. */
@@ -185,14 +185,14 @@ static void move_to_front(int signal)
 {
 	struct sigqueue *queued;
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(&nagi_own_handlers()->siglock);
 	list_for_each_entry_reverse(queued, &current->pending.list, list) {
 		if (queued->info.si_signo == signal && queued->info.si_code == SI_TKILL) {
 			list_move(&queued->list, &current->pending.list);
 			break;
 		}
 	}
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(&nagi_own_handlers()->siglock);
 }
 
 void nagi_hand_over_signals(struct nagi_shadow *shadow)

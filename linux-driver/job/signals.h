@@ -37,6 +37,12 @@ void nagi_follow_mask(struct nagi_shadow *shadow);
 void nagi_hand_over_signals(struct nagi_shadow *shadow);
 void nagi_await_sender(void);
 
+/* Only the task itself replaces them. */
+static inline struct sighand_struct *nagi_own_handlers(void)
+{
+	return rcu_dereference_protected(current->sighand, true);
+}
+
 static inline void nagi_block(u64 signals)
 {
 	if (unlikely(current->blocked.sig[0] != signals))
@@ -79,7 +85,7 @@ static inline void nagi_signals_before_request(struct nagi_shadow *shadow)
 
 	/* A signal that is queued only for the sake of real_blocked must not interrupt the call. */
 	smp_store_mb(current->real_blocked.sig[0], 0);
-	if (unlikely(spin_is_locked(&current->sighand->siglock)))
+	if (unlikely(spin_is_locked(&nagi_own_handlers()->siglock)))
 		nagi_await_sender();
 	if (unlikely(nagi_thread_has_signals(&shadow->endpoint)))
 		nagi_hand_over_signals(shadow);
