@@ -73,11 +73,11 @@ def io_rows():
               lambda result: median(result, "local"), "%", 95, against_linux=False, holds=operator.ge)
     for name, title in TRANSFERS.items():
         yield Row(f"parallel-io/{name}", title, results,
-                  lambda result, name=name: quotient(FIELD_MIB * 1e9, median(result, name)), "MiB/s", 0.9,
+                  lambda result, name=name: quotient(FIELD_MIB * 1e9, median(result, name)), "MiB/s", 1.0,
                   holds=operator.ge)
         yield Row(f"parallel-io/{name}/gain", "The same, against the LWK without the option", results,
                   lambda result, name=name: quotient(median(result, f"unsplit_{name}"), median(result, name)),
-                  "times", 0.9, against_linux=False, holds=operator.ge)
+                  "times", 1.0, against_linux=False, holds=operator.ge)
     yield Row("devices/dma", "DMA out and back through VFIO, polled", (Dma("devices/dma"),),
               lambda result: median(result, "entries"), "entries", 0, counted=True, against_linux=False)
     yield Row("devices/verbs", "ib_write_bw of 64 KiB over soft RoCE", (Verbs("devices/verbs"),),
