@@ -7,7 +7,7 @@
 DEFINE_MUTEX(nagi_budgets_lock);
 LIST_HEAD(nagi_accounts);
 
-struct nagi_account *nagi_account_open(const struct nagi_lwk *lwk)
+struct nagi_account *nagi_account_open(struct nagi_lwk *lwk)
 {
 	struct nagi_account *account = nagi_zalloc_charged(sizeof(*account));
 

@@ -12,7 +12,7 @@ struct nagi_account {
 
 	/* Under nagi_budgets_lock. */
 	struct list_head link;
-	const struct nagi_lwk *lwk; /* Only compared. */
+	struct nagi_lwk *lwk; /* It may be gone, unless something is pinned. */
 	kuid_t uid;
 	struct mem_cgroup *cgroup;
 };
@@ -22,7 +22,7 @@ extern struct mutex nagi_budgets_lock;
 extern struct list_head nagi_accounts;
 
 /* For the caller's user and cgroup. Returns NULL for lack of memory. */
-struct nagi_account *nagi_account_open(const struct nagi_lwk *lwk);
+struct nagi_account *nagi_account_open(struct nagi_lwk *lwk);
 void nagi_account_close(struct nagi_account *account);
 
 struct nagi_pinned {

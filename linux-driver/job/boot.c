@@ -22,7 +22,9 @@ static void abort_jobs(struct nagi_run *run, const char *reason)
 
 	mutex_lock(&lwk->lock);
 	nagi_handover_stop(lwk);
+	mutex_lock(&nagi_budgets_lock);
 	nagi_quarantine_stop(&lwk->quarantine);
+	mutex_unlock(&nagi_budgets_lock);
 	list_for_each_entry(job, &lwk->jobs, link)
 		nagi_job_sample(job);
 	nagi_kill_jobs(lwk, reason);

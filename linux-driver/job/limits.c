@@ -103,13 +103,30 @@ static void shed_quietly(struct nagi_space *space, struct nagi_space *asker)
 	struct nagi_order order = { .command = NAGI_SHED };
 	const int core = undisturbed_core(space->lwk, asker);
 
-	if (core < 0) {
+	if (core < 0)
 		space->budget.untouched = nagi_window_untouched(&space->window);
-		return;
+	else
+		nagi_remote_call(&space->remote, core, &order);
+}
+
+/* Linux does not tell when it lets go of a page, and the job that pinned it may have ended. */
+static void review_pins(struct mem_cgroup *cgroup, struct nagi_space *asker)
+{
+	const struct nagi_lwk *reviewed = NULL;
+	struct nagi_account *account;
+	int core;
+
+	list_for_each_entry(account, &nagi_accounts, link) {
+		if (account->lwk == reviewed || !atomic64_read(&account->pinned) ||
+		    !nagi_cgroup_contains(cgroup, account->cgroup))
+			continue;
+		core = undisturbed_core(account->lwk, asker);
+		if (core < 0)
+			nagi_quarantine_recount(&account->lwk->quarantine);
+		else
+			nagi_quarantine_drain(&account->lwk->quarantine, core);
+		reviewed = account->lwk;
 	}
-	nagi_remote_call(&space->remote, core, &order);
-	if (atomic64_read(&space->job->account->pinned))
-		nagi_quarantine_drain(&space->lwk->quarantine, core);
 }
 
 /* Does all that can be done short of a kill. */
@@ -120,6 +137,7 @@ static void make_room(struct survey *survey, struct nagi_space *asker)
 
 	for_each_member(space, survey->cgroup)
 		shed_quietly(space, asker);
+	review_pins(survey->cgroup, asker);
 	*survey = survey_of(survey->cgroup, asker);
 	for_each_member(space, survey->cgroup)
 		space->budget.untouched = 0;

@@ -9,8 +9,9 @@
 
 #define CHECK_INTERVAL (HZ / 4)
 
-/* The private word has the address of a count of pinned bytes, NAGI_FRAME_LARGE and this. */
+/* The private word has these flags, and the address of a count of pinned bytes or zero. */
 #define HIDDEN 2UL
+#define FLAGS (NAGI_FRAME_LARGE | HIDDEN)
 
 /* The partition has the one reference that is left. */
 bool nagi_frame_is_held(u64 frame)
@@ -31,10 +32,11 @@ static u64 frame_of(struct page *page)
 
 static void count_pinned(struct page *page, int sign)
 {
-	atomic64_t *pinned = (void *)(page_private(page) & ~(NAGI_FRAME_LARGE | HIDDEN));
+	atomic64_t *pinned = (void *)(page_private(page) & ~FLAGS);
 	const s64 size = page_private(page) & NAGI_FRAME_LARGE ? NAGI_CHUNK_ALIGN : PAGE_SIZE;
 
-	atomic64_add(sign * size, pinned);
+	if (pinned)
+		atomic64_add(sign * size, pinned);
 }
 
 static void admit(struct nagi_quarantine *quarantine, struct list_head *pages)
@@ -159,6 +161,28 @@ bool nagi_quarantine_drain(struct nagi_quarantine *quarantine, unsigned int core
 	nagi_leave(quarantine->link, token);
 	mutex_unlock(&quarantine->draining_lock);
 	return any;
+}
+
+void nagi_quarantine_recount(struct nagi_quarantine *quarantine)
+{
+	struct page *page;
+	LIST_HEAD(pages);
+	int token;
+
+	mutex_lock(&quarantine->draining_lock);
+	if (nagi_enter(quarantine->link, &token)) {
+		take_all(quarantine, &pages);
+		list_for_each_entry(page, &pages, lru) {
+			if (!nagi_frame_is_held(frame_of(page))) {
+				count_pinned(page, -1);
+				set_page_private(page, page_private(page) & FLAGS);
+			}
+			cond_resched();
+		}
+		admit(quarantine, &pages);
+	}
+	nagi_leave(quarantine->link, token);
+	mutex_unlock(&quarantine->draining_lock);
 }
 
 static noinline int hide_all(struct nagi_quarantine *quarantine)

@@ -29,6 +29,9 @@ void nagi_quarantine_sort(struct nagi_quarantine *quarantine, atomic64_t *pinned
 /* Gives back now, through @core, what Linux has let go of. Returns whether there was any. */
 bool nagi_quarantine_drain(struct nagi_quarantine *quarantine, unsigned int core);
 
+/* For when no core may be disturbed: what Linux has let go of stays here, but no longer counts. */
+void nagi_quarantine_recount(struct nagi_quarantine *quarantine);
+
 /* While no job runs: what is still held leaves the LWK's direct map, and will come back as zeros.
  */
 int nagi_quarantine_hide(struct nagi_quarantine *quarantine);

@@ -43,6 +43,16 @@ matches 'until they are written' "$(outcome "${limited[@]}" share 30 8)" "$names
 matches "a child pays for what its parent has left" "$("${limited[@]}" bequeath 28 2>&1)" "$names_limit"
 same 'and only once' "$("${limited[@]}" bequeath 20 2>&1)" survived
 
+for round in 1 2 3; do
+    start_job job "${limited[@]}" grow 1 36
+    mkfifo "$TMPDIR/pins" && exec {pins}<>"$TMPDIR/pins" && rm "$TMPDIR/pins"
+    "${limited[@]}" pin_densely 32 >&"$pins"
+    exec {pins}>&-
+    echo >&"${job[1]}"
+    end_job job
+    same "pages that an ended job had pinned stop counting as they are let go, round $round" $? 0
+done
+
 "${in_cgroup[@]}" dd if=/dev/zero of="$TMPDIR/cached" bs=1M count=30 conv=fsync status=none
 check 'Linux has charged the cgroup for a cache' test "$(<$cgroup/memory.current)" -gt $((28 << 20))
 fits 'which kills no job' use 40
