@@ -25,6 +25,7 @@ struct nagi_hardware_error {
 struct nagi_error_log {
     struct nagi_hardware_error slots[NAGI_ERROR_SLOTS];
     __u32 next;
+    __u32 reported; /* Counted by the driver, which need not look at the slots while the two are equal. */
 };
 
 /* What Linux knows about this processor's way of reporting errors. */

@@ -32,13 +32,16 @@ static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 	const unsigned int limit = (run->patience_s ?: DEFAULT_PATIENCE_S) * ROUNDS_PER_SECOND;
 
 	for_each_core(core, run) {
-		const u64 activity = activity_of(core->record);
+		const u64 before = core->activity;
 
-		if (!READ_ONCE(core->record->in_kernel) || activity != core->activity)
+		if (READ_ONCE(core->record->in_kernel))
+			core->activity = activity_of(core->record);
+		else
+			core->activity = 0;
+		if (!core->activity || core->activity != before)
 			core->still_rounds = 0;
 		else if (++core->still_rounds >= limit)
 			return core;
-		core->activity = activity;
 	}
 	return NULL;
 }

@@ -83,6 +83,8 @@ static void report(unsigned int cpu, const struct nagi_hardware_error *error)
 
 void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log)
 {
+	if (READ_ONCE(log->next) == log->reported)
+		return;
 	for (struct nagi_hardware_error *slot = log->slots; slot < log->slots + NAGI_ERROR_SLOTS;
 	     slot++) {
 		struct nagi_hardware_error error;
@@ -91,6 +93,7 @@ void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log)
 			continue;
 		error = *slot;
 		smp_store_release(&slot->status, 0);
+		log->reported++;
 		report(cpu, &error);
 	}
 }
