@@ -3,10 +3,10 @@
 
 #include <linux/file.h>
 #include <linux/fsnotify.h>
-#include <linux/sched/xacct.h>
 #include <linux/seccomp.h>
 #include <linux/shmem_fs.h>
 
+#include "linux-driver/job/files.h"
 #include "linux-driver/job/io_helpers.h"
 #include "linux-driver/job/io_plan.h"
 
@@ -31,15 +31,12 @@ struct transfer {
  */
 static ssize_t write_part(struct file *file, struct iov_iter *part, loff_t *position)
 {
-	struct kiocb request;
 	ssize_t written = rw_verify_area(WRITE, file, position, iov_iter_count(part));
 
 	if (written < 0 || !file->f_op->write_iter)
 		return written ?: -EINVAL;
-	init_sync_kiocb(&request, file);
-	request.ki_pos = *position;
 	file_start_write(file);
-	written = file->f_op->write_iter(&request, part);
+	written = nagi_call_file(file, part, position);
 	if (written > 0)
 		fsnotify_modify(file);
 	file_end_write(file);
@@ -252,18 +249,6 @@ static u32 split_buffers(struct transfer *transfer, const struct nagi_exchange_h
 	return done;
 }
 
-/* For /proc/PID/io. */
-static void count_call(bool writes, u32 size)
-{
-	if (writes) {
-		add_wchar(current, size);
-		inc_syscw(current);
-	} else {
-		add_rchar(current, size);
-		inc_syscr(current);
-	}
-}
-
 int nagi_io_in_parts(const struct nagi_job *job, const struct nagi_exchange_head *head)
 {
 	struct transfer transfer = { .writes = head->operation == NAGI_GATE_WRITE,
@@ -281,6 +266,6 @@ int nagi_io_in_parts(const struct nagi_job *job, const struct nagi_exchange_head
 		done = split_buffers(&transfer, head);
 	fput(transfer.file);
 	if (done)
-		count_call(transfer.writes, done);
+		nagi_count_transfer(transfer.writes, done);
 	return done;
 }
