@@ -64,7 +64,7 @@ static void free_lwk(struct kref *references)
 	struct nagi_lwk *lwk = container_of(references, struct nagi_lwk, references);
 
 	nagi_link_destroy(&lwk->link);
-	kvfree(lwk);
+	kvfree_rcu(lwk, rcu);
 	atomic_dec(&lwk_count);
 }
 

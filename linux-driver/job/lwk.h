@@ -19,6 +19,7 @@ struct nagi_core_use {
 
 struct nagi_lwk {
 	struct kref references;
+	struct rcu_head rcu; /* For nagi_shadow_of(). */
 	unsigned int instance;
 	bool is_retiring; /* A page of the partition. A failure meanwhile is that page's. */
 	wait_queue_head_t job_ended;

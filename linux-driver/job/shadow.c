@@ -4,6 +4,7 @@
 #include <linux/file.h>
 #include <linux/sched/task.h>
 
+#include "linux-driver/job/lookup.h"
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/watcher.h"
@@ -110,6 +111,7 @@ static void unlist(struct nagi_shadow *shadow)
 
 	lockdep_assert_held(&space->shadows_lock);
 	nagi_stop_listening(shadow);
+	nagi_unindex_shadow(shadow);
 	nagi_endpoint_close(&shadow->endpoint);
 	list_del(&shadow->link);
 	WRITE_ONCE(space->shadow_count, space->shadow_count - 1);

@@ -49,6 +49,8 @@ struct nagi_shadow {
 	struct nagi_space *space;
 	struct list_head link;
 	struct pid *born_as; /* Under shadows_lock. */
+	struct hlist_node index_link;
+	u64 exec_id; /* Its task's, as that attached. */
 
 	/* What the LWK has been told of. The pointers are only compared. */
 	u32 known_priority;

@@ -13,6 +13,7 @@
 #include "linux-driver/job/exec.h"
 #include "linux-driver/job/io.h"
 #include "linux-driver/job/lifecycle.h"
+#include "linux-driver/job/lookup.h"
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/serve.h"
 #include "linux-driver/job/ticket.h"
@@ -77,6 +78,7 @@ static int attach(struct nagi_gate_call *call)
 		   */
 	if (READ_ONCE(call->space->is_victim))
 		send_sig(SIGKILL, current, 1);
+	nagi_index_shadow(shadow);
 	if (nagi_enter(&call->space->lwk->link, &token)) {
 		nagi_thread_set_ids(&shadow->endpoint, task_tgid_vnr(current),
 				    task_pid_vnr(current));
