@@ -16,6 +16,7 @@
 #include <linux/module.h>
 
 #include "linux-driver/job/boot.h"
+#include "linux-driver/job/tracing.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/memory/housekeeping.h"
 #include "linux-driver/memory/mirror.h"
@@ -33,6 +34,8 @@ static const struct {
 	{ nagi_cpus_init, nagi_cpus_exit },
 	{ nagi_power_init, nagi_power_exit },
 	{ nagi_jobs_init, nagi_jobs_exit },
+	{ nagi_stops_init, nagi_stops_exit },
+	{ nagi_starts_init, nagi_starts_exit },
 	{ nagi_housekeeping_init, nagi_housekeeping_exit },
 	{ nagi_mirrors_init, nagi_mirrors_exit },
 	{ nagi_bad_memory_init, nagi_bad_memory_exit },

@@ -4,12 +4,14 @@ include(record/record.cmake)
 include(proxy/view/unit.cmake)
 
 # It has no C library, since the thread pointer, the robust list and signals 32 and 33 are the program's.
+# So are the vector registers, which the driver fills for a tracer.
 set(arch ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
 file(GLOB_RECURSE proxy_sources CONFIGURE_DEPENDS proxy/*.cpp)
 add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/string.S)
 target_compile_options(nagi-proxy PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
-                       -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -mpopcnt)
+                       -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -mpopcnt
+                       -mgeneral-regs-only)
 target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)
 set_target_properties(nagi-proxy PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 

@@ -10,6 +10,14 @@ enum nagi_attention {
     NAGI_SHADOW_WANTED = 1 << 0, /* Linux wants the shadow, which may leave the driver only with a request. */
     NAGI_SIGNAL_HELD = 1 << 1,   /* The shadow has caught a signal. */
     NAGI_MASK_MATTERS = 1 << 2,  /* The thread has changed its mask for a signal that may be pending. */
+    NAGI_WAS_STOPPED = 1 << 3,   /* For a tracer, which may have changed its registers or its wishes. */
+};
+
+/* How a tracer has let a thread go on. */
+enum nagi_tracer_wish {
+    NAGI_SHOW_CALLS = 1 << 0,
+    NAGI_SKIP_CALLS = 1 << 1,
+    NAGI_STEP = 1 << 2,
 };
 
 /* How a thread shares a core. */
@@ -62,7 +70,8 @@ struct nagi_mailbox {
     __s64 result;
     struct nagi_priority priority;
     __u32 restrictions; /* enum nagi_restriction */
-    __u32 is_traced;    /* A tracer must get to see each signal. */
+    __u16 is_traced;    /* A tracer must get to see each signal. */
+    __u16 tracer_wishes; /* enum nagi_tracer_wish */
     __u64 maybe_pending;
     struct nagi_limits limits NAGI_OWN_LINE;
     struct nagi_ids ids;
@@ -83,8 +92,8 @@ struct nagi_mailbox {
     __u64 sleeps, preemptions; /* Not counting its waits for Linux. */
     __u32 waits_for_date;      /* It must wake if the clock is set. */
     __u32 is_borrower;         /* Its process is not the one that its address space was made for. */
-    __u64 thread_pointer;
-    __u64 registers; /* Physical address of the program's registers, valid while a request is out. */
+    __u64 registers;           /* Physical address of the program's, valid while a request is out. */
+    __u64 state;               /* The same for the rest of what the processor has for the thread. */
 
     /* Facts about its address space. */
     __u64 space;  /* A handle. */

@@ -47,6 +47,7 @@ static_assert(requires(Registers registers, UserAddr address) {
     {
         registers.was_forwarded()
         } -> std::same_as<bool>;
+    registers.end_call(); // Only a tracer can tell.
 });
 
 // The rest of its state, and its stack in the LWK. Only the core that runs the thread may use that stack.
@@ -62,9 +63,7 @@ static_assert(requires(Context context, std::span<const PhysAddr> pages, void (*
     {
         context.registers()
         } -> std::same_as<Registers&>;
-    {
-        context.thread_pointer()
-        } -> std::same_as<uint64_t&>;
+    context.set_thread_pointer(0); // For the next switch to it, and for the driver.
 
     // A null context is the core's idle loop. Returns when the core, or another, switches back.
     Context::switch_to(&context, nullptr, idle);
@@ -72,6 +71,23 @@ static_assert(requires(Context context, std::span<const PhysAddr> pages, void (*
     // For the running thread.
     context.start_using_large_vectors();
     context.note_page_fault(UserAddr{}); // For the frame of the signal that it raises.
+
+    // The driver can read and change all of the state only between these two.
+    context.set_aside();
+    context.take_up();
+    {
+        context.state()
+        } -> std::same_as<const void*>;
+
+    // A tracer's registers wait until the thread takes them, in place of its own.
+    {
+        context.is_steered()
+        } -> std::same_as<bool>;
+    context.take_steered_registers();
+
+    // A tracer's breakpoints, and if asked a trap after one instruction, are in force between these two.
+    context.start_debugging(true);
+    context.stop_debugging();
 });
 
 } // namespace nagi::arch

@@ -64,7 +64,7 @@ void LinkedTask::publish(const CpuSet& allowed, Core& first_core)
     place(allowed, first_core);
     mailbox_.core = first_core.index();
     mailbox_.registers = raw(physical(&registers()));
-    mailbox_.thread_pointer = context.thread_pointer();
+    mailbox_.state = raw(physical(context.state()));
     slots::fill(slot(), this);
 }
 
@@ -79,6 +79,8 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     const uint64_t start = arch::cycles();
     const bool was_running = set_clock(false, start);
     Core& core = Core::current();
+    if (is_traced()) [[unlikely]]
+        context.set_aside();
     mailbox_.request.operation = operation;
     mailbox_.request.number = number;
     mailbox_.key_rights = arch::key_rights();
@@ -91,7 +93,7 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     core.show_progress();
     if (++core.counters().trips % 8 == 0) // Or a proxy that always answers at once could keep orders waiting.
         core.serve();
-    if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE)
+    if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE && operation != NAGI_SHOW_CALL)
         count_call(registers(), core.record());
 
     if (!core.is_crowded()) {
@@ -109,6 +111,7 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
 Result<long> LinkedTask::await_answer()
 {
     if (!is_answered(mailbox_)) {
+        context.set_aside(); // A tracer may come at any time.
         store_release(mailbox_.thread_asleep, 1);
         arch::full_barrier(); // Pairs with the one after the driver's answer.
         while (!is_answered(mailbox_) && !is_dismissed())
@@ -120,6 +123,7 @@ Result<long> LinkedTask::await_answer()
 
 inline Result<long> LinkedTask::take_answer()
 {
+    context.take_up();
     if (needs_attention() || is_dismissed())
         request_work();
     return is_answered(mailbox_) ? from_linux(mailbox_.result) : Errno::Killed;

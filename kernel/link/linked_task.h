@@ -56,6 +56,8 @@ public:
     int tid_known_to_parent() const { return load_acquire(mailbox_.born_as); }
     bool is_dismissed() const { return load_acquire(mailbox_.dismissed) != 0; }
     bool needs_attention() const { return load_acquire(mailbox_.attention) != 0; }
+    bool is_traced() const { return load_acquire(mailbox_.is_traced) != 0; }
+    bool tracer_wishes(unsigned any) const { return (load_acquire(mailbox_.tracer_wishes) & any) != 0; }
     uint32_t restrictions() const { return mailbox_.restrictions; }
     const nagi_limits& limits() const { return mailbox_.limits; }
     const nagi_ids& ids() const { return mailbox_.ids; }
@@ -84,9 +86,6 @@ public:
     void count_sleep() { mailbox_.sleeps++; }
     void count_preemption() { mailbox_.preemptions++; }
     bool set_clock(bool running, uint64_t now) final;
-
-    uint64_t shown_thread_pointer() const { return mailbox_.thread_pointer; }
-    void show_thread_pointer(uint64_t pointer) { mailbox_.thread_pointer = pointer; }
 
     // If the shadow dies, Linux releases these locks and clears this word.
     UserAddr robust_list() const { return UserAddr{mailbox_.robust_list}; }

@@ -36,6 +36,7 @@ Result<std::optional<nagi_signal>> LinkedTask::take_signal()
 {
     std::atomic_ref(mailbox_.attention).exchange(0);
     request_work();
+    context.set_aside(); // It may be a tracer's first stop.
     return TRY(ask(NAGI_TAKE_SIGNAL)) != 0 ? std::optional(mailbox_.payload.signal) : std::nullopt;
 }
 

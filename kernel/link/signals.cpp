@@ -20,7 +20,7 @@ bool LinkedTask::try_send_signal(int number)
 {
     const SignalSet bit = signal_bit(number);
     const bool is_queued = number >= first_realtime_signal;
-    if (load_acquire(mailbox_.is_traced) || (is_queued && ((signal_mask() | maybe_pending_in_linux()) & bit)))
+    if (is_traced() || (is_queued && ((signal_mask() | maybe_pending_in_linux()) & bit)))
         return false;
     if (std::atomic_ref(mailbox_.signals_sent).fetch_or(bit) & bit)
         return !is_queued;

@@ -80,6 +80,14 @@ void CallChecks::make_strict()
     close();
 }
 
+void CallChecks::set_traced(bool is_traced)
+{
+    // Either we find a filter that a sibling adds meanwhile, or it closes after us.
+    std::atomic_ref(open_below_).exchange(NAGI_SYSCALL_SLOTS);
+    if (is_traced || is_strict_ || dispatch_ || filter_)
+        close();
+}
+
 void CallChecks::set_dispatch(std::optional<Dispatch> dispatch)
 {
     dispatch_ = dispatch;

@@ -72,6 +72,8 @@ public:
     const std::optional<Dispatch>& dispatch() const { return dispatch_; }
     void set_dispatch(std::optional<Dispatch> dispatch);
 
+    void set_traced(bool is_traced);
+
 private:
     void close() { store_release(open_below_, 0); }
 

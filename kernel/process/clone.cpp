@@ -37,10 +37,11 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
 {
     child.inherit(parent);
     child.registers().set_result(0);
+    child.registers().end_call();
     if (arguments.stack != 0)
         child.registers().set_stack_pointer(UserAddr{arguments.stack + arguments.stack_size});
     if (arguments.flags & CLONE_SETTLS)
-        child.context.thread_pointer() = arguments.tls;
+        child.context.set_thread_pointer(arguments.tls);
     if (arguments.flags & CLONE_CHILD_SETTID)
         child.tid_to_set = UserAddr{arguments.child_tid};
     if ((arguments.flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)

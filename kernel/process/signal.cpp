@@ -59,11 +59,26 @@ Result<void> act_on(Thread& self, const nagi_signal& signal)
     return {};
 }
 
+// The tracer may drop the signal, so what makes a fault deadly must outlast it, as on Linux.
+[[gnu::noinline]] Result<void> show_fault(Thread& self, const nagi_signal& signal)
+{
+    const int number = number_of(signal);
+    SignalAction action = self.actions->of(number);
+    if ((self.signal_mask() & signal_bit(number)) || action.handler == SignalAction::ignored) {
+        action.handler = SignalAction::by_default;
+        TRY(self.actions->exchange(self, number, action));
+        self.set_signal_mask(self.signal_mask() & ~signal_bit(number));
+    }
+    return self.give_signal(NAGI_SHOW_FAULT, signal);
+}
+
 // As on Linux, a fault kills if it is blocked or ignored.
 Result<void> take_fault(Thread& self)
 {
     const auto [fault, is_fatal] = *std::exchange(self.fault, std::nullopt);
     const nagi_signal signal = describe(fault);
+    if (self.is_traced() && !is_fatal) [[unlikely]]
+        return show_fault(self, signal);
     const SignalAction action = is_fatal || (self.signal_mask() & signal_bit(fault.number))
                                     ? SignalAction{}
                                     : TRY(self.actions->use(self, fault.number));
@@ -113,8 +128,11 @@ void raise(Thread& self, FaultSignal fault, bool is_fatal)
 void enter_handler(Thread& self, const Delivery& signal)
 {
     restart_sequence(self);
-    if (arch::push_signal_frame(self.context, signal, self.alternate_stack))
+    if (arch::push_signal_frame(self.context, signal, self.alternate_stack)) {
+        if (self.is_traced()) [[unlikely]]
+            tracer::end_step(self, SIGTRAP);
         return self.alternate_stack.handler_entered();
+    }
     self.set_signal_mask(signal.old_mask); // The handler's mask must not outlast the attempt.
     raise(self, {SIGSEGV, SI_KERNEL}, static_cast<int>(signal.info[0]) == SIGSEGV);
 }
@@ -146,7 +164,8 @@ void raise_bad_memory(Thread& self, PhysAddr address)
 Result<void> fetch_signal(Thread& self)
 {
     self.request_work();
-    return take_next(self);
+    TRY(take_next(self));
+    return self.context.is_steered() ? Errno::Restart : Errno::None;
 }
 
 Result<void> take_signals_in_flight(Thread& self, SignalSet concerned)
@@ -183,6 +202,8 @@ void deliver_signal(Thread& self)
 {
     if (!self.signal)
         std::ignore = self.fault ? take_fault(self) : take_next(self);
+    if (self.context.is_steered() && (self.signal || !self.has_signal_to_fetch())) [[unlikely]]
+        tracer::obey(self);
     if (self.signal)
         enter_handler(self, *self.signal);
     self.signal.reset();

@@ -81,6 +81,8 @@ void start_program(Thread& self)
         std::ignore = self.perform(__NR_kill, {static_cast<uint64_t>(self.pid()), SIGKILL});
     else if (self.policy.mode == Policy::weighted_interleave)
         std::ignore = fetch_weights(self);
+    if (self.is_traced())
+        tracer::show_start(self);
 }
 
 Job job_of(const nagi_birth& birth)

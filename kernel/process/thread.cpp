@@ -74,15 +74,17 @@ void Thread::return_to_program()
 {
     while (has_work()) {
         take_work();
+        if (is_followed_) [[unlikely]]
+            context.stop_debugging();
         if (is_dismissed())
             end();
         if (has_posted_events) [[unlikely]]
             watch::await_readers(*this);
         if (rseq.was_interrupted.load(std::memory_order_relaxed))
             restart_sequence(*this);
-        if (signal || fault || has_signal_to_fetch())
+        if (signal || fault || has_signal_to_fetch() || context.is_steered())
             deliver_signal(*this);
-        if (!registers().can_resume()) [[unlikely]] {
+        if (!registers().can_resume() && !has_work()) [[unlikely]] {
             raise_fault(*this, {SIGSEGV, SI_KERNEL});
             request_work();
         }
@@ -92,11 +94,21 @@ void Thread::return_to_program()
         arch::restrict_program(restrictions());
         if (Core::current().share_with_others(*this))
             count_preemption();
+        is_followed_ |= is_traced() || program().is_traced();
     }
-    // A traced thread never takes the short way out of a system call.
-    if (program().is_traced()) [[unlikely]]
-        request_work();
+    if (is_followed_) [[unlikely]]
+        let_tracer_follow();
     Core::current().leave_kernel();
+}
+
+// Such a thread never takes the short way out of the LWK.
+[[gnu::noinline]] void Thread::let_tracer_follow()
+{
+    checks.set_traced(is_traced());
+    if (is_traced())
+        context.start_debugging(tracer_wishes(NAGI_STEP));
+    is_followed_ = is_traced() || program().is_traced();
+    request_work();
 }
 
 void Thread::take_core(Core& core)

@@ -6,6 +6,7 @@
 #include "kernel/process/call_checks.h"
 #include "kernel/process/futex_table.h"
 #include "kernel/process/rseq.h"
+#include "kernel/process/tracer.h"
 
 namespace nagi {
 
@@ -46,6 +47,7 @@ public:
     };
     std::optional<Fault> fault;     // It comes before any other signal.
     std::optional<Delivery> signal; // Accepted, and not yet on the program's stack.
+    std::optional<UnseenResult> unseen_result;
 
     // Other cores must reach it, so it cannot lie on the stack.
     std::optional<FutexTable<Thread>::Waiter> futex_waiter;
@@ -56,6 +58,7 @@ public:
 private:
     static void start();
     [[noreturn]] void end();
+    void let_tracer_follow();
 
     void take_core(Core& core) override;
     void leave_core(Core& core, bool core_goes_idle) override;
@@ -63,6 +66,7 @@ private:
 
     Main main_;
     bool published_ = false;
+    bool is_followed_ = false; // By a tracer, or by `mcexec --trace`.
 };
 
 } // namespace nagi

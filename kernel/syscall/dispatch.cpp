@@ -18,10 +18,7 @@ template <class T> T from_register(uint64_t value)
 {
     if (self.program().is_traced())
         self.trace_call({to_linux(result), registers.was_forwarded(), true});
-    if (result.error() == Errno::Restart)
-        registers.repeat_call();
-    else
-        registers.set_result(to_linux(result));
+    tracer::end_call(self, result);
     self.return_to_program();
     return false;
 }
@@ -95,6 +92,8 @@ constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_tabl
 
 [[gnu::noinline]] bool dispatch_with_care(Thread& self, arch::Registers& registers)
 {
+    if (const auto result = tracer::begin_call(self))
+        return finish_slowly(self, registers, *result);
     const unsigned number = registers.call_number();
     if (number < call_handlers.size())
         arch::this_record()->calls.all[number]++;

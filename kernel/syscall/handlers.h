@@ -168,6 +168,5 @@ Result<long> sys_rt_sigreturn(Thread& self);
 
 // In the machine's own folder of system calls.
 Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument);
-Result<long> sys_ptrace(Thread& self, long request, int tid, uint64_t address, UserAddr data);
 
 } // namespace nagi

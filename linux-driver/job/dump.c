@@ -23,11 +23,38 @@ static bool waits_for_dump(const struct task_struct *task)
 	return false;
 }
 
+struct vector_gift {
+	struct work_struct work;
+	struct nagi_shadow *shadow;
+	bool is_given;
+};
+
+static void give_vectors_now(struct work_struct *work)
+{
+	struct vector_gift *gift = container_of(work, struct vector_gift, work);
+	const struct nagi_endpoint *thread = &gift->shadow->endpoint;
+
+	gift->is_given = nagi_show_vectors(thread->task, nagi_thread_view(thread));
+}
+
+/* Linux lets no task set its own, so a worker does it. */
+static bool give_vectors(struct nagi_shadow *shadow)
+{
+	struct vector_gift gift = { .shadow = shadow };
+
+	INIT_WORK_ONSTACK(&gift.work, give_vectors_now);
+	queue_work(nagi_workqueue, &gift.work);
+	flush_work(&gift.work);
+	destroy_work_on_stack(&gift.work);
+	return gift.is_given;
+}
+
 static void give_registers(struct nagi_space *space)
 {
 	const unsigned long deadline = jiffies + TIME_TO_STOP;
 	struct nagi_shadow *shadow;
 
+	nagi_save_own_vectors();
 	list_for_each_entry(shadow, &space->shadows, link) {
 		struct task_struct *task = shadow->endpoint.task;
 
@@ -36,9 +63,12 @@ static void give_registers(struct nagi_space *space)
 		if (!task || !same_thread_group(task, current) ||
 		    (task != current && !waits_for_dump(task)))
 			continue;
-		while (!nagi_has_request(&shadow->endpoint) && time_before(jiffies, deadline))
+		while (!(nagi_has_request(&shadow->endpoint) && give_vectors(shadow)) &&
+		       time_before(jiffies, deadline))
 			msleep(1);
-		nagi_thread_copy_registers(&shadow->endpoint, task);
+		preempt_disable();
+		nagi_show_registers(task, nagi_thread_view(&shadow->endpoint), -ERESTARTSYS);
+		preempt_enable();
 	}
 }
 

@@ -8,6 +8,7 @@
 #include <linux/nospec.h>
 
 #include "linux-driver/base/compat.h"
+#include "linux-driver/job/tracing.h"
 
 /* Tickets, by the address of the task that is on trial. Each holds its task. */
 static DEFINE_XARRAY(trials);
@@ -52,6 +53,7 @@ int nagi_begin_trial(struct nagi_space *ticket)
 		return -EINTR;
 	if (!ticket->ended && !ticket->on_trial) {
 		ticket->on_trial = get_task_struct(current);
+		nagi_hide_exec(&ticket->exec);
 		err = xa_err(xa_store(&trials, key_of(current), ticket, GFP_KERNEL_ACCOUNT));
 	}
 	mutex_unlock(&ticket->life_lock);
@@ -63,6 +65,8 @@ void nagi_end_trial(struct nagi_space *ticket)
 	lockdep_assert_held(&ticket->life_lock);
 	if (!ticket->on_trial)
 		return;
+	if (ticket->on_trial == current)
+		nagi_unhide_exec(&ticket->exec);
 	xa_cmpxchg(&trials, key_of(ticket->on_trial), ticket, NULL, 0);
 	put_task_struct(ticket->on_trial);
 }

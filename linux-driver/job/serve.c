@@ -8,6 +8,7 @@
 #include "linux-driver/job/requests.h"
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/signals.h"
+#include "linux-driver/job/tracing.h"
 #include "linux-driver/job/transfer.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
@@ -118,8 +119,10 @@ static int take_request(struct nagi_shadow *shadow)
 /* Returns false if the request is for the proxy. */
 static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *result)
 {
-	if (shadow->request.operation == NAGI_FORWARD)
+	if (shadow->request.operation == NAGI_FORWARD && likely(!current->ptrace))
 		return nagi_transfer(shadow, result);
+	if (nagi_concerns_tracer(shadow->request.operation) && nagi_serve_for_tracer(shadow, result))
+		return true;
 	return nagi_concerns_driver(shadow->request.operation) &&
 	       nagi_serve_in_driver(shadow, window, result);
 }

@@ -7,6 +7,7 @@
 #include "linux-driver/job/lookup.h"
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
+#include "linux-driver/job/tracing.h"
 #include "linux-driver/job/watcher.h"
 
 struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_newborn thread)
@@ -18,6 +19,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_new
 		return ERR_PTR(-ENOMEM);
 	kref_init(&shadow->references);
 	spin_lock_init(&shadow->books.lock);
+	raw_spin_lock_init(&shadow->tracing.lock);
 	INIT_LIST_HEAD(&shadow->events);
 	shadow->space = space;
 
@@ -112,6 +114,7 @@ static void unlist(struct nagi_shadow *shadow)
 	lockdep_assert_held(&space->shadows_lock);
 	nagi_stop_listening(shadow);
 	nagi_unindex_shadow(shadow);
+	nagi_end_stops(shadow);
 	nagi_endpoint_close(&shadow->endpoint);
 	list_del(&shadow->link);
 	WRITE_ONCE(space->shadow_count, space->shadow_count - 1);

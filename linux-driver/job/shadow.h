@@ -41,6 +41,19 @@ struct nagi_books {
 	u64 due_at_cycles;
 };
 
+/* See tracing.h. While its task is stopped, the lock guards this, and keeps the mailbox. */
+struct nagi_trace_state {
+	raw_spinlock_t lock;
+	bool is_lent, has_lent_vectors;
+	bool owes_end; /* The tracer has seen a call begin, and will wait for its end. */
+	bool is_showing_start;
+	bool has_put_off_signals; /* Under siglock. */
+	u8 stop;
+	u32 wishes;
+	struct nagi_hidden_exec exec;
+	struct pt_regs own, shown;
+};
+
 /* Its mailbox is good while it is busy, or listed in its space with shadows_lock held. */
 struct nagi_shadow {
 	struct nagi_endpoint endpoint;
@@ -63,6 +76,8 @@ struct nagi_shadow {
 	struct nagi_signal_state signals;
 	struct nagi_books books;
 	bool has_timer_due;
+	struct nagi_trace_state tracing;
+	bool owes_first_stop;
 
 	/* The rest is for the task that has it busy. */
 	struct nagi_request request; /* Its operation is zero unless it waits for an answer. */

@@ -9,6 +9,7 @@
 #include <linux/poll.h>
 
 #include "linux-driver/base/compat.h"
+#include "linux-driver/job/tracing.h"
 
 static_assert(_NSIG_WORDS == 1);
 
@@ -43,6 +44,7 @@ static int hear_signal(struct wait_queue_entry *listener, unsigned int mode, int
 	rcu_read_lock();
 	if (!READ_ONCE(shadow->endpoint.link->dead))
 		publish_pending(shadow, NAGI_ALL_SIGNALS);
+	nagi_end_call_before_signal(shadow);
 	rcu_read_unlock();
 	list_del_init(&listener->entry);
 	smp_store_release(&shadow->signals.queue, NULL);
@@ -104,6 +106,7 @@ static void listen_locked(struct nagi_shadow *shadow, struct task_struct *task,
 	struct nagi_signal_state *state = &shadow->signals;
 	struct wait_queue_head *queue = &handlers->signalfd_wqh;
 
+	nagi_recall_signals(shadow);
 	spin_lock(&queue->lock);
 	if (!state->queue && IS_ENABLED(CONFIG_SIGNALFD)) {
 		const u64 discarded = discarded_by(task, handlers);
@@ -115,10 +118,9 @@ static void listen_locked(struct nagi_shadow *shadow, struct task_struct *task,
 			state->queue = queue;
 		}
 	}
-	if (state->queue == queue) {
-		nagi_thread_set_traced(&shadow->endpoint, task->ptrace);
+	nagi_thread_set_traced(&shadow->endpoint, task->ptrace);
+	if (state->queue == queue)
 		publish_pending(shadow, task->ptrace ? NAGI_ALL_SIGNALS : nagi_pending_for(task));
-	}
 	spin_unlock(&queue->lock);
 }
 

@@ -23,6 +23,13 @@ struct nagi_space_budget {
 	s64 untouched;
 };
 
+/* What a traced task takes through the exec of a proxy. */
+struct nagi_hidden_exec {
+	bool is_hidden;
+	pid_t former_id;
+	u32 wishes;
+};
+
 struct nagi_space {
 	struct kref references;
 	struct nagi_lwk *lwk;
@@ -39,6 +46,7 @@ struct nagi_space {
 	struct task_struct *executor;
 	bool executor_has_moved;
 	struct task_struct *on_trial;
+	struct nagi_hidden_exec exec;
 
 	struct mutex life_lock; /* For binding and ending. */
 	bool ended;

@@ -16,6 +16,7 @@ static inline size_t nagi_request_size(u32 operation)
 	switch (operation) {
 	case NAGI_PUT_BACK:
 	case NAGI_DIE_OF:
+	case NAGI_SHOW_FAULT:
 		return sizeof(struct nagi_signal);
 	case NAGI_CLONE:
 		return sizeof(struct nagi_clone);

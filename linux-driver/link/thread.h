@@ -6,6 +6,7 @@
 #include <linux/math64.h>
 
 #include "linux-driver/link/endpoint.h"
+#include "linux-driver/machine/debugging.h"
 #include "linux-driver/machine/processor.h"
 
 /* Returns 0 if the thread is just starting or stopping its clock. The next reading makes up for it.
@@ -92,11 +93,10 @@ static inline void __user *nagi_thread_tid_to_clear(const struct nagi_endpoint *
 }
 
 /* While it has a request out. */
-static inline void nagi_thread_copy_registers(const struct nagi_endpoint *endpoint,
-					      struct task_struct *to)
+static inline struct nagi_thread_view nagi_thread_view(const struct nagi_endpoint *endpoint)
 {
-	nagi_give_registers(to, phys_to_virt(endpoint->mailbox->registers),
-			    endpoint->mailbox->thread_pointer);
+	return (struct nagi_thread_view){ phys_to_virt(endpoint->mailbox->registers),
+					  phys_to_virt(endpoint->mailbox->state) };
 }
 
 static inline void nagi_thread_set_ids(struct nagi_endpoint *endpoint, pid_t pid, pid_t tid)
@@ -119,6 +119,11 @@ static inline void nagi_thread_set_maybe_pending(struct nagi_endpoint *endpoint,
 static inline void nagi_thread_set_traced(struct nagi_endpoint *endpoint, bool is_traced)
 {
 	WRITE_ONCE(endpoint->mailbox->is_traced, is_traced);
+}
+
+static inline void nagi_thread_set_wishes(struct nagi_endpoint *endpoint, u32 wishes)
+{
+	WRITE_ONCE(endpoint->mailbox->tracer_wishes, wishes);
 }
 
 /* Only the shadow's own task may change it. */

@@ -45,9 +45,6 @@ u64 nagi_count_untouched(u64 page_table);
 /* Bits for the LWK's entry of a page in this mapping. */
 u64 nagi_cache_mode(const struct vm_area_struct *vma);
 
-/* Gives a task that is dumping core, or waiting for a dump, the registers of an LWK thread. */
-void nagi_give_registers(struct task_struct *task, const void *registers, u64 thread_pointer);
-
 /* An entry through which the LWK reaches a small page of far memory. */
 u64 nagi_far_entry(struct page *page);
 

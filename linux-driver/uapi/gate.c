@@ -17,6 +17,7 @@
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/serve.h"
 #include "linux-driver/job/ticket.h"
+#include "linux-driver/job/tracing.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 #include "linux-driver/memory/sizes.h"
@@ -83,6 +84,7 @@ static int attach(struct nagi_gate_call *call)
 		nagi_thread_set_ids(&shadow->endpoint, task_tgid_vnr(current),
 				    task_pid_vnr(current));
 		nagi_open_books(shadow);
+		nagi_trace_from_start(shadow);
 	}
 	nagi_leave(&call->space->lwk->link, token);
 

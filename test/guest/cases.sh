@@ -4,7 +4,7 @@
 . "${BASH_SOURCE[0]%/*}/../lib/launch.sh"
 
 programs=$NAGI_BUILD/test/guest
-behaviour_groups=(signals process exec threads futex time memory mappings sharing io)
+behaviour_groups=(signals process exec threads futex time memory mappings sharing io tracing)
 
 bail_out() { echo "Bail out! $1" && exit 1; }
 

@@ -4,10 +4,8 @@
 #include <asm/msr.h>
 #include <asm/pkru.h>
 #include <linux/io.h>
-#include <linux/sched/task_stack.h>
 
 #include "arch/x86_64/page_bits.h"
-#include "arch/x86_64/registers.h"
 #include "linux-driver/base/compat.h"
 
 u64 nagi_cycles(void)
@@ -143,24 +141,4 @@ u64 nagi_far_entry(struct page *page)
 u64 nagi_cache_mode(const struct vm_area_struct *vma)
 {
 	return pgprot_val(vma->vm_page_prot) & _PAGE_CACHE_MASK;
-}
-
-void nagi_give_registers(struct task_struct *task, const void *registers, u64 thread_pointer)
-{
-	const struct nagi_registers *from = registers;
-	struct pt_regs *to = task_pt_regs(task);
-
-	/* Both begin with the general registers, in the same order. */
-	static_assert(offsetof(struct pt_regs, orig_ax) == offsetof(struct nagi_registers, vector));
-	memcpy(to, from, offsetof(struct pt_regs, orig_ax));
-	to->orig_ax = -1;
-	to->ip = from->rip;
-	to->sp = from->rsp;
-	if (thread_pointer >= TASK_SIZE_MAX)
-		return;
-	preempt_disable();
-	task->thread.fsbase = thread_pointer;
-	if (task == current)
-		wrmsrq(MSR_FS_BASE, thread_pointer);
-	preempt_enable();
 }

@@ -103,6 +103,8 @@ void Context::create(unsigned slot, std::span<const PhysAddr> pages, void (*main
 {
     stack_.create(slot, pages);
     *stack_.alias<InitialVectors>(stack_.top()) = initial_vectors;
+    state_.vectors = raw(pages[KernelStack::size / page_size]);
+    state_.vector_bytes = std::min<size_t>(features.size_without_tiles, page_size);
     stack_pointer_ = stack_.top() - sizeof(Registers) - sizeof(SwitchFrame);
     *stack_.alias<SwitchFrame>(stack_pointer_) = {0, 0, 0, 0, 0, main, thread_entry};
 }
@@ -110,8 +112,8 @@ void Context::create(unsigned slot, std::span<const PhysAddr> pages, void (*main
 void Context::inherit(Context& running)
 {
     registers() = running.registers();
-    fs_base_ = read_thread_pointer();
-    gs_base_ = read_msr(msr::other_gs_base);
+    state_.fs_base = read_thread_pointer();
+    state_.gs_base = read_msr(msr::other_gs_base);
     uses_tiles_ = running.uses_tiles_;
     stack_.flush();
     save_vectors(stack_.top(),
@@ -126,18 +128,50 @@ void Context::start_using_large_vectors()
     load_vectors(&initial_vectors, tile_data);
 }
 
+// XSAVEOPT would leave out what is in its initial state.
+void Context::set_aside()
+{
+    if (state_.is_aside)
+        return;
+    save_vectors(stack_.top(), vector_features());
+    state_.fs_base = read_thread_pointer();
+    state_.gs_base = read_msr(msr::other_gs_base);
+    store_release(state_.is_aside, 1);
+}
+
+void Context::take_up_again()
+{
+    state_.is_aside = 0;
+    if (std::exchange(state_.must_be_loaded, 0))
+        load_state();
+}
+
 void Context::save()
 {
-    if (features.xsaveopt)
-        asm volatile("xsaveopt64 (%0)" : : "r"(stack_.top()), "a"(-1), "d"(-1) : "memory");
-    else
-        save_vectors(stack_.top());
+    if (!state_.is_aside) {
+        if (features.xsaveopt)
+            asm volatile("xsaveopt64 (%0)" : : "r"(stack_.top()), "a"(-1), "d"(-1) : "memory");
+        else
+            save_vectors(stack_.top());
+        state_.fs_base = read_thread_pointer();
+        state_.gs_base = read_msr(msr::other_gs_base);
+    }
     if (uses_tiles_) {
         asm volatile("tilerelease");
         trap_tiles();
     }
-    fs_base_ = read_thread_pointer();
-    gs_base_ = read_msr(msr::other_gs_base);
+    if (has_armed_breakpoints_) [[unlikely]]
+        disarm_breakpoints();
+}
+
+inline void Context::load_state()
+{
+    load_vectors(reinterpret_cast<void*>(stack_.top()));
+    if (features.base_instructions)
+        asm volatile("wrfsbase %0" : : "r"(state_.fs_base));
+    else
+        write_msr(msr::fs_base, state_.fs_base);
+    write_msr(msr::other_gs_base, state_.gs_base);
 }
 
 void Context::load()
@@ -150,13 +184,8 @@ void Context::load()
                      &cpu.kernel_stack, 8);
     if (uses_tiles_)
         write_msr(feature_disable_msr, 0);
-    load_vectors(reinterpret_cast<void*>(stack_.top()));
     clear_selectors();
-    if (features.base_instructions)
-        asm volatile("wrfsbase %0" : : "r"(fs_base_));
-    else
-        write_msr(msr::fs_base, fs_base_);
-    write_msr(msr::other_gs_base, gs_base_);
+    load_state();
 }
 
 void Context::switch_to(Context* from, Context* to, uint64_t& idle_stack_pointer)

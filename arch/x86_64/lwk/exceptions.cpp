@@ -30,18 +30,18 @@ int floating_point_code(uint64_t trap)
 }
 
 // Without a signal, the program goes on.
-std::optional<FaultSignal> signal_for_debug_trap(UserAddr instruction)
+std::optional<FaultSignal> signal_for_debug_trap(Context& context)
 {
-    constexpr uint64_t stepped = 1 << 14, clear = 0xffff'0ff0;
+    constexpr uint64_t stepped_or_hit = 1 << 14 | 0xf, clear = 0xffff'0ff0;
     uint64_t status;
     asm volatile("mov %%dr6, %0; mov %1, %%dr6" : "=&r"(status) : "r"(clear));
     if (is_bus_lock(status)) {
         if (!excuse_bus_lock(bus_lock_trap))
             return FaultSignal{SIGBUS, BUS_ADRALN};
-        if (!(status & stepped))
+        if (!(status & stepped_or_hit))
             return std::nullopt;
     }
-    return FaultSignal{SIGTRAP, status & stepped ? TRAP_TRACE : TRAP_BRKPT, instruction};
+    return FaultSignal{SIGTRAP, context.note_debug_trap(status), context.registers().instruction()};
 }
 
 FaultSignal signal_for(const Registers& registers)
@@ -102,7 +102,7 @@ Exception examine_exception(Context& context)
     if (const auto answered = registers.vector == Protection ? answer_secret_store(registers) : std::nullopt)
         return *answered;
     const auto signal =
-        registers.vector == Debug ? signal_for_debug_trap(registers.instruction()) : signal_for(registers);
+        registers.vector == Debug ? signal_for_debug_trap(context) : signal_for(registers);
     if (!signal)
         return {};
     context.last_trap.vector = registers.vector;

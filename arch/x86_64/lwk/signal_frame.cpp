@@ -43,7 +43,7 @@ struct DescriptionAndHeader {
 
 constexpr size_t description_offset = 464, red_zone = 128;
 constexpr uint32_t first_magic = 0x4650'5853, last_magic = 0x4650'5845;
-constexpr uint64_t flags_of_a_program = 0x5'0dd5, flags_cleared_for_a_handler = 0x1'0500;
+constexpr uint64_t flags_cleared_for_a_handler = 0x1'0500;
 
 VectorDescription describe_vectors(uint64_t saved)
 {
@@ -183,7 +183,7 @@ Result<void> pop_signal_frame(Context& context)
     if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
         return Errno::Fault;
     copy_general_registers(registers, machine);
-    registers.rflags = (registers.rflags & ~flags_of_a_program) | (machine.rflags & flags_of_a_program);
+    registers.rflags = (registers.rflags & ~NAGI_FLAGS_OF_A_PROGRAM) | (machine.rflags & NAGI_FLAGS_OF_A_PROGRAM);
     return pop_vectors(machine.vectors, describe_vectors(context.vector_features()));
 }
 

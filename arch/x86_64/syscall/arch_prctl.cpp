@@ -33,7 +33,7 @@ Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument)
         if (UserAddr{argument} >= arch::user_limit)
             return Errno::NotPermitted;
         arch::write_msr(option == ARCH_SET_FS ? arch::msr::fs_base : arch::msr::other_gs_base, argument);
-        self.show_thread_pointer(arch::read_thread_pointer());
+        self.context.set_thread_pointer(arch::read_thread_pointer());
         return 0;
     case ARCH_GET_FS:
         TRY(answer.write(arch::read_thread_pointer()));

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"
 
@@ -9,6 +11,14 @@ long show_in_dump(Shadow& shadow, const nagi_request& request)
     std::copy_n(request.args, std::size(shadow.head().args), shadow.head().args);
     shadow.head().value = request.args[3];
     return shadow.enter_driver(NAGI_GATE_PREPARE_DUMP);
+}
+
+// The driver ends this exec early, but Linux tells the tracer of it.
+long show_start(int proxy)
+{
+    const Descriptor closed_at_end(proxy);
+    const std::array<const char*, 2> arguments{"", nullptr};
+    return linux_call(SYS_execveat, proxy, "", arguments.data(), nullptr, AT_EMPTY_PATH);
 }
 
 long serve(Shadow& shadow, const nagi_request& request)
@@ -55,6 +65,11 @@ long serve(Shadow& shadow, const nagi_request& request)
         return uncounted(serve_pid_of(args[0]));
     case NAGI_FIND_PEER:
         return serve_find_peer(shadow, args[0]);
+    case NAGI_SHOW_CALL:
+    case NAGI_SHOW_FAULT:
+        return 0;
+    case NAGI_SHOW_START:
+        return show_start(args[0]);
     default:
         return -ENOSYS;
     }

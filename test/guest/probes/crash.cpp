@@ -8,16 +8,21 @@
 const char* on_the_heap;
 std::atomic<int> arrived;
 
+void mark_vector(long value) { asm volatile("vbroadcastsd %0, %%ymm9" : : "m"(value) : "xmm9"); }
+
 void* spins_for_ever(void*)
 {
+    mark_vector(1);
     for (arrived++;;)
         asm volatile("");
 }
 
 void* waits_for_ever(void*)
 {
+    const auto wait = pause; // The loader's look-up would clear the vector.
+    mark_vector(2);
     for (arrived++;;)
-        pause();
+        wait();
 }
 
 void stores_through(volatile int* pointer, int value) { *pointer = value; }
@@ -31,5 +36,6 @@ int main()
             return 1;
     while (arrived < 2)
         usleep(1000);
+    mark_vector(3);
     stores_through(nullptr, 4711);
 }

@@ -11,6 +11,5 @@ Result<long> sys_arch_prctl(Thread& self, int, uint64_t)
     return 0;
 }
 
-Result<long> sys_ptrace(Thread&, long, int, uint64_t, UserAddr) { return Errno::NoSys; }
 
 } // namespace nagi

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -29,6 +30,7 @@ struct Registers {
     void repeat_call() { repeats = true; }
     bool mark_forwarded() { return !std::exchange(is_forwarded, true); }
     bool was_forwarded() const { return is_forwarded; }
+    void end_call() {}
 
     UserAddr code{}, stack{};
     std::array<uint64_t, 6> given{};
@@ -49,11 +51,20 @@ public:
     static void switch_to(Context* from, Context* to, uint64_t& idle_stack_pointer);
 
     Registers& registers() { return registers_; }
-    uint64_t& thread_pointer() { return thread_pointer_; }
+    void set_thread_pointer(uint64_t pointer) { thread_pointer_ = pointer; }
     void start_using_large_vectors() { uses_large_vectors = true; }
     void note_page_fault(UserAddr) {}
 
+    const void* state() const { return this; }
+    void set_aside() {}
+    void take_up() {}
+    bool is_steered() const { return steered.has_value(); }
+    void take_steered_registers() { registers_ = *std::exchange(steered, std::nullopt); }
+    void start_debugging(bool) {}
+    void stop_debugging() {}
+
     bool uses_large_vectors = false;
+    std::optional<Registers> steered;
 
 private:
     static void start();

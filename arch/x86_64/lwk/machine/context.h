@@ -1,11 +1,13 @@
 #pragma once
 
+#include <asm/unistd.h>
 #include <linux/audit.h>
 
 #include <array>
 #include <span>
 
 #include "arch/x86_64/registers.h"
+#include "base/atomic.h"
 #include "kernel/hal/boot.h"
 #include "kernel/hal/processor.h"
 
@@ -20,6 +22,7 @@ struct Registers : nagi_registers {
     static Registers at_entry(UserAddr entry, UserAddr stack)
     {
         Registers registers{};
+        registers.vector = __NR_execve; // For a tracer.
         registers.rip = raw(entry);
         registers.rsp = raw(stack);
         registers.cs = user_code;
@@ -40,20 +43,22 @@ struct Registers : nagi_registers {
     long result() const { return rax; }
     bool is_stepping() const { return (rflags & trap_flag) != 0; }
 
-    // For each system call, the entry code leaves a mark in `error`.
+    // The entry code marks each system call as begun.
     bool mark_forwarded()
     {
-        const bool is_fresh_call = error == ~__u64{0};
-        error += is_fresh_call;
+        const bool is_fresh_call = error == NAGI_CALL_BEGUN;
+        error -= is_fresh_call;
         return is_fresh_call;
     }
 
-    bool was_forwarded() const { return error == 0; }
+    bool was_forwarded() const { return error == NAGI_CALL_FORWARDED; }
+    void end_call() { error = NAGI_CALL_ENDED; }
 
     void repeat_call()
     {
         rax = vector;
         rip -= 2;
+        error = 0;
     }
 };
 
@@ -109,7 +114,7 @@ public:
     void inherit(Context& running);
 
     Registers& registers() { return *stack_.alias<Registers>(stack_.top() - sizeof(Registers)); }
-    uint64_t& thread_pointer() { return fs_base_; }
+    void set_thread_pointer(uint64_t pointer) { state_.fs_base = pointer; }
 
     static void switch_to(Context* from, Context* to, uint64_t& idle_stack_pointer);
 
@@ -122,18 +127,36 @@ public:
     void start_using_large_vectors();
     void note_page_fault(UserAddr address);
 
+    const void* state() const { return &state_; }
+    void set_aside();
+    void take_up()
+    {
+        if (state_.is_aside) [[unlikely]]
+            take_up_again();
+    }
+
+    // See debugging.cpp.
+    bool is_steered() const { return load_acquire(state_.is_steered) != 0; }
+    void take_steered_registers();
+    void start_debugging(bool steps);
+    void stop_debugging();
+    int note_debug_trap(uint64_t status); // Returns the signal's code.
+
     TrapRecord last_trap;
 
 private:
     void save();
     void load();
+    void load_state();
+    void take_up_again();
+    void disarm_breakpoints();
 
     KernelStack stack_;
     uint64_t stack_pointer_ = 0;
-    uint64_t fs_base_ = 0;
-    uint64_t gs_base_ = 0;
     const CpuState* last_cpu_ = nullptr;
     bool uses_tiles_ = false;
+    bool has_armed_breakpoints_ = false;
+    nagi_thread_state state_{};
 };
 
 // These act on the running thread.
