@@ -69,8 +69,8 @@ struct nagi_mailbox {
     __s32 born_as; /* What clone told its parent, which may use that before the thread has a shadow. */
     __s64 result;
     struct nagi_priority priority;
-    __u32 restrictions; /* enum nagi_restriction */
-    __u16 is_traced;    /* A tracer must get to see each signal. */
+    __u32 restrictions;  /* enum nagi_restriction */
+    __u16 is_traced;     /* A tracer must get to see each signal. */
     __u16 tracer_wishes; /* enum nagi_tracer_wish */
     __u64 maybe_pending;
     struct nagi_limits limits NAGI_OWN_LINE;

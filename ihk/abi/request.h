@@ -30,7 +30,8 @@ enum nagi_operation {
 
     /* For a tracer. The driver prepares these, and Linux stops the shadow on its way to user space. */
     NAGI_SHOW_CALL,  /* (whether it has ended) */
-    NAGI_SHOW_START, /* Of a new program. The shadow gets (a descriptor) to execute, which has no other effect. */
+    NAGI_SHOW_START, /* Of a new program. The shadow gets (a descriptor) to execute, which has no other
+                        effect. */
     NAGI_SHOW_FAULT, /* payload.signal, which the shadow then catches, unless the tracer drops it. */
 
     /* Served inside the driver. */

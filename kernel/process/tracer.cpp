@@ -6,7 +6,12 @@ namespace nagi::tracer {
 namespace {
 
 // How Linux shows a call that is interrupted.
-enum Interruption : long { RestartsIfAsked = -512, Restarts = -513, RestartsUnlessHandled = -514, Resumes = -516 };
+enum Interruption : long {
+    RestartsIfAsked = -512,
+    Restarts = -513,
+    RestartsUnlessHandled = -514,
+    Resumes = -516
+};
 
 bool is_interruption(long result)
 {
@@ -84,8 +89,9 @@ void obey(Thread& self)
     registers.end_call();
     if (!is_interruption(registers.result()))
         return;
-    if (const auto& unseen = self.unseen_result;
-        unseen && unseen->stack_pointer == registers.stack_pointer() && unseen->number == registers.call_number())
+    if (const auto& unseen = self.unseen_result; unseen &&
+                                                 unseen->stack_pointer == registers.stack_pointer() &&
+                                                 unseen->number == registers.call_number())
         registers.set_result(std::exchange(self.unseen_result, std::nullopt)->result);
     else if (restarts(self, registers.result()))
         registers.repeat_call();

@@ -1,4 +1,5 @@
-// A thread's part in ptrace. Linux stops the shadow, and the driver shows the tracer this thread in its place.
+// A thread's part in ptrace. Linux stops the shadow, and the driver shows the tracer this thread in its
+// place.
 #pragma once
 
 #include <optional>

@@ -121,7 +121,8 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 {
 	if (shadow->request.operation == NAGI_FORWARD && likely(!current->ptrace))
 		return nagi_transfer(shadow, result);
-	if (nagi_concerns_tracer(shadow->request.operation) && nagi_serve_for_tracer(shadow, result))
+	if (nagi_concerns_tracer(shadow->request.operation) &&
+	    nagi_serve_for_tracer(shadow, result))
 		return true;
 	return nagi_concerns_driver(shadow->request.operation) &&
 	       nagi_serve_in_driver(shadow, window, result);

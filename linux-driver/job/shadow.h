@@ -45,7 +45,8 @@ struct nagi_books {
 struct nagi_trace_state {
 	raw_spinlock_t lock;
 	bool is_lent, has_lent_vectors;
-	bool owes_end; /* The tracer has seen a call begin, and will wait for its end. */
+	bool owes_end;	       /* The tracer has seen a call begin, and will wait for its end. */
+	bool has_shown_result; /* Of the latest call. */
 	bool is_showing_start;
 	bool has_put_off_signals; /* Under siglock. */
 	u8 stop;

@@ -47,7 +47,8 @@ static void make_first_stop_due(void)
 	spin_unlock_irq(&nagi_own_handlers()->siglock);
 }
 
-/* A tracer without this option gets a SIGTRAP, which waits by itself, as the proxy starts with all blocked. */
+/* A tracer without this option gets a SIGTRAP, which waits by itself, as the proxy starts with all
+ * blocked. */
 void nagi_hide_exec(struct nagi_hidden_exec *exec)
 {
 	const struct nagi_shadow *shadow;
@@ -58,7 +59,8 @@ void nagi_hide_exec(struct nagi_hidden_exec *exec)
 	shadow = nagi_shadow_of(current);
 	exec->wishes = shadow ? shadow->tracing.wishes : 0;
 	spin_lock_irq(&nagi_own_handlers()->siglock);
-	exec->former_id = task_pid_nr_ns(current, task_active_pid_ns(rcu_dereference(current->parent)));
+	exec->former_id =
+		task_pid_nr_ns(current, task_active_pid_ns(rcu_dereference(current->parent)));
 	exec->is_hidden = current->ptrace & PT_TRACE_EXEC;
 	current->ptrace &= ~PT_TRACE_EXEC;
 	spin_unlock_irq(&nagi_own_handlers()->siglock);

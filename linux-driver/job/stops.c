@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Before each request, ptrace waits until the stopped task has left its CPU, and the only way to let
- * that go on is to wake it. The scheduler has a tracepoint for both, which it calls under its locks.
+ * Before each request, ptrace waits until the stopped task has left its CPU, and the only way to
+ * let that go on is to wake it. The scheduler has a tracepoint for both, which it calls under its
+ * locks.
  */
 #include <asm/syscall.h>
 #include <linux/ptrace.h>
@@ -41,10 +42,10 @@ static bool is_interruption(long result)
 	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
 }
 
-/* Of the task's own registers. */
-static bool is_interrupted(struct task_struct *task, struct pt_regs *own)
+static bool is_interrupted(struct task_struct *task, struct pt_regs *registers)
 {
-	return syscall_get_nr(task, own) >= 0 && is_interruption(syscall_get_return_value(task, own));
+	return syscall_get_nr(task, registers) >= 0 &&
+	       is_interruption(syscall_get_return_value(task, registers));
 }
 
 static bool is_transfer(long number)
@@ -91,10 +92,12 @@ static void lend(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	const struct nagi_thread_view thread = nagi_thread_view(&shadow->endpoint);
 	struct nagi_trace_state *trace = &shadow->tracing;
+	bool is_at_call;
 
 	trace->own = *task_pt_regs(task);
 	trace->stop = stop_of(task);
-	if (trace->stop == AT_CALL || trace->stop == AT_OWN_CALL) {
+	is_at_call = trace->stop == AT_CALL || trace->stop == AT_OWN_CALL;
+	if (is_at_call) {
 		trace->owes_end = !trace->owes_end;
 		task->ptrace_message = trace->owes_end ? PTRACE_EVENTMSG_SYSCALL_ENTRY
 						       : PTRACE_EVENTMSG_SYSCALL_EXIT;
@@ -103,6 +106,8 @@ static void lend(struct nagi_shadow *shadow, struct task_struct *task)
 	}
 	nagi_show_registers(task, thread, result_so_far(shadow, nagi_call_in_progress(thread)));
 	trace->shown = *task_pt_regs(task);
+	if (is_at_call)
+		trace->has_shown_result = !trace->owes_end && !is_interrupted(task, &trace->shown);
 	trace->is_lent = true;
 }
 
@@ -118,17 +123,18 @@ static bool runs_handler(const struct task_struct *task)
 	return handler != SIG_DFL && handler != SIG_IGN;
 }
 
-/* The tracer has seen the call end or has never seen it, so it must seem to begin again. */
+/* The tracer has seen the call interrupted or has never seen it, so it must seem to begin again. */
 static bool call_goes_on_unseen(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	const long number = nagi_call_in_progress(nagi_thread_view(&shadow->endpoint));
 
 	return number >= 0 && shadow->tracing.stop == BETWEEN && !shadow->tracing.owes_end &&
-	       !runs_handler(task) &&
+	       !shadow->tracing.has_shown_result && !runs_handler(task) &&
 	       !(shadow->request.operation == NAGI_TAKE_SIGNAL && is_transfer(number));
 }
 
-/* A call in progress must stop, unless this is the stop before it. Its result is the LWK's to give. */
+/* A call in progress must stop, unless this is the stop before it. Its result is the LWK's to give.
+ */
 static void steer(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	const struct nagi_thread_view thread = nagi_thread_view(&shadow->endpoint);
@@ -153,7 +159,7 @@ static void take_back(struct nagi_shadow *shadow, struct task_struct *task)
 
 	trace->wishes = nagi_take_wishes(task);
 	if (!(trace->wishes & NAGI_SHOW_CALLS) || (trace->wishes & NAGI_SKIP_CALLS))
-		trace->owes_end = false;
+		trace->owes_end = trace->has_shown_result = false;
 	else if (trace->stop == AT_EVENT)
 		trace->owes_end = true;
 	if (trace->has_lent_vectors)
@@ -182,7 +188,8 @@ static void before_request(struct nagi_shadow *shadow, struct task_struct *task)
 
 	/* A thread that was not traced sets them aside only when it has ceased to poll. */
 	if (!trace->has_lent_vectors && nagi_has_request(&shadow->endpoint))
-		trace->has_lent_vectors = nagi_show_vectors(task, nagi_thread_view(&shadow->endpoint));
+		trace->has_lent_vectors =
+			nagi_show_vectors(task, nagi_thread_view(&shadow->endpoint));
 }
 
 static void before_waking(struct nagi_shadow *shadow, struct task_struct *task)
@@ -230,8 +237,8 @@ void nagi_end_stops(struct nagi_shadow *shadow)
 void nagi_end_call_before_signal(struct nagi_shadow *shadow)
 {
 	struct task_struct *task = shadow->endpoint.task;
-	const bool is_in_call = task == current ? in_task()
-						: READ_ONCE(task->__state) & TASK_INTERRUPTIBLE;
+	const bool is_in_call =
+		task == current ? in_task() : READ_ONCE(task->__state) & TASK_INTERRUPTIBLE;
 
 	if (shadow->tracing.owes_end && task->ptrace && is_in_call &&
 	    shadow->request.operation == NAGI_FORWARD &&

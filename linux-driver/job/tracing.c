@@ -51,8 +51,8 @@ static void die_unseen(int signal)
 }
 
 /*
- * On Linux a call whose beginning the tracer has seen is made, and only its wait is interrupted. Here
- * the signal would come first. So Linux forgets about it until the answer, or the next review.
+ * On Linux a call whose beginning the tracer has seen is made, and only its wait is interrupted.
+ * Here the signal would come first. So Linux forgets about it until the answer, or the next review.
  */
 static void put_off_signals(struct nagi_shadow *shadow)
 {
@@ -102,7 +102,8 @@ static bool serve(struct nagi_shadow *shadow, long *result)
 			put_off_signals(shadow);
 			return false;
 		}
-		/* A tracer that changed the registers could no longer keep the call from being made. */
+		/* A tracer that changed the registers could no longer keep the call from being
+		 * made. */
 		*result = NAGI_NOT_STARTED;
 		return true;
 	default:

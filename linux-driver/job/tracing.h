@@ -2,8 +2,9 @@
 /*
  * Stock ptrace traces the shadow, and so Linux keeps all its rules. The driver makes each stop the
  * thread's: stops.c lends the thread's registers to the stopped task, and takes over how the tracer
- * lets it go on, so that the proxy's own calls and instructions cause no stop. tracing.c causes those
- * that the program's would, and starts.c holds back a first stop until there is a program to see.
+ * lets it go on, so that the proxy's own calls and instructions cause no stop. tracing.c causes
+ * those that the program's would, and starts.c holds back a first stop until there is a program to
+ * see.
  */
 #ifndef NAGI_JOB_TRACING_H
 #define NAGI_JOB_TRACING_H

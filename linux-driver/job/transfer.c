@@ -50,7 +50,8 @@ static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int
 		return NULL;
 	}
 	for (unsigned int index = 0, offset = offset_in_page(start); index < count; index++) {
-		parts[index] = (struct bio_vec){ pages[index], min(size, PAGE_SIZE - offset), offset };
+		parts[index] =
+			(struct bio_vec){ pages[index], min(size, PAGE_SIZE - offset), offset };
 		size -= parts[index].bv_len;
 		offset = 0;
 	}
@@ -58,10 +59,11 @@ static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int
 }
 
 /*
- * For each page that it writes to tmpfs, Linux 6.12 probes up to 2 MiB of what is left of the buffer.
- * It need not probe pages that are held.
+ * For each page that it writes to tmpfs, Linux 6.12 probes up to 2 MiB of what is left of the
+ * buffer. It need not probe pages that are held.
  */
-static noinline ssize_t write_from_pages(struct file *file, struct iov_iter *bytes, loff_t *position)
+static noinline ssize_t write_from_pages(struct file *file, struct iov_iter *bytes,
+					 loff_t *position)
 {
 	const unsigned long start = (unsigned long)bytes->ubuf;
 	const size_t size = iov_iter_count(bytes);
@@ -85,7 +87,8 @@ static noinline ssize_t move_by_iterator(struct file *file, void __user *buffer,
 	struct iov_iter bytes;
 
 	iov_iter_ubuf(&bytes, writes ? ITER_SOURCE : ITER_DEST, buffer, size);
-	if (writes && size >= LEAST_TO_HOLD && size <= MOST_TO_HOLD && shmem_mapping(file->f_mapping))
+	if (writes && size >= LEAST_TO_HOLD && size <= MOST_TO_HOLD &&
+	    shmem_mapping(file->f_mapping))
 		return write_from_pages(file, &bytes, position);
 	return nagi_call_file(file, &bytes, position);
 }

@@ -33,7 +33,8 @@ void Context::start_debugging(bool steps)
     const auto& at = state_.breakpoints;
     asm volatile("mov %0, %%dr0; mov %1, %%dr1; mov %2, %%dr2; mov %3, %%dr3; mov %4, %%dr7"
                  :
-                 : "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(state_.debug_control | nothing_enabled));
+                 : "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
+                   "r"(state_.debug_control | nothing_enabled));
 }
 
 void Context::stop_debugging()

@@ -101,8 +101,7 @@ Exception examine_exception(Context& context)
         return {};
     if (const auto answered = registers.vector == Protection ? answer_secret_store(registers) : std::nullopt)
         return *answered;
-    const auto signal =
-        registers.vector == Debug ? signal_for_debug_trap(context) : signal_for(registers);
+    const auto signal = registers.vector == Debug ? signal_for_debug_trap(context) : signal_for(registers);
     if (!signal)
         return {};
     context.last_trap.vector = registers.vector;

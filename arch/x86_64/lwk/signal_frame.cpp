@@ -183,7 +183,8 @@ Result<void> pop_signal_frame(Context& context)
     if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
         return Errno::Fault;
     copy_general_registers(registers, machine);
-    registers.rflags = (registers.rflags & ~NAGI_FLAGS_OF_A_PROGRAM) | (machine.rflags & NAGI_FLAGS_OF_A_PROGRAM);
+    registers.rflags =
+        (registers.rflags & ~NAGI_FLAGS_OF_A_PROGRAM) | (machine.rflags & NAGI_FLAGS_OF_A_PROGRAM);
     return pop_vectors(machine.vectors, describe_vectors(context.vector_features()));
 }
 

@@ -71,7 +71,10 @@ struct Tracee {
     }
 
     template <class T> long peek(T* address) const { return ptrace(PTRACE_PEEKDATA, id, address, nullptr); }
-    template <class T> void poke(T* address, long word) const { OK(ptrace(PTRACE_POKEDATA, id, address, word)); }
+    template <class T> void poke(T* address, long word) const
+    {
+        OK(ptrace(PTRACE_POKEDATA, id, address, word));
+    }
 
     // These two go to the next stop, which must be at that end of a call.
     long begins() const

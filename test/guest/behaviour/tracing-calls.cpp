@@ -62,8 +62,16 @@ CASE(a_tracer_changes_skips_and_answers_calls)
 CASE(a_call_ends_before_the_signal_that_it_sends)
 {
     count_signal(SIGUSR1);
-    const Tracee child = Tracee::of([] { kill(getpid(), SIGUSR1); });
+    const Tracee child = Tracee::of([] {
+        const pid_t self = getpid();
+        kill(self, SIGWINCH);
+        kill(self, SIGUSR1);
+    });
     child.go_to_call(SYS_kill);
+    EQ(child.ends(), 0);
+    EQ(child.run(PTRACE_SYSCALL), SIGWINCH);
+    EQ(child.begins(), SYS_kill);
+    EQ(child.call().entry.args[1], SIGUSR1);
     EQ(child.ends(), 0);
     EQ(child.run(PTRACE_SYSCALL), SIGUSR1);
     EQ(child.run(PTRACE_SYSCALL, SIGUSR1), at_call);

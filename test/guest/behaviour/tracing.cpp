@@ -223,7 +223,8 @@ CASE(a_function_is_called_in_a_thread_that_waits)
     for (const int number : {SYS_read, SYS_futex}) {
         AWAIT(*waits == number);
         Tracee child = seize(id);
-        while (static_cast<long>(child.registers().rax) != -512 || static_cast<int>(child.registers().orig_rax) != number) {
+        while (static_cast<long>(child.registers().rax) != -512 ||
+               static_cast<int>(child.registers().orig_rax) != number) {
             child.let(PTRACE_CONT);
             nap();
             EQ(child.run(PTRACE_INTERRUPT), at_event(PTRACE_EVENT_STOP));
@@ -300,7 +301,8 @@ CASE(registers_that_no_program_could_have_harm_only_the_tracee)
     registers.eflags = ~0ULL & ~0x100;
     registers.rip = 1ULL << 62;
     child.set(registers);
-    ptrace(PTRACE_POKEUSER, child.id, offsetof(user, regs.gs_base), 1ULL << 50); // Linux may have five levels.
+    ptrace(PTRACE_POKEUSER, child.id, offsetof(user, regs.gs_base),
+           1ULL << 50); // Linux may have five levels.
     FAILS(ptrace(PTRACE_POKEUSER, child.id, offsetof(user, u_debugreg), 0xffff'ffff'8000'0000), EINVAL);
     EQ(child.run(), SIGSEGV);
     EQ(child.registers().eflags & 0x3000, 0);

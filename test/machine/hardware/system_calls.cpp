@@ -11,5 +11,4 @@ Result<long> sys_arch_prctl(Thread& self, int, uint64_t)
     return 0;
 }
 
-
 } // namespace nagi

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/signals.h"
+#include "kernel/hal/context.h"
 #include "test/machine/linux/space.h"
 
 namespace sim {
@@ -37,6 +38,10 @@ public:
     nagi_usage& usage() { return mailbox_->usage; }
     void wake_for_date();
     unsigned slot() const { return slot_; }
+
+    // From now on the tracer looks at the thread before each request is served.
+    using Tracer = std::function<void(const nagi_request&, nagi::arch::Context&)>;
+    void trace(unsigned wishes, Tracer tracer);
 
     Process& process;
     const int tid;
@@ -79,6 +84,7 @@ private:
 
     nagi_mailbox* mailbox_ = nullptr;
     unsigned slot_ = 0, load_step_ = 0;
+    Tracer tracer_;
     nagi_request request_{};
     nagi_payload payload_{};
     std::vector<nagi_signal> pending_;

@@ -41,6 +41,14 @@ void Shadow::wake_for_date()
         ring(load_acquire(mailbox_->core), slot_);
 }
 
+void Shadow::trace(unsigned wishes, Tracer tracer)
+{
+    tracer_ = std::move(tracer);
+    mailbox_->is_traced = tracer_ != nullptr;
+    mailbox_->tracer_wishes = wishes;
+    call_for_attention(NAGI_WAS_STOPPED);
+}
+
 void Shadow::bind(nagi_mailbox& mailbox)
 {
     mailbox_ = &mailbox;
@@ -98,6 +106,13 @@ bool Shadow::take_request()
     request_ = mailbox_->request;
     payload_ = mailbox_->payload;
     take_over_signals();
+    if (tracer_) {
+        auto& context = *nagi::direct<nagi::arch::Context>(PhysAddr{mailbox_->state});
+        const bool was_steered = context.is_steered();
+        tracer_(request_, context);
+        if (context.is_steered() && !was_steered)
+            call_for_attention(NAGI_WAS_STOPPED);
+    }
     return true;
 }
 
