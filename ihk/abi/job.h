@@ -36,12 +36,12 @@ struct nagi_job_request {
 struct nagi_bind_request {
     __u64 build_id;
     __s32 program_fd;
-    __u32 slot;       /* Out: the thread's. */
-    __u64 window_end; /* Out. */
-    __u64 arena;      /* Out: reserved for the exchanges, and as large as the gate. */
-    __u64 gate;       /* Out. */
-    __u64 flags;      /* Out: enum nagi_job_flag. */
-    __u64 node;       /* Out: of the thread's first core. */
+    __u32 slot;           /* Out: the thread's. */
+    __u64 first_exchange; /* That of its first thread, and of a forked child's. */
+    __u64 window_end;     /* Out. */
+    __u64 gate;           /* Out. */
+    __u64 flags;          /* Out: enum nagi_job_flag. */
+    __u64 node;           /* Out: of the thread's first core. */
 };
 #define NAGI_BIND _IOWR(NAGI_JOB_IOCTL_TYPE, 2, struct nagi_bind_request)
 
@@ -73,7 +73,7 @@ struct nagi_job_usage {
 
 /*
  * A proxy keeps no descriptor, for the program would see it and could close it. It enters the driver
- * with msync(gate + N), and the driver then acts on the exchange at arena + N.
+ * with msync(gate + N). The driver then acts on the exchange at window_end + N, or on the first if N is zero.
  */
 #define NAGI_GATE_SIZE (1ULL << 32)
 
@@ -88,9 +88,10 @@ enum nagi_gate_operation {
     NAGI_GATE_FORGET_USE,   /* (pid or 0, enum nagi_use) */
     NAGI_GATE_SETTLE,       /* Adds the process's LWK time and memory to Linux's books. */
     NAGI_GATE_FORGET_IO,    /* Takes the reads and writes for this request off Linux's books. */
-    NAGI_GATE_CLOSE, /* value: a descriptor, to be closed without releasing the process's locks on its file.
-                      */
-    NAGI_GATE_WATCH, /* (a userfaultfd, its flags) -> the descriptor of one that watches LWK memory too. */
+    NAGI_GATE_CLOSE,  /* value: a descriptor, to be closed without releasing the process's locks on its file.
+                       */
+    NAGI_GATE_REOPEN, /* value: a descriptor of a program, if only a path -> one that can be read. */
+    NAGI_GATE_WATCH,  /* (a userfaultfd, its flags) -> the descriptor of one that watches LWK memory too. */
     NAGI_GATE_NAME_PEER,    /* value: a descriptor of /proc/PID/mem, which proves the right to it. */
     NAGI_GATE_PREPARE_DUMP, /* (start, end, PROT_ bits), value: region flags. Shows it in a core dump. */
     NAGI_GATE_COPY,         /* (to, from, size), either of which may be bad. */

@@ -38,7 +38,7 @@ enum nagi_operation {
     NAGI_RESOLVE = 64, /* (address, enum nagi_resolve_option, a frame for the list) -> payload.mirror */
     NAGI_WITHDRAW,     /* (start, end) and payload.frames -> the frames that are free to use. */
     NAGI_SHOW_WINDOW,  /* (start, end, PROT_ bits): put the window over the range. */
-    NAGI_MEND_WINDOW,  /* (start, end) -> 1 if a failed call had left a hole there, which is now window. */
+    NAGI_MEND_WINDOW,  /* (start, end) -> 1 if there was a hole, which is now window. */
     NAGI_SHORTAGE,    /* (whether only this process can help): find memory -> 1 if it is worth another try. */
     NAGI_HELP_PAGING, /* (the errno that stopped an eviction) -> 1 if it is worth another try. */
     NAGI_REPORT_BAD_PAGE, /* (physical address): on return, Linux and the LWK have retired it. */
@@ -214,11 +214,22 @@ struct nagi_newborn {
     __u64 mailbox; /* Physical. */
 };
 
+#define NAGI_WINDOW_PARTS 8
+
+/* What a forked child's window must cover. */
+struct nagi_window_plan {
+    __u32 has_read_only; /* NAGI_LIST_READ_ONLY has something to say. */
+    __u32 count;
+    struct {
+        __u64 start, end;
+    } parts[NAGI_WINDOW_PARTS];
+};
+
 struct nagi_clone {
     struct nagi_newborn child; /* The driver zeroes it as it takes charge. The proxy gets the slot. */
     __u64 arguments[11];       /* A struct clone_args, for the proxy to apply to itself. */
     __u64 is_clone3;
-    __u64 has_read_only; /* NAGI_LIST_READ_ONLY has something to say about a forked child. */
+    struct nagi_window_plan window;
 };
 
 #define NAGI_FRAME_BATCH 120

@@ -76,6 +76,7 @@ public:
         bool reading_implies_code = false;                             // READ_IMPLIES_EXEC
         bool denies_new_code = false, child_may_have_new_code = false; // PR_SET_MDWE
         uint8_t key_for_code = 0;                                      // That can only be executed.
+        uint8_t sparse_mappings = 0;                                   // Each took a trip, for the window.
         uint16_t keys = 1;                                             // A bit for each that the program has.
     } plan;
 

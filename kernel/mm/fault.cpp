@@ -153,7 +153,7 @@ Result<void> Pages::bring_back(Leaf leaf, UserAddr address, const Policy& thread
 Result<Region*> Pages::grow_stack(UserAddr address)
 {
     Region* const stack = regions.tree().first_ending_above(address);
-    if (!stack || !stack->is_stack())
+    if (!stack || !stack->is_stack() || (window_is_sparse && !stack_room.contains(address)))
         return Errno::Fault;
     const Region* const below = regions.tree().last_starting_below(address);
     const UserAddr floor = !below                                      ? bounds.start

@@ -26,6 +26,7 @@ Result<void> Pages::copy_to(Pages& child, bool alone)
 
     has_been_in_fork_ = child.has_been_in_fork_ = true;
     child.small_pages_only = small_pages_only;
+    child.stack_room = stack_room;
     Result<void> outcome = names.copy_to(child.names);
     regions.for_each(all_addresses, [&](const Region& region, Range range) {
         if (outcome && !region.has(NAGI_REGION_DONT_FORK) && (outcome = child.regions.reserve())) {

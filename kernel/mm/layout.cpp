@@ -43,6 +43,8 @@ Result<void> replace(MemoryTask& self, Range range, const Attributes* fresh, boo
     uint64_t watchers = 0;
     const bool linux_is_done = linux_has_agreed || (fresh && !fresh->has_frames());
     bool window_differs = fresh && !fresh->under_plain_window(), must_ask_first = false;
+    if (window::is_sparse(self.space()) && fresh && fresh->has_frames() && !linux_has_agreed) [[unlikely]]
+        window_differs |= TRY(window::admit(self, range, *fresh));
     {
         const auto pages = self.space().pages.lock();
         if (!pages->regions.tree().first_in(range)) {
@@ -251,6 +253,12 @@ Result<long> map_in_proxy(MemoryTask& self, Range range, nagi_operation operatio
 {
     TRY(check_unsealed(self.space(), range));
     TRY(self.space().pages.lock()->prepare(range));
+    if (window::is_sparse(self.space())) {
+        // After a failure, a hole that was there before must not pass for one that the call has left.
+        const size_t occupied = self.space().pages.share()->regions.bytes_in(range);
+        if (operation != NAGI_MAP || (occupied != 0 && occupied != range.size()))
+            TRY(window::make_whole(self));
+    }
     const auto mapped = self.ask(operation, arguments, number);
     if (!mapped && TRY(window::mend(self, range)))
         TRY(unmap(self, range));

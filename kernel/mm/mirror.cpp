@@ -12,7 +12,7 @@ void map_lent_pages(EntrySlot* slot, std::span<const uint64_t> list, Rights righ
     for (const uint64_t found : list) {
         if (found & NAGI_MIRROR_WRITABLE)
             slot->store(for_writing.at(PhysAddr{align_down(found)}));
-        else if (found != 0 && slot->load().empty())
+        else if ((found & NAGI_MIRROR_PRESENT) && slot->load().empty())
             slot->store(for_reading.at(PhysAddr{align_down(found)}));
         slot++;
     }

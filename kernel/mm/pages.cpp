@@ -76,7 +76,7 @@ Result<void> Pages::split(Leaf large)
 void Pages::clear(Range range, Removed& removed)
 {
     table.demote(range);
-    if (has_been_in_fork_) [[unlikely]]
+    if (has_been_in_fork_ && range != all_addresses) [[unlikely]] // That goes only when no thread is left.
         stop_using_shares(range);
     table.for_each(range, [&](Leaf leaf) {
         const Entry entry = leaf.slot->exchange({});

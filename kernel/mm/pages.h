@@ -28,6 +28,10 @@ public:
     RegionNames names;
     FrameList withheld; // Seen by Linux, which can no longer be asked to let go. Freed with the space.
 
+    // See window.h. While it is sparse, a stack grows only within the room, which has no holes.
+    bool window_is_sparse = true;
+    Range stack_room{};
+
     // It is odd while the proxy has lost a mapping whose region is still here.
     uint64_t replacements = 0;
 

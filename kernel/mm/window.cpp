@@ -7,6 +7,32 @@
 namespace nagi::window {
 namespace {
 
+// So many trips cost about what a whole window does in the end.
+constexpr unsigned most_sparse_mappings = 16;
+
+// Linux leaves at least this much below a stack, whatever its limit.
+constexpr size_t least_stack_room = 128 << 20;
+
+// Joins what lies close, up to the next page table. Gives false if the window must be whole.
+bool find_parts(const Pages& pages, nagi_window_plan& plan)
+{
+    bool fits = true, may_join = false;
+    UserAddr last_end{};
+    plan.parts[plan.count++] = {raw(pages.stack_room.start), raw(pages.stack_room.end)};
+    pages.regions.for_each(all_addresses, [&](const Region& region, Range range) {
+        may_join &= range.start - std::exchange(last_end, range.end) < large_page_size;
+        if (!region.has_frames() || pages.stack_room.contains(range))
+            return;
+        fits &= !region.is_stack() && (may_join || plan.count < NAGI_WINDOW_PARTS);
+        if (!fits)
+            return;
+        if (!std::exchange(may_join, true))
+            plan.parts[plan.count++].start = raw(range.start);
+        plan.parts[plan.count - 1].end = raw(range.end);
+    });
+    return fits;
+}
+
 Frame& pop(nagi_frames& batch) { return Frame::at(PhysAddr{batch.frames[--batch.count]}); }
 
 const Region* next_read_only(const Pages& pages, UserAddr from)
@@ -68,8 +94,9 @@ size_t seen_bytes(AddressSpace& space, Range range)
 {
     size_t sum = 0;
     const auto pages = space.pages.share();
-    pages->table.for_each(range & pages->bounds, [&](Pages::Leaf leaf) {
-        sum += leaf.slot->load().is_seen() ? leaf.range.size() : 0;
+    pages->regions.for_each_with_frames(range, [&](const Region&, Range part) {
+        pages->table.for_each(
+            part, [&](Pages::Leaf leaf) { sum += leaf.slot->load().is_seen() ? leaf.range.size() : 0; });
     });
     return sum;
 }
@@ -130,7 +157,62 @@ Result<bool> mend(MemoryTask& self, Range range)
     return TRY(self.ask(NAGI_MEND_WINDOW, {raw(range.start), raw(range.end)})) != 0;
 }
 
-bool has_read_only(AddressSpace& space) { return next_read_only(*space.pages.share(), {}) != nullptr; }
+Result<void> make_whole(MemoryTask& self)
+{
+    auto& pages = self.space().pages;
+    if (is_sparse(self.space())) {
+        TRY(mend(self, pages.unlocked().bounds));
+        pages.lock()->window_is_sparse = false;
+    }
+    return {};
+}
+
+Result<void> make_room_for_stack(MemoryTask& self, Range stack)
+{
+    AddressSpace& space = self.space();
+    const size_t wanted = std::max<size_t>(self.limits().stack, least_stack_room);
+    const UserAddr lowest = std::min(space.plan.mapping_top, stack.start);
+    const UserAddr start = align_down(stack.start - std::min(wanted, stack.start - lowest), large_page_size);
+    const Range room = Range{start, stack.end} & space.pages.unlocked().bounds;
+    if (!space.pages.unlocked().stack_room.empty())
+        return make_whole(self);
+    TRY(mend(self, room));
+    space.pages.lock()->stack_room = room;
+    return {};
+}
+
+Result<void> prepare_growth(MemoryTask& self, UserAddr fault)
+{
+    const auto leaves_room = [&](const Pages& pages) {
+        const Region* const above = pages.regions.tree().first_ending_above(fault);
+        return above && above->is_stack() && fault < pages.stack_room.start &&
+               above->range.end - fault <= self.limits().stack;
+    };
+    if (!is_sparse(self.space()) || !leaves_room(*self.space().pages.share()))
+        return {};
+    return make_whole(self);
+}
+
+[[gnu::noinline]] Result<bool> admit(MemoryTask& self, Range range, const Attributes& attributes)
+{
+    AddressSpace& space = self.space();
+    if (space.pages.unlocked().stack_room.contains(range))
+        return false;
+    if (!attributes.is_stack() && space.plan.sparse_mappings++ < most_sparse_mappings)
+        return true;
+    TRY(make_whole(self));
+    return false;
+}
+
+nagi_window_plan plan_for_child(AddressSpace& child)
+{
+    const auto pages = child.pages.lock();
+    nagi_window_plan plan{next_read_only(*pages, {}) != nullptr, 0, {}};
+    pages->window_is_sparse = find_parts(*pages, plan);
+    if (!pages->window_is_sparse)
+        plan = {plan.has_read_only, 1, {{raw(pages->bounds.start), raw(pages->bounds.end)}}};
+    return plan;
+}
 
 void list_read_only(AddressSpace& space, UserAddr from, nagi_regions& list)
 {

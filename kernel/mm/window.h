@@ -29,8 +29,19 @@ Result<void> show(MemoryTask& self, Range range, Rights rights);
 // Covers the holes that a call in the proxy has left. Returns whether there were any.
 Result<bool> mend(MemoryTask& self, Range range);
 
+// As a proxy ends, Linux searches the whole of each page table that the window reaches into. So a window
+// starts sparse: it covers only LWK memory and the room below the first stack, and each new region takes a
+// trip. Only a space in which one thread runs can have such a window, since nothing orders these changes.
+inline bool is_sparse(const AddressSpace& space) { return space.pages.unlocked().window_is_sparse; }
+Result<void> make_whole(MemoryTask& self);
+Result<void> make_room_for_stack(MemoryTask& self, Range stack);
+Result<void> prepare_growth(MemoryTask& self, UserAddr fault); // Of a stack that may leave that room.
+
+// For new LWK memory under a sparse window. Returns whether it must still be shown.
+Result<bool> admit(MemoryTask& self, Range range, const Attributes& attributes);
+
 // For the window of a forked child, which the driver lays out before anyone can reach through it.
-bool has_read_only(AddressSpace& space);
+nagi_window_plan plan_for_child(AddressSpace& child);
 void list_read_only(AddressSpace& space, UserAddr from, nagi_regions& list);
 
 inline uint64_t name_of(const Frame& frame)

@@ -66,18 +66,15 @@ Result<long> spawn(Thread& self, Program& program, const clone_args& arguments, 
                        : TRY(self.actions->copy(arguments.flags & CLONE_CLEAR_SIGHAND));
     Thread& child = *TRY(Thread::create(program, std::move(actions), start_thread));
     const unsigned slot = child.slot();
-    nagi_clone request{child.as_newborn(), {}, is_clone3, forks && window::has_read_only(program)};
+    nagi_clone request{child.as_newborn(), {}, is_clone3, {}};
+    if (forks)
+        request.window = window::plan_for_child(program);
     static_assert(sizeof request.arguments == sizeof arguments);
     std::memcpy(request.arguments, &arguments, sizeof arguments);
     inherit(child, self, arguments);
     TRY(child.publish(self.allowed_cpus(), core_for_child(self), &self));
 
-    // The proxy unmaps what it had for a forked child's slot, and the child may have ended by then.
-    if (forks)
-        slots::hold(slot);
     const auto tid = self.clone(request, taken);
-    if (forks)
-        slots::give(slot, self.job());
     slots::index_ids(slot);
     if (!taken && !forks) {
         slots::with_task(slot, [&](Task& task) {
@@ -99,6 +96,7 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
     child.parent_serial = parent.record().serial;
     child.plan = parent.plan;
     child.plan.future_locks = 0;
+    child.plan.sparse_mappings = 0;
     child.plan.denies_new_code &= !parent.plan.child_may_have_new_code;
     child.plan.child_may_have_new_code = false;
     child.large_vectors = parent.large_vectors;
@@ -133,6 +131,8 @@ Result<long> clone(Thread& self, const clone_args& arguments, bool is_clone3)
         arguments.flags & CLONE_SIGHAND ? nullptr : TRY(self.actions->keep_unchanged(self));
     if (!(arguments.flags & CLONE_VM))
         return fork(self, arguments, is_clone3);
+    if (!(arguments.flags & CLONE_VFORK))
+        TRY(window::make_whole(self));
     bool taken = false;
     return spawn(self, self.program(), arguments, is_clone3, taken);
 }

@@ -5,6 +5,7 @@
 #include "kernel/link/slots.h"
 #include "kernel/mm/layout.h"
 #include "kernel/mm/linux_policy.h"
+#include "kernel/mm/window.h"
 #include "kernel/process/copies.h"
 #include "kernel/process/program.h"
 
@@ -30,6 +31,8 @@ Result<void> load_segment(Thread& self, const nagi_segment& segment)
         if (!reclaim_untouched_pages() && !TRY(self.ask(NAGI_SHORTAGE)))
             break;
     }
+    if (attributes.is_stack())
+        TRY(window::make_room_for_stack(self, range));
     TRY(layout::map(self, range, attributes));
     if (attributes.is_stack())
         std::ignore = populate(self, range, Pages::Need::Spare);

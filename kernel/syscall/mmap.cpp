@@ -1,6 +1,7 @@
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
+#include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -92,6 +93,7 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
 
     // Some files, such as an io_uring, insist on choosing the address. That lies above the window.
     if (mapped.error() == Errno::Invalid && !request.is_fixed()) {
+        TRY(window::make_whole(self));
         arguments[0] = 0;
         arguments[3] = flags;
         mapped = self.ask(NAGI_MAP, arguments, shift);

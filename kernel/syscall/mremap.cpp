@@ -1,5 +1,6 @@
 #include "kernel/mm/layout.h"
 #include "kernel/mm/watch.h"
+#include "kernel/mm/window.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -120,6 +121,7 @@ Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, siz
         return Errno::Invalid;
     if (!arch::is_user_range(old.start, old.size()))
         return Errno::Invalid;
+    TRY(window::make_whole(self));
     return raw(TRY(has_target ? remap_to(self, old, Range::at(new_start, size), flags)
                               : resize(self, old, size, flags & MREMAP_MAYMOVE)));
 }

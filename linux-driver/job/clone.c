@@ -18,9 +18,9 @@ static int take_child_locked(struct nagi_shadow *shadow, struct file *own_file)
 	if (IS_ERR(child))
 		return PTR_ERR(child);
 	if (own_file) {
-		space->window.end = shadow->space->window.end;
-		space->arena = shadow->space->arena;
-		space->window.born_with_read_only = shadow->payload.clone.has_read_only;
+		nagi_window_inherit(&space->window, &shadow->space->window,
+				    &shadow->payload.clone.window);
+		space->first_exchange = shadow->space->first_exchange;
 		nagi_space_pair(space, thread);
 	}
 	nagi_take_charge_of_child(&shadow->endpoint);

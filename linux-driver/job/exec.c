@@ -5,6 +5,7 @@
 #include <linux/fdtable.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/mount.h>
 #include <linux/nospec.h>
 
 #include "linux-driver/base/compat.h"
@@ -69,6 +70,37 @@ void nagi_end_trial(struct nagi_space *ticket)
 		nagi_unhide_exec(&ticket->exec);
 	xa_cmpxchg(&trials, key_of(ticket->on_trial), ticket, NULL, 0);
 	put_task_struct(ticket->on_trial);
+}
+
+bool nagi_is_program(struct file *file)
+{
+	return S_ISREG(file_inode(file)->i_mode) && !(file->f_path.mnt->mnt_flags & MNT_NOEXEC) &&
+	       !file_permission(file, MAY_EXEC);
+}
+
+/* As an open of /proc/self/fd/N, which would cost a walk, and needs /proc. */
+int nagi_reopen_program(unsigned int descriptor)
+{
+	struct file *path = fget_raw(descriptor), *file;
+	int result;
+
+	if (!path)
+		return -EBADF;
+	result = nagi_is_program(path) ? file_permission(path, MAY_READ | MAY_OPEN) : -EACCES;
+	if (!result)
+		result = nagi_allocation_fails() ? -ENOMEM : get_unused_fd_flags(O_CLOEXEC);
+	if (result < 0)
+		goto out;
+	file = dentry_open(&path->f_path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
+	if (IS_ERR(file)) {
+		put_unused_fd(result);
+		result = PTR_ERR(file);
+	} else {
+		fd_install(result, file);
+	}
+out:
+	fput(path);
+	return result;
 }
 
 static int is_same_file(const void *sought, struct file *file, unsigned int descriptor)

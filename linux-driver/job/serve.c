@@ -26,7 +26,7 @@ static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 	const u32 operation = shadow->request.operation;
 
 	if (unlikely(operation != NAGI_FORWARD)) {
-		if (operation == NAGI_LOAD)
+		if (operation == NAGI_LOAD && result != NAGI_LOAD_SEGMENTS)
 			shadow->payload.image.ignored_signals = nagi_ignored_signals();
 		if (operation == NAGI_SET_ACTION)
 			nagi_recall_listeners();

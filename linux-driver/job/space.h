@@ -39,7 +39,7 @@ struct nagi_space {
 	struct nagi_remote remote;
 	struct nagi_window window;
 	struct nagi_mirror mirror;
-	unsigned long arena;
+	unsigned long first_exchange;
 
 	/* While it is a ticket. The first three are under the LWK's lock. */
 	struct nagi_inherited inherited;

@@ -2,17 +2,15 @@
 #include "linux-driver/job/ticket.h"
 
 #include <linux/file.h>
-#include <linux/mman.h>
-#include <linux/mount.h>
 #include <linux/sizes.h>
 
 #include "linux-driver/job/affinity.h"
 #include "linux-driver/job/budget.h"
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/lifecycle.h"
 #include "linux-driver/job/shortage.h"
-#include "linux-driver/memory/sizes.h"
 
-/* Left free above the window, for the mappings whose address Linux chooses. */
+/* Left free above the window: for the exchanges, the gates and what Linux places itself. */
 #define PROXY_ROOM (64UL * SZ_1G)
 
 int nagi_issue_ticket(struct nagi_job *job, const struct file_operations *operations,
@@ -46,12 +44,6 @@ out_descriptor:
 	return err;
 }
 
-bool nagi_is_program(struct file *file)
-{
-	return S_ISREG(file_inode(file)->i_mode) && !(file->f_path.mnt->mnt_flags & MNT_NOEXEC) &&
-	       !file_permission(file, MAY_EXEC);
-}
-
 /* So that /proc/PID/exe names the program, and no one can write to it while it runs. */
 static int become(int descriptor)
 {
@@ -78,26 +70,14 @@ static int become(int descriptor)
 static int lay_out(struct file *file, struct nagi_bind_request *request)
 {
 	struct nagi_space *space = file->private_data;
-	unsigned long lowest;
+	const unsigned long base = current->mm->mmap_base;
 
-	request->arena =
-		nagi_allocation_fails()
-			? -ENOMEM
-			: nagi_map_past_limit(&space->window.sizes_lock, NULL, 0, NAGI_GATE_SIZE,
-					      PROT_NONE,
-					      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, 0);
-	if (IS_ERR_VALUE(request->arena))
-		return request->arena;
-	request->gate = nagi_map_gate(file, &space->window);
-	if (IS_ERR_VALUE(request->gate))
-		return request->gate;
-	lowest = min(request->arena, request->gate);
-	if (lowest < 2 * PROXY_ROOM)
+	if (base < 2 * PROXY_ROOM)
 		return -ENOMEM;
-	request->window_end = ALIGN_DOWN(lowest - PROXY_ROOM, SZ_1G);
-	space->window.end = request->window_end;
-	space->arena = request->arena;
-	return nagi_window_show(file, NAGI_WINDOW_START, space->window.end, PROT_READ | PROT_WRITE);
+	space->first_exchange = request->first_exchange;
+	space->window.end = request->window_end = ALIGN_DOWN(base - PROXY_ROOM, SZ_1G);
+	request->gate = nagi_map_gate(file, &space->window);
+	return IS_ERR_VALUE(request->gate) ? request->gate : 0;
 }
 
 static int create_remote(struct nagi_space *space, struct nagi_bind_request *request)

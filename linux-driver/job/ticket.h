@@ -13,6 +13,4 @@ int nagi_issue_ticket(struct nagi_job *job, const struct file_operations *operat
 /* Hold life_lock. After a failure the space is of no use, and ends with the process. */
 int nagi_bind_ticket(struct file *file, struct nagi_bind_request *request);
 
-bool nagi_is_program(struct file *file);
-
 #endif

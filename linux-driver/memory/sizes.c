@@ -31,13 +31,22 @@ static void set_back(unsigned long pages, unsigned long start, unsigned long siz
 	mmap_write_unlock(current->mm);
 }
 
+/* Half of the limit is kept free for what the proxy or Linux may map, such as a thread's stack. */
+static unsigned long growth_by(const struct nagi_request *request)
+{
+	const u64 asked = request->operation == NAGI_MAP ? request->args[1] : 0;
+
+	return PHYS_PFN(max_t(u64, asked, rlimit(RLIMIT_AS) / 2));
+}
+
 /* mremap takes the target off the count before it looks at that. */
 void nagi_make_room_for(struct mutex *lock, const struct nagi_request *request)
 {
 	const bool remaps = request->operation == NAGI_PERFORM && request->number == __NR_mremap;
 	const unsigned long old = remaps ? PHYS_PFN(request->args[1]) : 0;
 
-	if (fits(old, remaps ? PHYS_PFN(request->args[2]) - old : 0) || mutex_lock_killable(lock))
+	if (fits(old, remaps ? PHYS_PFN(request->args[2]) - old : growth_by(request)) ||
+	    mutex_lock_killable(lock))
 		return;
 	set_back(old, 0, 0);
 	mutex_unlock(lock);

@@ -79,12 +79,12 @@ int nagi_window_mmap(struct file *file, struct vm_area_struct *vma)
 	return 0;
 }
 
-static unsigned long map(struct file *file, struct nagi_window *own, unsigned long offset,
-			 unsigned long size, unsigned long rights, bool for_dump)
+static unsigned long map(struct file *file, struct nagi_window *own, unsigned long address,
+			 unsigned long offset, unsigned long size, unsigned long rights,
+			 bool for_dump)
 {
 	struct nagi_window *window = nagi_window_of(file);
 	const bool is_gate = offset == NAGI_GATE_OFFSET;
-	unsigned long address;
 
 	if (nagi_allocation_fails())
 		return -ENOMEM;
@@ -93,7 +93,7 @@ static unsigned long map(struct file *file, struct nagi_window *own, unsigned lo
 	window->mapping_for_dump = for_dump;
 	window->mapping_key = rights >> NAGI_KEY_SHIFT & 15;
 	WRITE_ONCE(window->mapper, current);
-	address = nagi_map_past_limit(&own->sizes_lock, file, is_gate ? 0 : offset, size,
+	address = nagi_map_past_limit(&own->sizes_lock, file, address, size,
 				      rights & (PROT_READ | PROT_WRITE),
 				      MAP_SHARED | (is_gate ? 0 : MAP_FIXED), offset);
 	WRITE_ONCE(window->mapper, NULL);
@@ -101,9 +101,16 @@ static unsigned long map(struct file *file, struct nagi_window *own, unsigned lo
 	return address;
 }
 
+/*
+ * It goes above the exchanges, where it shares no page table that Linux would have to search. The
+ * parent maps its child's beside its own, so there are two places.
+ */
 unsigned long nagi_map_gate(struct file *file, struct nagi_window *own)
 {
-	return map(file, own, NAGI_GATE_OFFSET, NAGI_GATE_SIZE, PROT_NONE, false);
+	const struct nagi_window *window = nagi_window_of(file);
+	const unsigned long hint = window->end + (1 + window->has_upper_gate) * NAGI_GATE_SIZE;
+
+	return map(file, own, hint, NAGI_GATE_OFFSET, NAGI_GATE_SIZE, PROT_NONE, false);
 }
 
 static int map_window(struct file *file, unsigned long start, unsigned long end,
@@ -114,7 +121,7 @@ static int map_window(struct file *file, unsigned long start, unsigned long end,
 
 	if (start < NAGI_WINDOW_START || start >= end || end > window->end)
 		return -EINVAL;
-	address = map(file, nagi_window_of(file), start, end - start, rights, for_dump);
+	address = map(file, nagi_window_of(file), start, start, end - start, rights, for_dump);
 	return IS_ERR_VALUE(address) ? address : 0;
 }
 
@@ -215,14 +222,24 @@ static noinline int show_read_only(struct file *file)
 	return err;
 }
 
+void nagi_window_inherit(struct nagi_window *window, const struct nagi_window *parent,
+			 const struct nagi_window_plan *plan)
+{
+	window->end = parent->end;
+	window->has_upper_gate = !parent->has_upper_gate;
+	window->plan = *plan;
+}
+
 /* Other processes can reach into the child already, so its read-only pages come first: they must
  * never lie under a writable window. */
 int nagi_window_open_in_child(struct file *file)
 {
-	const struct nagi_window *window = nagi_window_of(file);
-	const int err = window->born_with_read_only ? show_read_only(file) : 0;
+	const struct nagi_window_plan *plan = &nagi_window_of(file)->plan;
+	int err = plan->has_read_only ? show_read_only(file) : 0;
 
-	return err ?: min(nagi_window_mend(file, NAGI_WINDOW_START, window->end), 0);
+	for (unsigned int at = 0; err >= 0 && at < plan->count; at++)
+		err = nagi_window_mend(file, plan->parts[at].start, plan->parts[at].end);
+	return min(err, 0);
 }
 
 void nagi_window_unmap(struct nagi_window *window, unsigned long start, unsigned long end)

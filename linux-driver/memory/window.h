@@ -28,8 +28,9 @@ struct nagi_window {
 	const struct nagi_window_ops *ops;
 	struct address_space mapping;
 	unsigned long end;
-	bool born_with_read_only;
-	bool guards_writes; /* Linux then asks before it first writes to each page. */
+	bool has_upper_gate;
+	struct nagi_window_plan plan; /* If it is a forked child's. */
+	bool guards_writes;	      /* Linux then asks before it first writes to each page. */
 	unsigned long next_fault;
 	struct nagi_cover shown; /* All that it has ever mapped. */
 	struct mutex sizes_lock;
@@ -67,7 +68,9 @@ int nagi_window_show_in_dump(struct file *file, unsigned long start, unsigned lo
 /* Returns 1 if there was a hole to cover. */
 int nagi_window_mend(struct file *file, unsigned long start, unsigned long end);
 
-/* For a forked child, which inherits no window. */
+/* For a forked child, which inherits none of the mappings. It makes the second call itself. */
+void nagi_window_inherit(struct nagi_window *window, const struct nagi_window *parent,
+			 const struct nagi_window_plan *plan);
 int nagi_window_open_in_child(struct file *file);
 
 /* For pages that the LWK has taken out of its table. */

@@ -209,6 +209,8 @@ static int act(struct nagi_gate_call *call)
 		return 0;
 	case NAGI_GATE_CLOSE:
 		return nagi_close_keeping_locks(call->head.value);
+	case NAGI_GATE_REOPEN:
+		return nagi_reopen_program(call->head.value);
 	case NAGI_GATE_WATCH:
 		return nagi_watch_through(call->space, args[0], args[1]);
 	case NAGI_GATE_NAME_PEER:
@@ -233,9 +235,11 @@ int nagi_gate_enter(struct file *file, loff_t start, loff_t end, int data_only)
 	int result;
 
 	if (start < NAGI_GATE_OFFSET || start - NAGI_GATE_OFFSET >= NAGI_GATE_SIZE ||
-	    !call.space->arena || (current->flags & (PF_IO_WORKER | PF_KTHREAD)))
+	    !call.space->window.end || (current->flags & (PF_IO_WORKER | PF_KTHREAD)))
 		return -EINVAL;
-	call.exchange = u64_to_user_ptr(call.space->arena + (start - NAGI_GATE_OFFSET));
+	start -= NAGI_GATE_OFFSET;
+	call.exchange = u64_to_user_ptr(start ? call.space->window.end + start
+					      : call.space->first_exchange);
 	if (copy_from_user(&call.head, &call.exchange->head, sizeof(call.head)))
 		return -EFAULT;
 	if (call.head.operation == NAGI_GATE_ADOPT)

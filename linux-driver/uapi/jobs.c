@@ -3,6 +3,7 @@
 
 #include <linux/uaccess.h>
 
+#include "linux-driver/job/exec.h"
 #include "linux-driver/job/start.h"
 #include "linux-driver/job/ticket.h"
 #include "linux-driver/uapi/ticket.h"

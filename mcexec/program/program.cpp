@@ -17,16 +17,6 @@ long check_executable(int file, struct stat& status)
     return linux_call(SYS_faccessat2, file, "", X_OK, AT_EMPTY_PATH | AT_EACCESS);
 }
 
-// One walk serves both questions, for each may have to ask a file server.
-long check_executable(int directory, const char* path, int flags, struct stat& status)
-{
-    if (*path == '\0' && (flags & AT_EMPTY_PATH))
-        return check_executable(directory, status);
-    const Descriptor file(linux_call(SYS_openat, directory, path,
-                                     O_PATH | O_CLOEXEC | (flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)));
-    return file ? check_executable(file.get(), status) : file.get();
-}
-
 ProgramFile open_for_reading(int directory, const char* path)
 {
     if (*path != '\0')
@@ -35,6 +25,24 @@ ProgramFile open_for_reading(int directory, const char* path)
         return ProgramFile(linux_call(SYS_fcntl, directory, F_DUPFD_CLOEXEC, 0));
     Text<32> link;
     return open_for_reading(AT_FDCWD, (link << "/proc/self/fd/" << directory).c_str());
+}
+
+// One walk serves all questions, for each step may have to ask a file server. The file is for reading.
+long open_executable(int directory, const char* path, int flags, struct stat& status, ProgramFile& file)
+{
+    if (*path == '\0' && (flags & AT_EMPTY_PATH)) {
+        const long allowed = check_executable(directory, status);
+        if (allowed == 0)
+            file = open_for_reading(directory, path);
+        return allowed;
+    }
+    const Descriptor place(linux_call(SYS_openat, directory, path,
+                                      O_PATH | O_CLOEXEC | (flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)));
+    const long allowed = place ? check_executable(place.get(), status) : place.get();
+    if (allowed == 0)
+        file =
+            program_reopener ? ProgramFile(program_reopener(place.get())) : open_for_reading(directory, path);
+    return allowed;
 }
 
 bool changes_identity(const struct stat& status)
@@ -59,8 +67,9 @@ ProgramFile open_loader(int program, const Elf64_Phdr& request, std::span<char> 
         return ProgramFile(got != size ? -EIO : -ENOEXEC);
     }
     struct stat status;
-    const long allowed = check_executable(AT_FDCWD, path.data(), 0, status);
-    return allowed < 0 ? ProgramFile(allowed) : open_for_reading(AT_FDCWD, path.data());
+    ProgramFile loader;
+    const long allowed = open_executable(AT_FDCWD, path.data(), 0, status, loader);
+    return allowed < 0 ? ProgramFile(allowed) : std::move(loader);
 }
 
 } // namespace
@@ -105,10 +114,9 @@ long Program::try_on_linux(Word arguments) const
 long Program::open_file(int directory, const char* path, int flags)
 {
     struct stat status;
-    if (const long allowed = check_executable(directory, path, flags, status); allowed < 0)
+    if (const long allowed = open_executable(directory, path, flags, status, file_); allowed < 0)
         return allowed;
     is_privileged_ = changes_identity(status);
-    file_ = open_for_reading(directory, path);
     if (file_.get() == -EACCES)
         kind_ = is_privileged_ ? Kind::Privileged : Kind::Unreadable;
     return file_ || kind_ != Kind::ForLwk ? 0 : file_.get();

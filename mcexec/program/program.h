@@ -17,6 +17,9 @@ inline void (*program_closer)(int) = close_plainly;
 inline void close_program(int descriptor) { program_closer(descriptor); }
 using ProgramFile = BasicDescriptor<close_program>;
 
+// Opens for reading what a descriptor names. A proxy has the driver do that, which saves a second walk.
+inline long (*program_reopener)(int) = nullptr;
+
 class Program {
 public:
     enum class Kind {

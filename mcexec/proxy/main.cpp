@@ -68,9 +68,10 @@ uint32_t bind_to_lwk(const StartRecord& start)
     nagi_bind_request request{};
     request.build_id = NAGI_BUILD_ID;
     request.program_fd = start.program;
+    request.first_exchange = reinterpret_cast<uint64_t>(&Shadow::first().head());
     switch (const long result = linux_call(SYS_ioctl, ticket.get(), NAGI_BIND, &request)) {
     case 0:
-        places = {request.gate, request.arena, request.window_end};
+        places = {request.gate, request.window_end};
         job_flags = request.flags;
         serve_set_policy(MPOL_PREFERRED, uint64_t{1} << request.node);
         return request.slot;
@@ -97,6 +98,10 @@ uint32_t bind_to_lwk(const StartRecord& start)
         Shadow::current().head().value = descriptor;
         Shadow::current().enter_driver(NAGI_GATE_CLOSE);
     };
+    program_reopener = [](int descriptor) {
+        Shadow::current().head().value = descriptor;
+        return Shadow::current().enter_driver(NAGI_GATE_REOPEN);
+    };
     load_program(shadow, *launch);
     serve_requests(shadow);
 }
@@ -122,15 +127,12 @@ extern "C" [[noreturn]] void start_proxy(char** stack)
     launch = &found;
     found.start.restore_layout_settings();
     for (unsigned descriptor = 0; descriptor < found.start.page_files_end; descriptor++)
-        main_process.settings.page_files.add(descriptor);
+        main_process.page_files.add(descriptor);
 
     const uint32_t slot = bind_to_lwk(found.start);
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
 
-    Shadow* const shadow = Shadow::create(slot, main_process);
-    if (!shadow)
-        give_up(found.name, "Linux has no memory for its proxy", 0);
-    arch::run_on_stack(shadow->stack_top(), run_first_shadow);
+    arch::run_on_stack(Shadow::create_first(slot).stack_top(), run_first_shadow);
 }
 
 } // namespace nagi

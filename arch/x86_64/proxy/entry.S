@@ -10,7 +10,7 @@ _start:
 
 .globl run_on_stack
 run_on_stack:
-    mov %rdi, %rsp
+    lea -16(%rdi), %rsp
     call *%rsi
 
 .globl guarded_call, guard_start, guard_end, guard_abort

@@ -19,6 +19,7 @@ extern "C" {
 long guarded_call(const __u32* flag, long number, const __u64* arguments);
 extern const char guard_start[], guard_end[], guard_abort[];
 
+// It leaves the place free that prepare_child_stack() writes to.
 [[noreturn]] void run_on_stack(void* top, void (*function)());
 void return_from_signal();
 }

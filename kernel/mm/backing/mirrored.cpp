@@ -35,9 +35,13 @@ bool was_replaced(const Pages& pages, UserAddr address, uint64_t replacements_be
 Result<void> MirroredBacking::fault(MemoryTask& self, UserAddr address, Access access) const
 {
     auto& pages = self.space().pages;
-    const uint64_t replacements = pages.share()->replacements;
-    if (pages.share()->regions.with_frames_at(address)) // It was replaced before that count.
-        return {};
+    uint64_t replacements = 0;
+    {
+        const auto shared = pages.share();
+        if (shared->regions.with_frames_at(address)) // It has been replaced already.
+            return {};
+        replacements = shared->replacements;
+    }
     const frames::Owned list =
         TRY(frames::take(PageSize::Small, {MemoryCore::current().frame_cache.node, frames::nodes()}));
     const uint64_t how = (access == Access::Write ? NAGI_RESOLVE_FOR_WRITE : 0) |

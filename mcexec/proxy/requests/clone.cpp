@@ -13,17 +13,14 @@
 namespace nagi {
 namespace {
 
-void adopt_own_space(Shadow& self)
+// The child is on its copy of the first block, whichever thread has forked.
+void adopt_own_space(Shadow::Birth& birth)
 {
-    places.gate = self.birth.gate;
-    if (self.enter_driver(NAGI_GATE_ADOPT) < 0)
+    places.gate = birth.gate;
+    main_process.start_from(birth.process);
+    if (Shadow::create_first(birth.slot).enter_driver(NAGI_GATE_ADOPT) < 0)
         kill_process();
     linux_call(SYS_madvise, places.gate, NAGI_GATE_SIZE, MADV_DONTFORK);
-    self.drop_other_blocks();
-
-    // A block can be reused, so what all threads will share cannot stay in this one.
-    main_process.start_from(self.birth.process.settings);
-    self.use_process(main_process);
 }
 
 // For a copy of a PVAS program.
@@ -38,14 +35,14 @@ void die_with(int supervisor)
 // other threads may outlive. Nobody sees its last thread go, so the page stays until the address space ends.
 bool move_process_out_of_block(Shadow& self)
 {
-    if (&self.process() != &self.birth.process)
+    if (&self.process() != &self.birth().process)
         return true;
     const long page = linux_call(SYS_mmap, nullptr, sizeof(Process), PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page < 0)
         return false;
     Process& lasting = *new (reinterpret_cast<void*>(page)) Process;
-    lasting.start_from(self.process().settings);
+    lasting.start_from(self.process());
     self.use_process(lasting);
     return true;
 }
@@ -53,11 +50,12 @@ bool move_process_out_of_block(Shadow& self)
 [[noreturn]] void start_child()
 {
     Shadow& self = Shadow::current();
-    if (!(self.birth.clone_flags & CLONE_VM))
-        adopt_own_space(self);
-    if (self.birth.supervisor != 0)
-        die_with(self.birth.supervisor);
-    if (self.birth.clone_flags & CLONE_CLEAR_SIGHAND)
+    const uint64_t flags = self.birth().clone_flags;
+    if (self.birth().supervisor != 0)
+        die_with(self.birth().supervisor);
+    if (!(flags & CLONE_VM))
+        adopt_own_space(self.birth());
+    if (flags & CLONE_CLEAR_SIGHAND)
         catch_core_signals();
     self.attach();
     serve_requests(self);
@@ -83,17 +81,25 @@ long clone_onto(Shadow& child, clone_args arguments, bool is_clone3)
     return arch::guarded_call(&unguarded, is_clone3 ? SYS_clone3 : SYS_clone, registers.data());
 }
 
-long fork_onto(Shadow& parent, Shadow& child, const clone_args& arguments, bool is_clone3)
+void inherit_process(Shadow::Birth& birth, Shadow& parent)
+{
+    const Process::Lock lock(parent.process());
+    birth.process.start_from(parent.process());
+}
+
+// The LWK lets one thread of an address space fork at a time, and the first thread has no more use for its
+// birth.
+long fork(Shadow& parent, uint32_t slot, const clone_args& arguments, bool is_clone3)
 {
     if (parent.enter_driver(NAGI_GATE_PREPARE_FORK) < 0)
         return -ENOMEM;
-    child.birth.gate = parent.head().value;
-    const long result = clone_onto(child, arguments, is_clone3);
-    linux_call(SYS_munmap, parent.head().value, NAGI_GATE_SIZE);
-
-    // Or each later fork would copy the blocks of all earlier children. The LWK holds the slot until our
-    // answer.
-    child.drop_block();
+    Shadow::Birth& birth = Shadow::first().birth();
+    birth.clone_flags = arguments.flags;
+    birth.gate = parent.head().value;
+    birth.slot = slot;
+    inherit_process(birth, parent);
+    const long result = clone_onto(Shadow::first(), arguments, is_clone3);
+    linux_call(SYS_munmap, birth.gate, NAGI_GATE_SIZE);
     return result;
 }
 
@@ -104,7 +110,8 @@ long serve_clone(Shadow& parent, int supervisor)
 {
     const nagi_clone request = parent.payload().clone;
     const auto arguments = std::bit_cast<clone_args>(request.arguments);
-    const bool shares_memory = (arguments.flags & CLONE_VM) != 0;
+    if (!(arguments.flags & CLONE_VM))
+        return fork(parent, request.child.mailbox, arguments, request.is_clone3);
     if ((arguments.flags & CLONE_SIGHAND) && !move_process_out_of_block(parent))
         return -ENOMEM;
     if ((arguments.flags & (CLONE_SIGHAND | CLONE_FILES)) == CLONE_SIGHAND)
@@ -112,16 +119,13 @@ long serve_clone(Shadow& parent, int supervisor)
     Shadow* const child = Shadow::create(request.child.mailbox, parent.process());
     if (!child)
         return -ENOMEM;
-    child->birth.clone_flags = arguments.flags;
-    child->birth.supervisor = supervisor;
+    child->birth().clone_flags = arguments.flags;
+    child->birth().supervisor = supervisor;
     if (!(arguments.flags & CLONE_SIGHAND)) {
-        const Process::Lock lock(parent.process());
-        child->birth.process.start_from(parent.process().settings);
-        child->use_process(child->birth.process);
+        inherit_process(child->birth(), parent);
+        child->use_process(child->birth().process);
     }
-
-    return shares_memory ? clone_onto(*child, arguments, request.is_clone3)
-                         : fork_onto(parent, *child, arguments, request.is_clone3);
+    return clone_onto(*child, arguments, request.is_clone3);
 }
 
 } // namespace nagi

@@ -70,17 +70,13 @@ long execute_on_lwk(Shadow& shadow, const Program& program, const nagi_request& 
         return result;
     const Descriptor ticket(shadow.head().value), proxy(shadow.head().result);
     const StartRecord start{static_cast<uint64_t>(ticket.get()), signal_mask, default_stack_premap,
-                            shadow.process().settings.page_files.end()};
+                            shadow.process().page_files.end()};
     return execute_proxy(proxy.get(), program, start, request.args[2], environment.strings(), count);
 }
 
 // EREMOTE: only Linux can run it.
-long try_on_lwk(Shadow& shadow, const nagi_request& request)
+long try_on_lwk(Shadow& shadow, const nagi_request& request, uint64_t signal_mask)
 {
-    // From here on a signal comes after the exec, or it might put the exec off for ever.
-    const SignalsBlocked blocked(shadow);
-    if (shadow.holds_signal())
-        return NAGI_NOT_STARTED;
     std::array<char, PATH_MAX> path;
     if (const long length = copy_string_from_program(path, request.args[1]); length < 0)
         return length;
@@ -88,14 +84,19 @@ long try_on_lwk(Shadow& shadow, const nagi_request& request)
     const long result = program.open(request.args[0], path.data(), request.args[4]);
     if (result < 0 || program.kind() != Program::Kind::ForLwk)
         return result < 0 ? result : -EREMOTE;
-    return execute_on_lwk(shadow, program, request, blocked.programs_mask());
+    return execute_on_lwk(shadow, program, request, signal_mask);
 }
 
 } // namespace
 
 long serve_execute(Shadow& shadow, const nagi_request& request)
 {
-    const long result = try_on_lwk(shadow, request);
+    // From here on a signal comes after the exec, or it might put the exec off for ever.
+    const uint64_t signal_mask = set_signal_mask(~uint64_t{0});
+    if (shadow.holds_signal())
+        return NAGI_NOT_STARTED;
+    const long result = try_on_lwk(shadow, request, signal_mask);
+    set_signal_mask(signal_mask);
     nagi_request call = request;
     call.number = SYS_execveat;
     return result == -EREMOTE ? shadow.forward_altered(call) : result;

@@ -10,10 +10,6 @@
 namespace nagi {
 
 struct Process {
-    struct Settings {
-        DescriptorMarks page_files; // Those that may be pagemap or clear_refs.
-    };
-
     // No signal handler takes it.
     class Lock {
     public:
@@ -30,9 +26,9 @@ struct Process {
     };
 
     // For a child, which has no other thread that could hold the lock.
-    void start_from(const Settings& inherited)
+    void start_from(const Process& parent)
     {
-        settings = inherited;
+        page_files = parent.page_files;
         locked_ = false;
     }
 
@@ -40,10 +36,10 @@ struct Process {
     void note_separate_tables()
     {
         const Lock lock(*this);
-        settings.page_files.make_permanent();
+        page_files.make_permanent();
     }
 
-    Settings settings{};
+    DescriptorMarks page_files; // Those that may be pagemap or clear_refs.
 
 private:
     std::atomic<bool> locked_ = false;

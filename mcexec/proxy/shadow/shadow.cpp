@@ -15,17 +15,19 @@ namespace {
 
 // A block has a guard page, the stack and the shadow.
 constexpr size_t shadow_offset = Shadow::block_size - sizeof(Shadow);
-static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE &&
-              sizeof(nagi_exchange) < page_size / 2);
+static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE && sizeof(Shadow) == page_size);
 
-// Above the blocks that have been used, there is nothing to drop.
-constinit std::atomic<uint64_t> end_of_blocks = 0;
+alignas(Shadow) constinit std::array<std::byte, Shadow::block_size> first_block{};
 
-void reserve_again(uint64_t start, uint64_t end)
+// Once mapped, it stays for the next thread in that slot.
+bool map_block(uint64_t block)
 {
-    if (start < end)
-        linux_call(SYS_mmap, start, end - start, PROT_NONE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    const uint64_t start = block + page_size, size = Shadow::block_size - page_size;
+    if (linux_call(SYS_madvise, start, size, MADV_DONTFORK) == 0)
+        return true;
+    return linux_call(SYS_mmap, start, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) >= 0 &&
+           linux_call(SYS_madvise, start, size, MADV_DONTFORK) == 0;
 }
 
 long copy(nagi_gate_operation how, Word to, Word from, size_t size)
@@ -55,36 +57,33 @@ Shadow::Shadow(uint32_t slot, Process& process) : process_(&process) { exchange_
 
 Shadow* Shadow::create(uint32_t slot, Process& process)
 {
-    const uint64_t block = places.arena + slot * block_size;
-    if (linux_call(SYS_mprotect, block + page_size, block_size - page_size, PROT_READ | PROT_WRITE) < 0)
+    const uint64_t block = places.window_end + slot * block_size;
+    if (!map_block(block))
         return nullptr;
-    for (uint64_t end = end_of_blocks; end < block + block_size;)
-        end_of_blocks.compare_exchange_weak(end, block + block_size);
     auto* const place = reinterpret_cast<Shadow*>(block + shadow_offset);
     for (__u32& is_leaving = place->head().is_leaving; std::atomic_ref(is_leaving) != 0;)
         linux_call(SYS_futex, &is_leaving, FUTEX_WAIT, 1, nullptr);
-    return new (place) Shadow(slot, process);
+    new (place) Shadow(slot, process);
+    place->gate_offset_ = slot * block_size + shadow_offset;
+    return place;
 }
+
+Shadow& Shadow::create_first(uint32_t slot) { return *new (&first()) Shadow(slot, main_process); }
+
+Shadow& Shadow::first() { return *reinterpret_cast<Shadow*>(first_block.data() + shadow_offset); }
 
 Shadow& Shadow::current()
 {
-    const uint64_t offset = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - places.arena;
-    return *reinterpret_cast<Shadow*>(places.arena + align_down(offset, block_size) + shadow_offset);
-}
-
-void Shadow::drop_block() const { reserve_again(block(), block() + block_size); }
-
-void Shadow::drop_other_blocks() const
-{
-    reserve_again(places.arena, block());
-    reserve_again(block() + block_size, end_of_blocks.exchange(block() + block_size));
+    const uint64_t offset = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - places.window_end;
+    if (offset >= NAGI_GATE_SIZE)
+        return first();
+    return *reinterpret_cast<Shadow*>(places.window_end + align_down(offset, block_size) + shadow_offset);
 }
 
 long Shadow::enter_driver(nagi_gate_operation operation)
 {
     exchange_.head.operation = operation;
-    return linux_call(SYS_msync, places.gate + (reinterpret_cast<uint64_t>(&exchange_) - places.arena),
-                      page_size, MS_SYNC);
+    return linux_call(SYS_msync, places.gate + gate_offset_, page_size, MS_SYNC);
 }
 
 long Shadow::inquire(int pid, nagi_inquiry inquiry, uint64_t argument)

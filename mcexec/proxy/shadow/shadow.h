@@ -12,28 +12,31 @@ namespace nagi {
 
 // Where the driver put things in this address space.
 struct Places {
-    uint64_t gate, arena, window_end;
+    uint64_t gate, window_end;
 };
 inline constinit Places places{};
 
 inline constinit uint64_t job_flags = 0; // enum nagi_job_flag
 
-// It lies at the top of an aligned block of the arena, above the thread's stack.
-class Shadow {
+// It lies at the top of its thread's block, above the stack. The first thread's block is part of the proxy's
+// own data, which spares a short process some page tables. The others lie above the window, by slot, and a
+// forked child inherits none of those.
+class alignas(4096) Shadow { // The gate can name only whole pages.
 public:
     static constexpr size_t block_size = size_t{128} << 10;
 
     // Prepares the block of a slot, once its last shadow has ended. Returns null if Linux has no memory for
     // it.
     static Shadow* create(uint32_t slot, Process& process);
+
+    // In a new address space.
+    static Shadow& create_first(uint32_t slot);
+
+    static Shadow& first();
     static Shadow& current();
 
     void* stack_top() { return this; }
-    uint64_t block() const { return places.arena + exchange_.head.slot * block_size; }
-
-    // After a fork: the first in the parent, and the second in the child.
-    void drop_block() const;
-    void drop_other_blocks() const;
+    uint64_t block() const { return reinterpret_cast<uint64_t>(this + 1) - block_size; }
 
     // Each returns with the LWK thread's next request.
     void attach();
@@ -78,17 +81,21 @@ public:
     // What a parent leaves for its child.
     struct Birth {
         uint64_t clone_flags, gate;
+        uint32_t slot;
         int supervisor;
         Process process;
-    } birth{};
+    };
+    Birth& birth() { return birth_; }
 
 private:
     Shadow(uint32_t slot, Process& process);
     void wait_for_request(nagi_gate_operation operation);
 
+    nagi_exchange exchange_{};
     Process* process_;
+    uint64_t gate_offset_ = 0;
     nagi_signal caught_{};
-    alignas(4096) nagi_exchange exchange_{}; // The gate can name only whole pages.
+    Birth birth_{};
 };
 
 // The program's pointers mean the same here, but may be bad. These return 0 or -EFAULT, and never fault.

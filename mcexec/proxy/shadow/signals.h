@@ -15,28 +15,9 @@ long take_signal(Shadow& shadow);
 long put_back(const nagi_signal& signal);
 long die_of(const nagi_signal& signal);
 
-// Both return the mask that was in force. The driver puts the thread's back with each answer.
+// Returns the mask that was in force. The driver puts the thread's back with each answer.
 uint64_t set_signal_mask(uint64_t mask);
-inline uint64_t block_all_signals() { return set_signal_mask(~uint64_t{0}); }
 
 [[noreturn]] void kill_process();
-
-class SignalsBlocked {
-public:
-    explicit SignalsBlocked(const Shadow& shadow) : shadow_(shadow), before_(block_all_signals()) {}
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    ~SignalsBlocked()
-    {
-        if (!shadow_.holds_signal())
-            set_signal_mask(before_);
-    }
-
-    // Unless the shadow holds a signal.
-    uint64_t programs_mask() const { return before_; }
-
-private:
-    const Shadow& shadow_;
-    uint64_t before_;
-};
 
 } // namespace nagi

@@ -20,14 +20,14 @@ bool locate_page_file(int descriptor, Path& path)
 void mark(Shadow& shadow, int descriptor)
 {
     const Process::Lock lock(shadow.process());
-    shadow.process().settings.page_files.add(descriptor);
+    shadow.process().page_files.add(descriptor);
 }
 
 // Another thread may just have opened one under this number. Either the second look sees it, or its mark
 // comes after this.
 void remove_stale_mark(Shadow& shadow, int descriptor, Path& path)
 {
-    DescriptorMarks& marks = shadow.process().settings.page_files;
+    DescriptorMarks& marks = shadow.process().page_files;
     const Process::Lock lock(shadow.process());
     if (marks.can_remove(descriptor) && !locate_page_file(descriptor, path))
         marks.remove(descriptor);

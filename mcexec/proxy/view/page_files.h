@@ -11,7 +11,7 @@ void mark_if_page_file(Shadow& shadow, int descriptor, string_view path);
 
 inline bool is_marked(Shadow& shadow, uint64_t descriptor)
 {
-    return shadow.process().settings.page_files.has(descriptor);
+    return shadow.process().page_files.has(descriptor);
 }
 
 // Makes a call whose result is a descriptor that may be one of these files.

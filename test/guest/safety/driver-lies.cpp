@@ -91,7 +91,7 @@ void answer_clone(Proxy proxy)
     const bool forks = proxy.enter(NAGI_GATE_PREPARE_FORK) == 0;
     if (forks)
         proxy.bound.gate = proxy.exchange->head.value;
-    proxy.exchange = reinterpret_cast<nagi_exchange*>(proxy.bound.arena + (1 + slot % 15) * page);
+    proxy.exchange = reinterpret_cast<nagi_exchange*>(proxy.bound.window_end + (1 + slot % 15) * page);
     const auto become_child = [=] {
         proxy.exchange->head.slot = slot;
         if ((!forks || proxy.enter(NAGI_GATE_ADOPT) == 0) && proxy.enter(NAGI_GATE_ATTACH) == 0)

@@ -181,6 +181,25 @@ CASE(a_ticket_gives_another_process_no_way_in)
     });
 }
 
+CASE(only_a_readable_program_is_reopened)
+{
+    write_file("program", "", 0500);
+    write_file("secret", "", 0100);
+    write_file("data", "", 0400);
+    above_the_window([] {
+        const Proxy proxy = start_honestly(take_ticket());
+        const auto reopen = [&](const char* path) {
+            proxy.exchange->head.value = OK(open(path, O_PATH));
+            return proxy.enter(NAGI_GATE_REOPEN);
+        };
+        EQ(fcntl(OK(reopen("program")), F_GETFL) & (O_ACCMODE | O_PATH), O_RDONLY);
+        for (const char* path : {"secret", "data", ".", "/dev/null"})
+            FAILS(reopen(path), EACCES);
+        proxy.exchange->head.value = ~0U;
+        FAILS(proxy.enter(NAGI_GATE_REOPEN), EBADF);
+    });
+}
+
 CASE(other_threads_and_jobs_are_out_of_the_gates_reach)
 {
     const pid_t neighbour = setting("NAGI_NEIGHBOUR", 0);

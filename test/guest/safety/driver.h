@@ -27,7 +27,7 @@ inline int take_ticket(nagi_job_request request = job_request())
     return OK(ticket);
 }
 
-// The window covers the first thread's heap and storage, so whatever binds a ticket must live elsewhere,
+// The window may cover the first thread's heap and storage, so whatever binds a ticket must live elsewhere,
 // and wait until that thread has gone to sleep for good.
 template <class Body> [[noreturn]] void above_the_window(Body body)
 {
@@ -55,15 +55,17 @@ template <class Body> pid_t spawn_above_the_window(Body body)
 struct Proxy {
     explicit Proxy(int ticket) : ticket(ticket)
     {
+        bound.first_exchange = reinterpret_cast<uint64_t>(exchange);
         OK(ioctl(ticket, NAGI_BIND, &bound));
-        exchange = reinterpret_cast<nagi_exchange*>(map_at(reinterpret_cast<void*>(bound.arena), 16 * page));
+        map_at(reinterpret_cast<void*>(bound.window_end), 16 * page); // For other threads' exchanges.
         exchange->head.slot = bound.slot;
     }
 
     long enter(uint32_t operation) const
     {
         exchange->head.operation = operation;
-        const uint64_t offset = reinterpret_cast<uint64_t>(exchange) - bound.arena;
+        const auto address = reinterpret_cast<uint64_t>(exchange);
+        const uint64_t offset = address == bound.first_exchange ? 0 : address - bound.window_end;
         return syscall(SYS_msync, bound.gate + offset, 1, MS_SYNC);
     }
 
@@ -92,5 +94,5 @@ struct Proxy {
 
     int ticket;
     nagi_bind_request bound = bind_request();
-    nagi_exchange* exchange;
+    nagi_exchange* exchange = reinterpret_cast<nagi_exchange*>(map(page));
 };

@@ -104,7 +104,7 @@ long Shadow::clone()
     if (!(flags & CLONE_VM)) {
         const std::scoped_lock held(Space::mappings_lock);
         space = &spaces.emplace_back(space->job, mailbox);
-        space->inherit(*process.space, payload_.clone.has_read_only);
+        space->inherit(*process.space, payload_.clone.window);
     }
     const int id = mailbox.born_as = ++linux_kernel.last_pid;
     Process& owner =
@@ -224,8 +224,8 @@ long Shadow::serve(const Arguments& args)
     case NAGI_SHOW_WINDOW:
         space.show_window(range, args[2]);
         return 0;
-    case NAGI_MEND_WINDOW: // The window here has no holes.
-        return 0;
+    case NAGI_MEND_WINDOW:
+        return space.mend_window(range);
     case NAGI_SHORTAGE:
         return relieve_shortage();
     case NAGI_HELP_PAGING:

@@ -60,7 +60,7 @@ struct Job {
 class Space {
 public:
     Space(Job& owner, const nagi_mailbox& first_thread);
-    void inherit(const Space& parent, bool has_read_only);
+    void inherit(const Space& parent, const nagi_window_plan& plan);
     void end();
 
     long order(nagi_command command, std::array<uint64_t, 2> args = {}, void* payload = nullptr,
@@ -70,6 +70,7 @@ public:
     std::shared_ptr<Pin> pin(uint64_t address, Access access);
     bool copy(void* own, uint64_t address, size_t size, Access access);
     void show_window(Range range, uint32_t rights);
+    bool mend_window(Range range); // Returns whether there was a hole.
     void withdraw(Range range, nagi_frames& batch);
     bool let_go(Range range);
 
@@ -102,6 +103,7 @@ private:
     };
 
     std::optional<PhysAddr> see(uint64_t address) const;
+    std::optional<uint32_t> window_rights_at(uint64_t address) const;
     bool window_allows(uint64_t address, Access access) const;
     void unmap_from_window(Range range); // Under its lock.
     void empty_window(Range range);
@@ -111,7 +113,7 @@ private:
     uint64_t handle_, page_table_;
     Lock order_lock_, window_lock_;
     std::map<uint64_t, std::shared_ptr<Pin>> window_;
-    std::vector<std::pair<Range, uint32_t>> window_rights_; // The last that has an address holds.
+    std::deque<std::pair<Range, uint32_t>> window_rights_; // The last that has an address holds.
     std::map<uint64_t, Mapped> mapped_;
     std::set<uint64_t> lent_;
     uint64_t revocations_ = 0;

@@ -60,7 +60,7 @@ Space::Space(Job& owner, const nagi_mailbox& first_thread)
     }
 }
 
-void Space::inherit(const Space& parent, bool has_read_only)
+void Space::inherit(const Space& parent, const nagi_window_plan& plan)
 {
     std::map<const File*, std::shared_ptr<File>> copies;
     for (auto [address, page] : parent.mapped_) {
@@ -70,13 +70,15 @@ void Space::inherit(const Space& parent, bool has_read_only)
         }
         mapped_.emplace(address, page);
     }
-    nagi_regions list{has_read_only ? NAGI_REGION_BATCH : 0U, {}};
+    nagi_regions list{plan.has_read_only ? NAGI_REGION_BATCH : 0U, {}};
     for (uint64_t from = 0;
          list.count == NAGI_REGION_BATCH && order(NAGI_LIST_READ_ONLY, {from}, &list, sizeof list) == 0;) {
         for (const nagi_segment& region : std::span(list.regions, list.count))
             window_rights_.emplace_back(Range{UserAddr{region.start}, UserAddr{from = region.end}},
                                         region.rights);
     }
+    for (const auto [start, end] : std::span(plan.parts, plan.count))
+        mend_window({UserAddr{start}, UserAddr{end}});
 }
 
 long Space::order(nagi_command command, std::array<uint64_t, 2> args, void* payload, size_t size)
@@ -117,13 +119,18 @@ std::optional<PhysAddr> Space::see(uint64_t address) const
     }
 }
 
-bool Space::window_allows(uint64_t address, Access access) const
+std::optional<uint32_t> Space::window_rights_at(uint64_t address) const
 {
-    uint32_t rights = PROT_WRITE;
+    std::optional<uint32_t> rights;
     for (const auto& [range, given] : window_rights_)
         rights = range.contains(UserAddr{address}) ? given : rights;
-    return address >= NAGI_WINDOW_START && address < window_end &&
-           (access != Access::Write || (rights & PROT_WRITE));
+    return rights;
+}
+
+bool Space::window_allows(uint64_t address, Access access) const
+{
+    const auto rights = window_rights_at(address);
+    return rights && (access != Access::Write || (*rights & PROT_WRITE));
 }
 
 std::shared_ptr<Pin> Space::pin(uint64_t address, Access access)
@@ -198,6 +205,21 @@ void Space::show_window(Range range, uint32_t rights)
 {
     unmap(range);
     window_rights_.emplace_back(range, rights);
+}
+
+// No call here leaves a hole where the window has been.
+bool Space::mend_window(Range range)
+{
+    const auto is_hole = [&](UserAddr at) {
+        return range.contains(at) && !window_rights_at(raw(at)) && !mapped_.contains(raw(at));
+    };
+    const bool had_hole =
+        is_hole(range.start) ||
+        std::ranges::any_of(window_rights_, [&](const auto& part) { return is_hole(part.first.end); }) ||
+        std::ranges::any_of(mapped_,
+                            [&](const auto& page) { return is_hole(UserAddr{page.first + page_size}); });
+    window_rights_.emplace_front(range, PROT_READ | PROT_WRITE);
+    return had_hole;
 }
 
 void Space::withdraw(Range range, nagi_frames& batch)

@@ -246,6 +246,17 @@ SCENARIO(a_watcher_fills_missing_pages_and_sees_writes, 30)
     });
 }
 
+SCENARIO(linux_reaches_a_stack_that_outgrows_its_first_limit, 1)
+{
+    run([] {
+        const uint64_t deep = nagi::align_down(raw(registers().stack)) - 512 * mebibyte;
+        own_shadow().limits().stack = 1024 * mebibyte;
+        store(deep, 7);
+        EQ(load_by_linux(deep), 7);
+        expect_status(fork([&] { EQ(load_by_linux(deep), 7); }), 0);
+    });
+}
+
 SCENARIO(a_page_of_a_gigabyte_is_cut_as_needed, 1, {.mebibytes = 1200})
 {
     run([] {
