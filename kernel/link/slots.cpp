@@ -11,7 +11,6 @@ constexpr size_t memory_per_slot = 128 << 10;
 
 struct Ledger {
     uint16_t* returned; // A stack, so that the same few slots stay warm in both kernels.
-    uint8_t* holds;     // By slot, beside its thread's.
     size_t returned_count, ever_taken;
     std::array<uint16_t, NAGI_MAX_CPUS> taken_by_job;
 };
@@ -33,7 +32,6 @@ void set_up()
     const size_t lists = total / 2 + 1; // Linux gives out ids in turn, so they spread evenly.
     by_id = {direct<Locked<Names>>(take_boot_memory(lists * sizeof(Locked<Names>))), lists};
     ledger.lock()->returned = direct<uint16_t>(take_boot_memory(total * sizeof(uint16_t)));
-    ledger.lock()->holds = direct<uint8_t>(take_boot_memory(total));
     arch::Context::prepare_slots(total);
 }
 
@@ -76,15 +74,9 @@ Result<unsigned> take(const Job& job)
     return books->returned_count > 0 ? books->returned[--books->returned_count] : books->ever_taken++;
 }
 
-void hold(unsigned slot) { ledger.lock()->holds[slot]++; }
-
 void give(unsigned slot, const Job& job)
 {
     const auto books = ledger.lock();
-    if (books->holds[slot] > 0) {
-        books->holds[slot]--;
-        return;
-    }
     books->taken_by_job[job.index]--;
     books->returned[books->returned_count++] = slot;
 }

@@ -35,9 +35,6 @@ size_t count();
 // A job's share of the slots is its share of the cores.
 Result<unsigned> take(const Job& job);
 void give(unsigned slot, const Job& job);
-
-// Keeps a taken slot from being taken again until one more give().
-void hold(unsigned slot);
 void fill(unsigned slot, LinkedTask* task);
 
 // Enters the ids that Linux has given the slot's task so far. A new task and its parent each call it before
