@@ -16,9 +16,10 @@ target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-section
 set_target_properties(nagi-proxy PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 
 # Static, so that it starts quickly and the program's LD_PRELOAD does not reach it.
-add_executable(mcexec main.cpp job.cpp options.cpp rank.cpp supervisor.cpp ${program_sources} ../ihk/lib/lists.cpp)
+add_executable(mcexec main.cpp job.cpp rank.cpp ${program_sources} supervisor.cpp ../ihk/lib/lists.cpp options.cpp)
 target_link_libraries(mcexec PRIVATE mcexec-record CLI11::CLI11 fmt::fmt-header-only)
-target_link_options(mcexec PRIVATE -static LINKER:--gc-sections)
+target_link_options(mcexec PRIVATE -static LINKER:--gc-sections LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/parser.ld)
+set_target_properties(mcexec PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/parser.ld)
 target_compile_options(mcexec PRIVATE -g1)
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_dependencies(mcexec nagi-proxy)

@@ -1,11 +1,11 @@
 // mcexec: claims cores for a job, and becomes the proxy of its first process.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -35,7 +35,7 @@ std::string search_path(const std::string& name)
     for (std::string_view rest = variable ? variable : "/bin:/usr/bin";;) {
         const std::string_view folder = rest.substr(0, rest.find(':'));
         std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-        if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+        if (struct stat status; stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
             if (eaccess(path.c_str(), X_OK) == 0)
                 return path;
             found = found.empty() ? path : found;
@@ -51,11 +51,16 @@ std::string search_path(const std::string& name)
 
 Descriptor open_proxy()
 {
-    const auto path =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/nagi/nagi-proxy";
+    std::array<char, PATH_MAX> own;
+    const long length = linux_call(SYS_readlink, "/proc/self/exe", own.data(), own.size());
+    if (length < 0)
+        throw Failure(fmt::format("cannot read /proc/self/exe: {}", std::strerror(-length)));
+    const auto parent_of = [](std::string_view path) { return path.substr(0, path.rfind('/')); };
+    const std::string path =
+        std::string(parent_of(parent_of({own.data(), static_cast<size_t>(length)}))) + "/lib/nagi/nagi-proxy";
     Descriptor proxy(linux_call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!proxy)
-        throw Failure(fmt::format("cannot open {}: {}", path.native(), std::strerror(-proxy.get())));
+        throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(-proxy.get())));
     return proxy;
 }
 

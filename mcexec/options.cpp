@@ -8,6 +8,9 @@
 #include "common/options.h"
 #include "common/size.h"
 
+// See parser.ld.
+extern "C" void (*const parser_constructors[])(), (*const parser_constructors_end[])();
+
 namespace nagi {
 namespace {
 
@@ -113,6 +116,8 @@ void declare(CLI::App& app, Options& options)
 // Returns how many words are left.
 size_t parse_flags(std::span<char* const> words, Options& options)
 {
+    for (const auto construct : std::span(parser_constructors, parser_constructors_end))
+        construct();
     CLI::App app("Runs a Linux program on the lightweight kernel.\n\nmcexec [OPTIONS] [INSTANCE] PROGRAM "
                  "[ARGUMENT...]",
                  "mcexec");
