@@ -85,7 +85,7 @@ Result<void> AddressSpace::drain(nagi_frames& batch)
         const auto locked = pages.lock();
         Removed removed;
         removed.seen = locked->withheld;
-        locked->unmap(all_addresses, removed);
+        locked->dismantle(removed);
         window::fill_batch(batch, removed.seen);
         locked->withheld = removed.seen;
     }

@@ -118,6 +118,14 @@ public:
         prune(root_, arch::top_level, range, hole, removed);
     }
 
+    // For when nothing else reads or changes it any more. Visits each page, and retires all tables but the
+    // root.
+    template <class Visit> void dismantle(Removed& removed, Visit&& visit)
+    {
+        demote(all_addresses);
+        dismantle<arch::top_level>(root_, all_addresses, removed, visit);
+    }
+
 private:
     static constexpr int huge_level = 2;
 
@@ -168,6 +176,31 @@ private:
             }
             if constexpr (level <= huge_level)
                 visit(Leaf{slot, Range::at(at, reach)});
+        }
+    }
+
+    template <int level, class Visit>
+    void dismantle(EntrySlot* table, Range range, Removed& removed, Visit& visit)
+    {
+        constexpr size_t reach = arch::reach_at(level);
+        for (size_t index = 0; index < range.size() / reach; index++) {
+            const Entry entry = table[index].load();
+            if (entry.empty()) {
+                index += empty_after(&table[index], table);
+                continue;
+            }
+            const Range served = Range::at(range.start + index * reach, reach);
+            if constexpr (level > 0) {
+                table[index].store({});
+                show_long_work();
+                if (entry.is_table()) {
+                    dismantle<level - 1>(direct<EntrySlot>(entry.address()), served, removed, visit);
+                    retire(entry, served, removed);
+                    removed.mark_stale(served);
+                    continue;
+                }
+            }
+            visit(entry, served);
         }
     }
 

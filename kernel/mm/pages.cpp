@@ -73,21 +73,26 @@ Result<void> Pages::split(Leaf large)
         tlb.flush(hidden.stale);
 }
 
+[[gnu::always_inline]] inline void Pages::give_up(Entry entry, Range page, Removed& removed)
+{
+    if (entry.has_own_frame()) {
+        usage.remove(Frame::at(entry.address()), size_of(page));
+        removed.take(entry, page);
+    } else if (entry.is_far()) {
+        drop_far(entry, size_of(page));
+    }
+}
+
 void Pages::clear(Range range, Removed& removed)
 {
     table.demote(range);
-    if (has_been_in_fork_ && range != all_addresses) [[unlikely]] // That goes only when no thread is left.
+    if (has_been_in_fork_) [[unlikely]]
         stop_using_shares(range);
     table.for_each(range, [&](Leaf leaf) {
         const Entry entry = leaf.slot->exchange({});
         if (entry.may_be_cached())
             removed.mark_stale(leaf.range);
-        if (entry.has_own_frame()) {
-            usage.remove(Frame::at(entry.address()), leaf.size());
-            removed.take(entry, leaf.range);
-        } else if (entry.is_far()) {
-            drop_far(entry, leaf.size());
-        }
+        give_up(entry, leaf.range, removed);
     });
 }
 
@@ -115,10 +120,15 @@ void Pages::unmap(Range range, Removed& removed)
 
     // Above the window are mirrored pages that no region describes, so there the tables stay.
     const Range hole = regions.hole_around(range, all_addresses);
-    if (range == all_addresses)
-        table.prune(range, range, removed);
-    else if (hole.size() >= large_page_size && range.start < bounds.end)
+    if (hole.size() >= large_page_size && range.start < bounds.end)
         table.prune(range, hole & Range{hole.start, bounds.end}, removed);
+    settle(removed);
+}
+
+// No thread is left that could use a page, so shares need not leave the TLBs first.
+void Pages::dismantle(Removed& removed)
+{
+    table.dismantle(removed, [&](Entry entry, Range page) { give_up(entry, page, removed); });
     settle(removed);
 }
 

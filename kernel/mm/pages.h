@@ -118,6 +118,7 @@ public:
     Result<void> cut(Range range); // Enough where no region changes.
     void discard(Range range, Removed& removed);
     void unmap(Range range, Removed& removed);
+    void dismantle(Removed& removed); // At the end. The regions stay.
     void protect(Range range, const Attributes& attributes, Removed& removed);
     Result<void> move(Range from, UserAddr to, Removed& removed);
     size_t drop_untouched(Range range);
@@ -157,6 +158,7 @@ private:
     void split_without_memory(Leaf large);
     Result<void> cut_at(UserAddr address);
     void stop_using_shares(Range range);
+    void give_up(Entry entry, Range page, Removed& removed);
     void clear(Range range, Removed& removed);
     void settle(Removed& removed);
     Result<void> give_to_child(Pages& child, Leaf leaf, const Region& region);
