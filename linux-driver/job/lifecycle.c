@@ -9,6 +9,10 @@
 #include "linux-driver/job/fault.h"
 #include "linux-driver/job/review.h"
 
+/* A thread that waits for its shadow ends in about the time of an order, and far sooner than a
+ * sleep. */
+#define QUICK_TRIES 3
+
 /* The lock stays held until the threads are gone, for a revocation that finds no handle assumes
  * that they are. */
 static noinline void end_remote(struct nagi_space *space)
@@ -18,12 +22,14 @@ static noinline void end_remote(struct nagi_space *space)
 	struct nagi_order reap = { .command = NAGI_REAP_SPACE,
 				   .payload = &frames,
 				   .payload_size = sizeof(frames) };
-	unsigned int pause = 10;
+	unsigned int pause = 10, quick_tries = QUICK_TRIES;
 
 	mutex_lock(&space->remote.call_lock);
 	nagi_remote_call_locked(&space->remote, -1, &kill);
 	while (nagi_remote_call_locked(&space->remote, -1, &reap) == -EAGAIN) {
-		if (!frames.count) {
+		if (!frames.count && quick_tries) {
+			quick_tries--;
+		} else if (!frames.count) {
 			usleep_range(pause, 2 * pause);
 			pause = min(2 * pause, 10000U);
 		}

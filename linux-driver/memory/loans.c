@@ -3,15 +3,49 @@
 
 #include "linux-driver/base/failure.h"
 
-/* Without the mirror's lock, the array's own keeps a block from being freed. */
 struct block {
+	struct rb_node node;
+	unsigned long index;
 	DECLARE_BITMAP(lent, NAGI_MIRROR_PAGES);
 	DECLARE_BITMAP(kept, NAGI_MIRROR_PAGES);
 };
 
+/* The first block in the addresses from @start up to and including @last. */
+static struct block *search(struct nagi_loans *loans, unsigned long start, unsigned long last)
+{
+	struct block *found = NULL;
+
+	lockdep_assert_held(&loans->lock);
+	for (struct rb_node *node = loans->blocks.rb_node; node;) {
+		struct block *block = rb_entry(node, struct block, node);
+		const bool is_below = block->index < start / NAGI_LOAN_BLOCK;
+
+		found = is_below ? found : block;
+		node = is_below ? node->rb_right : node->rb_left;
+	}
+	return found && found->index <= last / NAGI_LOAN_BLOCK ? found : NULL;
+}
+
+static struct block *first_block_in(struct nagi_loans *loans, unsigned long start,
+				    unsigned long last)
+{
+	struct block *block;
+
+	spin_lock(&loans->lock);
+	block = search(loans, start, last);
+	spin_unlock(&loans->lock);
+	return block;
+}
+
 static struct block *block_at(struct nagi_loans *loans, unsigned long address)
 {
-	return xa_load(&loans->blocks, address / NAGI_LOAN_BLOCK);
+	return first_block_in(loans, address, address);
+}
+
+static bool is_lower(struct rb_node *one, const struct rb_node *other)
+{
+	return rb_entry(one, struct block, node)->index <
+	       rb_entry(other, struct block, node)->index;
 }
 
 static unsigned int bit_at(unsigned long address)
@@ -21,24 +55,42 @@ static unsigned int bit_at(unsigned long address)
 
 void nagi_loans_init(struct nagi_loans *loans)
 {
-	xa_init(&loans->blocks);
+	spin_lock_init(&loans->lock);
 	nagi_loans_limit_keeping(loans, NAGI_MOST_KEPT);
+}
+
+void nagi_loans_clear(struct nagi_loans *loans)
+{
+	struct block *block, *next;
+	struct rb_root all;
+
+	spin_lock(&loans->lock);
+	all = loans->blocks;
+	loans->blocks = RB_ROOT;
+	spin_unlock(&loans->lock);
+	rbtree_postorder_for_each_entry_safe(block, next, &all, node) kvfree(block);
+	loans->kept = 0;
 }
 
 int nagi_loans_prepare(struct nagi_loans *loans, unsigned long address)
 {
 	struct block *block;
-	int err;
+	bool is_first;
 
 	if (block_at(loans, address))
 		return 0;
 	block = nagi_zalloc_charged(sizeof(*block));
 	if (!block)
 		return -ENOMEM;
-	err = xa_insert(&loans->blocks, address / NAGI_LOAN_BLOCK, block, GFP_KERNEL_ACCOUNT);
-	if (err)
+	block->index = address / NAGI_LOAN_BLOCK;
+	spin_lock(&loans->lock);
+	is_first = !search(loans, address, address);
+	if (is_first)
+		rb_add(&block->node, &loans->blocks, is_lower);
+	spin_unlock(&loans->lock);
+	if (!is_first)
 		kvfree(block);
-	return err == -EBUSY ? 0 : err;
+	return 0;
 }
 
 /* A large mapping must leave room for the code and data that the program has yet to touch. */
@@ -95,16 +147,21 @@ static bool remove_from(struct nagi_loans *loans, struct block *block, unsigned 
 
 bool nagi_loans_remove(struct nagi_loans *loans, unsigned long start, unsigned long end)
 {
-	const unsigned long first = start / NAGI_LOAN_BLOCK, last = (end - 1) / NAGI_LOAN_BLOCK;
 	bool any = false;
 	struct block *block;
-	unsigned long index;
 
-	xa_for_each_range(&loans->blocks, index, block, first, last) {
-		any |= remove_from(loans, block, index == first ? bit_at(start) : 0,
-				   index == last ? bit_at(end - 1) : NAGI_MIRROR_PAGES - 1);
-		if (bitmap_empty(block->lent, NAGI_MIRROR_PAGES))
-			kvfree(xa_erase(&loans->blocks, index));
+	while (start < end && (block = first_block_in(loans, start, end - 1))) {
+		const unsigned long base = block->index * NAGI_LOAN_BLOCK;
+		const unsigned long stop = min(end, base + NAGI_LOAN_BLOCK);
+
+		any |= remove_from(loans, block, bit_at(max(start, base)), bit_at(stop - 1));
+		start = stop;
+		if (!bitmap_empty(block->lent, NAGI_MIRROR_PAGES))
+			continue;
+		spin_lock(&loans->lock);
+		rb_erase(&block->node, &loans->blocks);
+		spin_unlock(&loans->lock);
+		kvfree(block);
 	}
 	return any;
 }
@@ -122,10 +179,10 @@ bool nagi_loans_keep(struct nagi_loans *loans, unsigned long address)
 	const struct block *block;
 	bool is_kept;
 
-	xa_lock(&loans->blocks);
-	block = block_at(loans, address);
+	spin_lock(&loans->lock);
+	block = search(loans, address, address);
 	is_kept = block && test_bit(bit_at(address), block->kept);
-	xa_unlock(&loans->blocks);
+	spin_unlock(&loans->lock);
 	return is_kept && READ_ONCE(loans->kept) <= READ_ONCE(loans->most_kept);
 }
 
@@ -135,13 +192,13 @@ unsigned long nagi_loans_run_below(struct nagi_loans *loans, unsigned long floor
 	const struct block *block = NULL;
 	unsigned long at = address;
 
-	xa_lock(&loans->blocks);
+	spin_lock(&loans->lock);
 	while (at > floor) {
 		const unsigned int bit = bit_at(at - 1), above = bit % BITS_PER_LONG + 1;
 		unsigned long gaps;
 
 		if (!block || bit == NAGI_MIRROR_PAGES - 1)
-			block = block_at(loans, at - 1);
+			block = search(loans, at - 1, at - 1);
 		if (!block)
 			break;
 		gaps = ~block->lent[BIT_WORD(bit)] & BITMAP_LAST_WORD_MASK(above);
@@ -149,6 +206,6 @@ unsigned long nagi_loans_run_below(struct nagi_loans *loans, unsigned long floor
 		if (gaps)
 			break;
 	}
-	xa_unlock(&loans->blocks);
+	spin_unlock(&loans->lock);
 	return address - max(at, floor);
 }

@@ -3,8 +3,10 @@
 #ifndef NAGI_MEMORY_LOANS_H
 #define NAGI_MEMORY_LOANS_H
 
+#include <linux/minmax.h>
+#include <linux/rbtree.h>
 #include <linux/sizes.h>
-#include <linux/xarray.h>
+#include <linux/spinlock.h>
 
 #include "ihk/abi/request.h"
 
@@ -15,11 +17,15 @@
 #define NAGI_MOST_KEPT SZ_512M
 
 struct nagi_loans {
-	struct xarray blocks;
+	spinlock_t lock; /* For the tree. Only a holder of the mirror's lock frees a block. */
+	struct rb_root blocks;
 	unsigned long kept, most_kept; /* Pages that reclaim is to leave alone. */
 };
 
 void nagi_loans_init(struct nagi_loans *loans);
+
+/* When no fault can come any more. */
+void nagi_loans_clear(struct nagi_loans *loans);
 
 /* These three need no lock. */
 int nagi_loans_prepare(struct nagi_loans *loans, unsigned long address);

@@ -149,7 +149,7 @@ static void release(struct nagi_mirror *mirror)
 
 	mirror->ops->end(mirror);
 	mutex_lock(&mirror->lock);
-	nagi_loans_remove(&mirror->loans, 0, TASK_SIZE_MAX);
+	nagi_loans_clear(&mirror->loans);
 	list_for_each_entry_safe(hold, next, &mirror->doubts, link)
 		free_doubt(hold);
 	INIT_LIST_HEAD(&mirror->doubts);
@@ -171,7 +171,7 @@ static bool on_invalidation(struct mmu_interval_notifier *notifier,
 	}
 	mutex_lock(&mirror->lock);
 	mmu_interval_set_seq(notifier, sequence);
-	if (!xa_empty(&mirror->loans.blocks) && !start_doubt(mirror, range))
+	if (!RB_EMPTY_ROOT(&mirror->loans.blocks) && !start_doubt(mirror, range))
 		revoke(mirror, range->start, range->end);
 	mutex_unlock(&mirror->lock);
 	return true;

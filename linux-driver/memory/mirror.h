@@ -33,6 +33,7 @@ struct nagi_mirror {
 	struct nagi_loans loans;
 	struct list_head doubts; /* Invalidations under way that may change nothing. */
 	u64 revocations;
+	unsigned int lendings; /* It stops counting once the process has shown that it lasts. */
 };
 
 int nagi_mirrors_init(void);

@@ -15,6 +15,9 @@
 /* Shared memory is allocated ahead by this part of what has been touched in order. */
 #define RUN_PER_PAGE_AHEAD 16
 
+/* Enough for a small program, with its libraries. */
+#define EARLY_LENDINGS 48
+
 struct fault {
 	struct nagi_mirror *mirror;
 	unsigned long address;
@@ -131,10 +134,10 @@ static void allocate_ahead(const struct fault *fault, unsigned int most)
 		;
 }
 
-/* Most forked children run little of their parent's code before they end or execute a program. */
-static unsigned long cluster_size(void)
+/* Most processes run little of their code before they end or execute another program. */
+static unsigned long cluster_size(const struct nagi_mirror *mirror)
 {
-	return current->group_leader->flags & PF_FORKNOEXEC ? SZ_64K : SZ_256K;
+	return READ_ONCE(mirror->lendings) < EARLY_LENDINGS ? SZ_64K : SZ_256K;
 }
 
 /* The further a program has gone in order, the further it is likely to go. */
@@ -142,12 +145,13 @@ static void choose_range(struct fault *fault, bool has_faulted)
 {
 	const unsigned long address = fault->address,
 			    longest = RUN_PER_PAGE_AHEAD * NAGI_LOAN_BLOCK;
+	const unsigned long cluster = cluster_size(fault->mirror);
 	const struct vm_area_struct *vma = fault->vma;
 	const unsigned long run = nagi_loans_run_below(
 		&fault->mirror->loans, address - min(address - vma->vm_start, longest), address);
 
-	fault->start = max(ALIGN_DOWN(address, cluster_size()), vma->vm_start);
-	fault->end = min(ALIGN(address + 1, cluster_size()), vma->vm_end);
+	fault->start = max(ALIGN_DOWN(address, cluster), vma->vm_start);
+	fault->end = min(ALIGN(address + 1, cluster), vma->vm_end);
 	if (!may_map_neighbours(fault)) {
 		if (run && has_faulted && fault->write && !is_vm_hugetlb_page(fault->vma)) {
 			fault->start = address;
@@ -273,6 +277,8 @@ static int lend(const struct fault *fault, struct nagi_mirror_pages *lent)
 	if (!err && !is_device && (vma->vm_flags & VM_WRITE))
 		keep_clean_pages_clean(fault->pages, lent->count, fault->write ? wanted : UINT_MAX);
 	lent->revocations = mirror->revocations;
+	if (mirror->lendings < EARLY_LENDINGS)
+		WRITE_ONCE(mirror->lendings, mirror->lendings + 1);
 	mutex_unlock(&mirror->lock);
 	return err;
 }
