@@ -121,4 +121,10 @@ void restart_sequence(Thread& self)
     raise_fault(self, {SIGSEGV, SI_KERNEL});
 }
 
+void leave_sequence(Thread& self)
+{
+    if (self.rseq.is_registered() && !leave_section(self)) [[unlikely]]
+        restart_sequence(self);
+}
+
 } // namespace nagi

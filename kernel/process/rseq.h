@@ -32,4 +32,7 @@ Result<void> unregister_rseq(Thread& self, Rseq::Registration known);
 // Before the program or a handler runs again. It may sleep, and a bad area raises SIGSEGV.
 void restart_sequence(Thread& self);
 
+// For a signal, where the thread has kept its core.
+void leave_sequence(Thread& self);
+
 } // namespace nagi

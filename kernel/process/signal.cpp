@@ -127,7 +127,7 @@ void raise(Thread& self, FaultSignal fault, bool is_fatal)
 
 void enter_handler(Thread& self, const Delivery& signal)
 {
-    restart_sequence(self);
+    leave_sequence(self);
     if (arch::push_signal_frame(self.context, signal, self.alternate_stack)) {
         if (self.is_traced()) [[unlikely]]
             tracer::end_step(self, SIGTRAP);

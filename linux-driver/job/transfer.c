@@ -42,7 +42,7 @@ static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int
 	if (!parts)
 		return NULL;
 	pages = (struct page **)(parts + count);
-	held = get_user_pages_fast_only(start & PAGE_MASK, count, 0, pages);
+	held = get_user_pages_fast(start & PAGE_MASK, count, FOLL_NOFAULT, pages);
 	if (held != count) {
 		while (held-- > 0)
 			put_page(pages[held]);

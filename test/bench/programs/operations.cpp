@@ -154,14 +154,19 @@ struct WriteByte : Repeated<WriteByte> {
 };
 
 template <auto transfer> struct TransferOnTmpfs : Repeated<TransferOnTmpfs<transfer>> {
+    static constexpr size_t shifts = 16;
     const int file = open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    char* const buffer = filled_buffer(MiB);
+    char* const room = filled_buffer(MiB + shifts * page_size);
+    char* buffer = room;
 
     explicit TransferOnTmpfs(const Place&)
     {
         require(file >= 0 && write(file, buffer, MiB) == MiB, "/dev/shm");
     }
     void once() { require(transfer(file, buffer, MiB, 0) == MiB, "pread or pwrite"); }
+
+    // At one distance from the file's pages, the two evict each other from an emulator's TLB with each byte.
+    void clean_up() override { buffer = room + (buffer - room + page_size) % (shifts * page_size); }
 };
 
 struct ReadOtherProcess : Repeated<ReadOtherProcess> {

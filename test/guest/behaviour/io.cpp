@@ -88,6 +88,24 @@ CASE(read_stops_at_the_end_of_its_buffer)
     HOLDS(buffer, 3 * page, 1);
 }
 
+// Only the second of each pair finds that Linux has seen the pages.
+CASE(large_writes_to_tmpfs_take_what_the_buffer_holds)
+{
+    constexpr size_t offset = 24, size = MiB + 4000;
+    const int file = OK(memfd_create("large", 0));
+    char *const buffer = map(2 * MiB), *const back = map(2 * MiB);
+    for (const uint64_t seed : {1, 2}) {
+        fill(buffer + offset, size, seed);
+        EQ(write(file, buffer + offset, size), size);
+        EQ(pread(file, back, 2 * MiB, (seed - 1) * size), size);
+        HOLDS(back, size, seed);
+    }
+    OK(mprotect(buffer + MiB / 2, page, PROT_NONE));
+    for (int round = 0; round < 2; round++)
+        WITHIN(pwrite(file, buffer, MiB, 0), -1, MiB / 2);
+    EQ(lseek(file, 0, SEEK_CUR), 2 * size);
+}
+
 CASE(read_after_fork_fills_one_process_only)
 {
     const int file = make_file("data", size, 1);
