@@ -29,10 +29,12 @@ enum nagi_operation {
     NAGI_INSTALL_FILTER, /* (flags, instructions, count): gives Linux its copy of a seccomp filter. */
 
     /* For a tracer. The driver prepares these, and Linux stops the shadow on its way to user space. */
-    NAGI_SHOW_CALL,  /* (whether it has ended) */
-    NAGI_SHOW_START, /* Of a new program. The shadow gets (a descriptor) to execute, which has no other
-                        effect. */
-    NAGI_SHOW_FAULT, /* payload.signal, which the shadow then catches, unless the tracer drops it. */
+    NAGI_SHOW_CALL,     /* (whether it has ended) */
+    NAGI_SHOW_START,    /* Of a new program. The shadow gets (a descriptor) to execute, which has no other
+                           effect. */
+    NAGI_SHOW_FILTERED, /* A call for which a filter wants the tracer. It is not made: 0, or ENOSYS if none
+                           listens. */
+    NAGI_SHOW_FAULT,    /* payload.signal, which the shadow then catches, unless the tracer drops it. */
 
     /* Served inside the driver. */
     NAGI_RESOLVE = 64, /* (address, enum nagi_resolve_option, a frame for the list) -> payload.mirror */

@@ -31,23 +31,31 @@ void show_end(Thread& self)
         std::ignore = self.ask(NAGI_SHOW_CALL, {true});
 }
 
-} // namespace
-
-std::optional<Result<long>> begin_call(Thread& self)
+std::optional<Result<long>> show_beginning(Thread& self, nagi_operation how, const Arguments& arguments)
 {
     arch::Registers& registers = self.registers();
-    self.context.stop_debugging();
-    if (!self.tracer_wishes(NAGI_SHOW_CALLS))
-        return std::nullopt;
     const bool is_skipped = self.tracer_wishes(NAGI_SKIP_CALLS);
     registers.set_result(to_linux(Errno::NoSys));
-    if (const auto shown = self.ask(NAGI_SHOW_CALL, {false}); !shown)
+    if (const auto shown = self.ask(how, arguments, registers.call_number()); !shown)
         return shown;
     if (self.context.is_steered())
         self.context.take_steered_registers();
     if (is_skipped || static_cast<int>(registers.call_number()) == -1)
         return registers.result();
     return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Result<long>> begin_call(Thread& self)
+{
+    self.context.stop_debugging();
+    return self.tracer_wishes(NAGI_SHOW_CALLS) ? show_beginning(self, NAGI_SHOW_CALL, {false}) : std::nullopt;
+}
+
+std::optional<Result<long>> show_filtered_call(Thread& self)
+{
+    return show_beginning(self, NAGI_SHOW_FILTERED, self.registers().arguments());
 }
 
 void end_call(Thread& self, Result<long> outcome)

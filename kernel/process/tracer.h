@@ -21,8 +21,9 @@ struct UnseenResult {
 
 namespace tracer {
 
-// Gives the result of a call that is not to be made.
+// These give the result of a call that is not to be made. The tracer may have changed one that is.
 std::optional<Result<long>> begin_call(Thread& self);
+std::optional<Result<long>> show_filtered_call(Thread& self);
 
 // Puts the outcome into the registers.
 void end_call(Thread& self, Result<long> outcome);

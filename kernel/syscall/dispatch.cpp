@@ -94,11 +94,11 @@ constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_tabl
 {
     if (const auto result = tracer::begin_call(self))
         return finish_slowly(self, registers, *result);
-    const unsigned number = registers.call_number();
-    if (number < call_handlers.size())
-        arch::this_record()->calls.all[number]++;
+    if (registers.call_number() < call_handlers.size())
+        arch::this_record()->calls.all[registers.call_number()]++;
     if (const auto result = check_call(self))
         return finish_slowly(self, registers, *result);
+    const unsigned number = registers.call_number();
     return (number < call_handlers.size() ? call_handlers[number] : typed<own_call>)(self, registers);
 }
 

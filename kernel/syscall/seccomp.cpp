@@ -78,19 +78,46 @@ std::optional<Result<long>> redirect(Thread& self, const CallChecks::Dispatch& d
     return call.nr;
 }
 
+seccomp_data describe(const arch::Registers& registers)
+{
+    seccomp_data call{static_cast<int>(registers.call_number()),
+                      arch::audit_architecture,
+                      raw(registers.instruction()),
+                      {}};
+    std::ranges::copy(registers.arguments(), call.args);
+    return call;
+}
+
+std::optional<Result<long>> carry_out(Thread& self, Filter::Verdict verdict, const seccomp_data& call);
+
+// The filter must allow what the tracer makes of the call.
+std::optional<Result<long>> hand_to_tracer(Thread& self)
+{
+    if (const auto result = tracer::show_filtered_call(self))
+        return result;
+    const seccomp_data call = describe(self.registers());
+    const Filter::Verdict verdict = self.checks.filter()->judge(call);
+    return (verdict.value & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE ? std::nullopt
+                                                                          : carry_out(self, verdict, call);
+}
+
 std::optional<Result<long>> carry_out(Thread& self, Filter::Verdict verdict, const seccomp_data& call)
 {
     constexpr int by_seccomp = 1, highest_errno = 4095;
     const int data = static_cast<int>(verdict.value & SECCOMP_RET_DATA);
-    switch (verdict.value & SECCOMP_RET_ACTION_FULL) {
+    switch (const uint32_t action = verdict.value & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ALLOW:
     case SECCOMP_RET_LOG:
         return std::nullopt;
     case SECCOMP_RET_USER_NOTIF:
-    case SECCOMP_RET_TRACE: // Only Linux can ask a supervisor, and only about a call that it is to make.
-        if (verdict.linux_agrees && is_made_by_linux(call.nr))
+    case SECCOMP_RET_TRACE: // Only Linux can ask a supervisor or a tracer.
+        if (!verdict.linux_agrees)
+            return Errno::NoSys;
+        if (is_made_by_linux(call.nr))
             return std::nullopt;
-        return verdict.linux_agrees && is_shortcut(call.nr) ? forward(self) : Errno::NoSys;
+        if (is_shortcut(call.nr))
+            return forward(self);
+        return action == SECCOMP_RET_TRACE && self.is_traced() ? hand_to_tracer(self) : Errno::NoSys;
     case SECCOMP_RET_ERRNO:
         return -long{std::min(data, highest_errno)};
     case SECCOMP_RET_TRAP:
@@ -144,12 +171,7 @@ Result<long> set_user_dispatch(Thread& self)
 
 std::optional<Result<long>> check_call(Thread& self)
 {
-    const arch::Registers& registers = self.registers();
-    seccomp_data call{static_cast<int>(registers.call_number()),
-                      arch::audit_architecture,
-                      raw(registers.instruction()),
-                      {}};
-    std::ranges::copy(registers.arguments(), call.args);
+    const seccomp_data call = describe(self.registers());
     if (const auto& dispatch = self.checks.dispatch()) {
         if (const auto result = redirect(self, *dispatch, call))
             return result;

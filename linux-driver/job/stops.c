@@ -133,23 +133,42 @@ static bool call_goes_on_unseen(struct nagi_shadow *shadow, struct task_struct *
 	       !(shadow->request.operation == NAGI_TAKE_SIGNAL && is_transfer(number));
 }
 
-/* A call in progress must stop, unless this is the stop before it. Its result is the LWK's to give.
- */
+static bool shows_beginning(u32 operation)
+{
+	return operation == NAGI_SHOW_CALL || operation == NAGI_SHOW_FILTERED;
+}
+
+/* Whether the forwarded call would be made, or made again, with what the tracer has replaced. */
+static bool must_give_up_call(const struct nagi_shadow *shadow, struct task_struct *task,
+			      long wanted_number)
+{
+	struct pt_regs *own = task_pt_regs(task);
+
+	if (event_of(task) == PTRACE_EVENT_SECCOMP)
+		return wanted_number != syscall_get_nr(task, own);
+	if (shadow->tracing.stop == AT_OWN_CALL)
+		return syscall_get_nr(task, own) != __NR_msync;
+	return is_interrupted(task, own);
+}
+
+/* Past its beginning, a call that has no result yet gets one from the LWK. */
 static void steer(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	const struct nagi_thread_view thread = nagi_thread_view(&shadow->endpoint);
-	struct nagi_trace_state *trace = &shadow->tracing;
-	const bool lacks_result = nagi_call_in_progress(thread) >= 0 &&
-				  shadow->request.operation != NAGI_SHOW_CALL &&
-				  syscall_get_return_value(task, task_pt_regs(task)) == -ENOSYS;
+	struct pt_regs wanted = *task_pt_regs(task);
+	const long number = syscall_get_nr(task, &wanted);
+	const bool lacks_result = nagi_call_in_progress(thread) >= 0 && number >= 0 &&
+				  !shows_beginning(shadow->request.operation) &&
+				  syscall_get_return_value(task, &wanted) == -ENOSYS;
 
 	nagi_steer(task, thread, lacks_result ? -ERESTARTNOINTR : 0);
-	*task_pt_regs(task) = trace->own;
+	*task_pt_regs(task) = shadow->tracing.own;
 	if (shadow->request.operation != NAGI_FORWARD)
 		return;
-	if (is_interrupted(task, &trace->own) ||
-	    (trace->stop == AT_OWN_CALL && syscall_get_nr(task, &trace->own) != __NR_msync))
+	if (must_give_up_call(shadow, task, number))
 		nagi_end_own_call(task, NAGI_NOT_STARTED);
+	else if (event_of(task) == PTRACE_EVENT_SECCOMP)
+		nagi_change_own_arguments(task, &wanted);
 }
 
 static void take_back(struct nagi_shadow *shadow, struct task_struct *task)
@@ -196,6 +215,9 @@ static void before_waking(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	if (shadow->tracing.is_lent)
 		take_back(shadow, task);
+	if (shadow->request.operation == NAGI_SHOW_FILTERED &&
+	    event_of(task) == PTRACE_EVENT_SECCOMP)
+		nagi_end_own_call(task, 0);
 }
 
 static void with_shadow(struct task_struct *task,

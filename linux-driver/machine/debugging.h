@@ -38,6 +38,7 @@ void nagi_show_debug_status(struct nagi_thread_view thread);
 
 /* The task's own call gives @result, and is neither made nor restarted. */
 void nagi_end_own_call(struct task_struct *task, long result);
+void nagi_change_own_arguments(struct task_struct *task, const struct pt_regs *from);
 
 /* After this, Linux has all of the caller's registers in memory, until it returns to user space. */
 void nagi_save_own_vectors(void);

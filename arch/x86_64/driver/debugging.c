@@ -209,6 +209,18 @@ void nagi_end_own_call(struct task_struct *task, long result)
 	task_pt_regs(task)->ax = result;
 }
 
+void nagi_change_own_arguments(struct task_struct *task, const struct pt_regs *from)
+{
+	struct pt_regs *own = task_pt_regs(task);
+
+	own->di = from->di;
+	own->si = from->si;
+	own->dx = from->dx;
+	own->r10 = from->r10;
+	own->r8 = from->r8;
+	own->r9 = from->r9;
+}
+
 void nagi_save_own_vectors(void)
 {
 	kernel_fpu_begin();

@@ -68,6 +68,8 @@ long serve(Shadow& shadow, const nagi_request& request)
     case NAGI_SHOW_CALL:
     case NAGI_SHOW_FAULT:
         return 0;
+    case NAGI_SHOW_FILTERED:
+        return shadow.forward(request);
     case NAGI_SHOW_START:
         return show_start(args[0]);
     default:

@@ -1,4 +1,6 @@
 // What strace does with ptrace: the stops at system calls, and at the birth of a task or a program.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/auxv.h>
 
 #include "test/guest/behaviour/tracer.h"
@@ -57,6 +59,43 @@ CASE(a_tracer_changes_skips_and_answers_calls)
     child.finishes();
     FAILS(access("skipped", F_OK), ENOENT);
     FAILS(access("emulated", F_OK), ENOENT);
+}
+
+CASE(a_filter_hands_calls_to_the_tracer)
+{
+    const Tracee child = Tracee::of(
+        [] {
+            sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 1, 0),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_dup2, 0, 1),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE | 5),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+            const sock_fprog filter{std::size(steps), steps};
+            OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+            OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+            touch(map(1), 2 * MiB);
+            FAILS(mmap(nullptr, page, read_write, anonymous, -1, 0), EDOM);
+            EQ(dup2(2, 50), 60);
+            FAILS(dup2(2, 70), EDOM);
+            FAILS(close(70), EBADF);
+        },
+        PTRACE_O_TRACESECCOMP);
+    for (const auto& [number, second_argument] :
+         {std::pair<long, size_t>{SYS_mmap, 2 * MiB}, {SYS_dup2, 60}}) {
+        EQ(child.run(), at_event(PTRACE_EVENT_SECCOMP));
+        EQ(child.message(), 5);
+        user_regs_struct registers = child.registers();
+        EQ(registers.orig_rax, number);
+        registers.rsi = second_argument;
+        child.set(registers);
+
+        EQ(child.run(), at_event(PTRACE_EVENT_SECCOMP));
+        registers = child.registers();
+        registers.orig_rax = -1;
+        registers.rax = -EDOM;
+        child.set(registers);
+    }
+    child.finishes();
 }
 
 CASE(a_call_ends_before_the_signal_that_it_sends)
