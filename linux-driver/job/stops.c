@@ -72,6 +72,13 @@ static long interruption_of(long number)
 	}
 }
 
+/* Whether the task stands at the end of the very call that the thread is in. */
+static bool has_made_call(struct nagi_shadow *shadow, long number)
+{
+	return shadow->request.operation == NAGI_FORWARD && shadow->tracing.stop != AT_OWN_CALL &&
+	       syscall_get_nr(shadow->endpoint.task, &shadow->tracing.own) == number;
+}
+
 static long result_so_far(struct nagi_shadow *shadow, long number)
 {
 	struct task_struct *task = shadow->endpoint.task;
@@ -82,8 +89,8 @@ static long result_so_far(struct nagi_shadow *shadow, long number)
 		return -ENOSYS;
 	if (shadow->request.operation == NAGI_TAKE_SIGNAL)
 		return interruption_of(number);
-	if (shadow->request.operation == NAGI_FORWARD && trace->stop != AT_OWN_CALL &&
-	    (is_interrupted(task, &trace->own) || syscall_get_nr(task, &trace->own) == number))
+	if (has_made_call(shadow, number) ||
+	    (shadow->request.operation == NAGI_FORWARD && is_interrupted(task, &trace->own)))
 		return syscall_get_return_value(task, &trace->own);
 	return -ERESTARTNOINTR;
 }
@@ -128,6 +135,8 @@ static bool call_goes_on_unseen(struct nagi_shadow *shadow, struct task_struct *
 {
 	const long number = nagi_call_in_progress(nagi_thread_view(&shadow->endpoint));
 
+	if (has_made_call(shadow, number) && !is_interrupted(task, &shadow->tracing.own))
+		return false;
 	return number >= 0 && shadow->tracing.stop == BETWEEN && !shadow->tracing.owes_end &&
 	       !shadow->tracing.has_shown_result && !runs_handler(task) &&
 	       !(shadow->request.operation == NAGI_TAKE_SIGNAL && is_transfer(number));

@@ -43,7 +43,7 @@ calls() {
 agree 'strace -f shows the same calls, errors and signals in the same order' \
     'execve*brk*kill*SIGUSR1*rt_sigreturn*execve*clone3*wait4*SIGCHLD*exited with 0*rseq*exited with 0*execve*exited with 6*' calls
 
-filtered() { "$@" strace -f --seccomp-bpf -e trace=execve,brk,wait4 -e signal=none "$debugged" 2>&1 | grep -o 'execve(\|brk(N\|wait4(\|^total.*' | sort; }
+filtered() { "$@" strace -f --seccomp-bpf -e trace=execve,brk,wait4 -e signal=none "$debugged" 2>&1 | grep -o 'unavailable\|execve(\|brk(N\|wait4(\|^total.*' | sort; }
 agree 'and the same with a filter' '*brk*execve*execve*total 12, result 4.5, child 6*wait4*' filtered
 
 library_calls() { "$@" ltrace -e 'strcmp+pthread_join+waitpid+fork' "$debugged" 2>&1 | sed 's/(.*//' | grep -- '->'; }

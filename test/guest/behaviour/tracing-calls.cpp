@@ -10,6 +10,7 @@ ROLE(traced_program) { _exit(7); }
 CASE(each_call_stops_at_both_ends_and_no_other_does)
 {
     const Tracee child = Tracee::of([] {
+        kill(getpid(), SIGSTOP);
         syscall(SYS_getppid);
         syscall(SYS_getpid);
         syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY);
@@ -17,7 +18,8 @@ CASE(each_call_stops_at_both_ends_and_no_other_does)
         syscall(SYS_close, -1);
         syscall(9999);
     });
-    child.go_to_call(SYS_getppid);
+    EQ(child.run(), SIGSTOP);
+    EQ(child.begins(), SYS_getppid);
     EQ(child.registers().rax, -ENOSYS);
     EQ(child.ends(), getpid());
     EQ(child.begins(), SYS_getpid);
