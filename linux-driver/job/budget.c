@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/budget.h"
 
+#include "linux-driver/base/beat.h"
 #include "linux-driver/job/limits.h"
-
-#define REVIEW_INTERVAL (HZ / 10)
 
 /* Without the lock, since the victim's standard error may be blocked. */
 static void kill_victim(const struct nagi_headroom *headroom)
@@ -80,6 +79,21 @@ void nagi_budget_ask(struct nagi_space *space, s64 wanted)
 	kill_victim(&headroom);
 	if (headroom.is_exceeded)
 		schedule_timeout_killable(HZ / 50);
+}
+
+void nagi_budget_spend(struct nagi_space *space, s64 bytes)
+{
+	struct nagi_space_record *record;
+	int token;
+
+	if (bytes <= 0 || !READ_ONCE(space->budget.is_limited))
+		return;
+	mutex_lock(&nagi_budgets_lock);
+	record = nagi_enter_record(space, &token);
+	if (record && space->budget.is_limited)
+		WRITE_ONCE(record->allowance, record->allowance - bytes);
+	nagi_leave(&space->lwk->link, token);
+	mutex_unlock(&nagi_budgets_lock);
 }
 
 bool nagi_budget_allows_fault(struct nagi_space *space)
@@ -171,7 +185,7 @@ static void review(struct work_struct *work)
 	nagi_free_settled_accounts();
 	review_spaces(&headroom);
 	if (!list_empty(&nagi_accounts))
-		queue_delayed_work(nagi_workqueue, to_delayed_work(work), REVIEW_INTERVAL);
+		nagi_work_at_next_beat(to_delayed_work(work));
 	mutex_unlock(&nagi_budgets_lock);
 	kill_victim(&headroom);
 }
@@ -180,7 +194,7 @@ static DECLARE_DELAYED_WORK(review_work, review);
 
 void nagi_budgets_start_review(void)
 {
-	queue_delayed_work(nagi_workqueue, &review_work, REVIEW_INTERVAL);
+	nagi_work_at_next_beat(&review_work);
 }
 
 void nagi_budgets_exit(void)

@@ -24,6 +24,9 @@ bool nagi_budget_allows_fault(struct nagi_space *space);
  */
 void nagi_budget_ask(struct nagi_space *space, s64 wanted);
 
+/* Lowers the allowance by memory that has left the space, and still counts against its cgroup. */
+void nagi_budget_spend(struct nagi_space *space, s64 bytes);
+
 /* After an account is opened. The worker runs for as long as there is any. */
 void nagi_budgets_start_review(void);
 void nagi_budgets_exit(void);

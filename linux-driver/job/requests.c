@@ -20,6 +20,16 @@ static void let_go(struct nagi_shadow *shadow, u64 start, u64 end, u64 serial)
 	}
 }
 
+static void withdraw(struct nagi_space *space, u64 start, u64 end, struct nagi_frames *frames)
+{
+	atomic64_t *pinned = &space->job->account->pinned;
+	const s64 pinned_before = atomic64_read(pinned);
+
+	nagi_window_unmap(&space->window, start, end);
+	nagi_quarantine_sort(&space->lwk->quarantine, pinned, frames);
+	nagi_budget_spend(space, atomic64_read(pinned) - pinned_before);
+}
+
 bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long *result)
 {
 	struct nagi_space *space = shadow->space;
@@ -32,9 +42,7 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 					      &shadow->payload.mirror);
 		return true;
 	case NAGI_WITHDRAW:
-		nagi_window_unmap(&space->window, args[0], args[1]);
-		nagi_quarantine_sort(&space->lwk->quarantine, &space->job->account->pinned,
-				     &shadow->payload.frames);
+		withdraw(space, args[0], args[1], &shadow->payload.frames);
 		return true;
 	case NAGI_SHOW_WINDOW:
 		*result = nagi_window_show(window, args[0], args[1], args[2]);

@@ -58,7 +58,9 @@ struct nagi_run {
 	struct nagi_chunk *chunks;
 	unsigned int chunk_count;
 
-	struct delayed_work watchdog;
+	struct timer_list watchdog;
+	struct work_struct reporting, failing;
+	const struct nagi_run_core *hung_core;
 	unsigned int patience_s;
 
 	unsigned int core_count;

@@ -2,14 +2,15 @@
 /* Notices a panic or a hang. It only reads memory, so it never interrupts a healthy core. */
 #include "linux-driver/partition/watchdog.h"
 
+#include "linux-driver/base/beat.h"
 #include "linux-driver/base/compat.h"
 #include "linux-driver/machine/machine.h"
 
-#define ROUNDS_PER_SECOND 4
 #define DEFAULT_PATIENCE_S 3
 
 /* A core may hang just after a round, and the next still sees what it did before. */
-#define LONGEST_UNNOTICED_MS (DEFAULT_PATIENCE_S * MSEC_PER_SEC + MSEC_PER_SEC / ROUNDS_PER_SECOND)
+#define LONGEST_UNNOTICED_MS                                                                       \
+	(DEFAULT_PATIENCE_S * MSEC_PER_SEC + MSEC_PER_SEC / NAGI_BEATS_PER_SECOND)
 
 static_assert(LONGEST_UNNOTICED_MS + NAGI_FIRST_REPORT_MS + NAGI_ALL_REPORT_MS + NAGI_PARK_ALL_MS +
 			      NAGI_TELL_JOBS_MS <
@@ -29,7 +30,7 @@ static u64 activity_of(const struct nagi_core_record *record)
 /* It counts rounds, not time, so that a pause of the whole machine is no hang. */
 static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 {
-	const unsigned int limit = (run->patience_s ?: DEFAULT_PATIENCE_S) * ROUNDS_PER_SECOND;
+	const unsigned int limit = (run->patience_s ?: DEFAULT_PATIENCE_S) * NAGI_BEATS_PER_SECOND;
 
 	for_each_core(core, run) {
 		const u64 before = core->activity;
@@ -46,36 +47,58 @@ static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 	return NULL;
 }
 
-static void watch(struct work_struct *work)
+static void report_errors(struct work_struct *work)
 {
-	struct nagi_run *run = container_of(to_delayed_work(work), struct nagi_run, watchdog);
-	const struct nagi_run_core *hung = find_hung_core(run);
+	nagi_run_report_errors(container_of(work, struct nagi_run, reporting));
+}
+
+static void fail(struct work_struct *work)
+{
+	struct nagi_run *run = container_of(work, struct nagi_run, failing);
 	char what[40];
 
+	cancel_work_sync(&run->reporting);
 	nagi_run_report_errors(run);
 	if (READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING) {
 		nagi_run_fail(run, NAGI_STATUS_PANIC, "the LWK panicked");
-	} else if (hung) {
-		snprintf(what, sizeof(what), "the LWK hung on CPU %u", hung->cpu);
+	} else if (run->hung_core) {
+		snprintf(what, sizeof(what), "the LWK hung on CPU %u", run->hung_core->cpu);
 		nagi_run_fail(run, NAGI_STATUS_HUNG, what);
-	} else if (READ_ONCE(run->is_unresponsive)) {
-		nagi_run_fail(run, NAGI_STATUS_HUNG, "the LWK hung, and does not answer Linux");
 	} else {
+		nagi_run_fail(run, NAGI_STATUS_HUNG, "the LWK hung, and does not answer Linux");
+	}
+}
+
+/* A timer wakes no other CPU, and no real-time task can hold it up. */
+static void watch(struct timer_list *timer)
+{
+	struct nagi_run *run = container_of(timer, struct nagi_run, watchdog);
+
+	run->hung_core = find_hung_core(run);
+	if (run->hung_core || READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING ||
+	    READ_ONCE(run->is_unresponsive)) {
+		queue_work(system_dfl_wq, &run->failing);
+	} else {
+		schedule_work(&run->reporting);
 		nagi_watchdog_start(run);
 	}
 }
 
 void nagi_watchdog_init(struct nagi_run *run)
 {
-	INIT_DELAYED_WORK(&run->watchdog, watch);
+	timer_setup(&run->watchdog, watch, 0);
+	INIT_WORK(&run->reporting, report_errors);
+	INIT_WORK(&run->failing, fail);
 }
 
 void nagi_watchdog_start(struct nagi_run *run)
 {
-	queue_delayed_work(system_dfl_wq, &run->watchdog, HZ / ROUNDS_PER_SECOND);
+	mod_timer(&run->watchdog, jiffies + nagi_until_next_beat());
 }
 
 void nagi_watchdog_stop(struct nagi_run *run)
 {
-	cancel_delayed_work_sync(&run->watchdog);
+	timer_delete_sync(&run->watchdog);
+	cancel_work_sync(&run->failing);
+	cancel_work_sync(&run->reporting);
 }

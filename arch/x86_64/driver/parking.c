@@ -10,10 +10,9 @@
 #include "arch/x86_64/driver/errors.h"
 #include "arch/x86_64/driver/parking.h"
 #include "arch/x86_64/driver/restart.h"
+#include "linux-driver/base/beat.h"
 #include "linux-driver/base/compat.h"
 #include "linux-driver/machine/machine.h"
-
-#define WATCH_INTERVAL (HZ / 4)
 
 /* For the list, the pages and the low page. Nothing allocates under it. */
 static DEFINE_MUTEX(parking_lock);
@@ -44,7 +43,7 @@ static void watch(struct work_struct *work)
 		}
 	}
 	if (!list_empty(&taken))
-		queue_delayed_work(system_dfl_wq, &watch_work, WATCH_INTERVAL);
+		nagi_work_at_next_beat(&watch_work);
 	mutex_unlock(&parking_lock);
 }
 
@@ -133,7 +132,7 @@ int nagi_enter_parking(struct nagi_parking *parking)
 	mutex_lock(&parking_lock);
 	list_add_tail(&parking->link, &taken);
 	err = park(parking, true);
-	queue_delayed_work(system_dfl_wq, &watch_work, WATCH_INTERVAL);
+	nagi_work_at_next_beat(&watch_work);
 	mutex_unlock(&parking_lock);
 	return err;
 }
