@@ -7,7 +7,7 @@
 
 bool nagi_has_cpu_timer(const struct task_struct *task);
 
-/* Wakes the shadows that must fire one. Hold shadows_lock, and have entered. */
+/* Fires those that are due, or wakes the shadows that must. Hold shadows_lock, and have entered. */
 void nagi_wake_for_cpu_timers(struct nagi_space *space);
 
 /* Whether the calling shadow, woken for that, must return to user space, where Linux will fire it.
