@@ -102,7 +102,7 @@ done <<'END'
 1d;LAYERS:1: 'base/' comes before the first [section]
 s,.module.,[module,;LAYERS:8: '[module' is not a heading
 s,module,LWK,;[LWK] is there twice
-s,on .user space.,on [users],;no section [users] comes before [tools]
+s,on .user space.,on [module] [users],;no section [users] comes before [tools]
 s,^lib/,lib,;lib names no source file: a folder's name ends in /
 s,^lib/,gone/,;gone/ names no source file
 s,^lib/,base/,;base/ is already on line 2
