@@ -3,7 +3,7 @@
  * The order of the module's locks, outermost first:
  *
  *   partition  reservation_lock, nagi_admin_lock (never held with the next two lines)
- *   job        a space's life_lock
+ *   job        a space's life_lock, the lock of a job's waits
  *   memory     a window's mapper_lock and sizes_lock, then Linux's mmap_lock
  *   job        the LWK's lock, nagi_budgets_lock
  *   memory     far memory's lock, the quarantine's draining_lock
@@ -17,6 +17,7 @@
 
 #include "linux-driver/job/boot.h"
 #include "linux-driver/job/tracing.h"
+#include "linux-driver/job/resident.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/memory/housekeeping.h"
 #include "linux-driver/memory/mirror.h"
@@ -36,6 +37,7 @@ static const struct {
 	{ nagi_jobs_init, nagi_jobs_exit },
 	{ nagi_stops_init, nagi_stops_exit },
 	{ nagi_starts_init, nagi_starts_exit },
+	{ nagi_residents_init, nagi_residents_exit },
 	{ nagi_housekeeping_init, nagi_housekeeping_exit },
 	{ nagi_mirrors_init, nagi_mirrors_exit },
 	{ nagi_bad_memory_init, nagi_bad_memory_exit },

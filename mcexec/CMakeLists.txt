@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 include(record/record.cmake)
+include(waits/waits.cmake)
 include(proxy/view/unit.cmake)
 
 # It has no C library, since the thread pointer, the robust list and signals 32 and 33 are the program's.
@@ -22,7 +23,7 @@ target_link_options(mcexec PRIVATE -static LINKER:--gc-sections LINKER:-T,${CMAK
 set_target_properties(mcexec PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/parser.ld)
 target_compile_options(mcexec PRIVATE -g1)
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O1)
-add_dependencies(mcexec nagi-proxy)
+add_dependencies(mcexec nagi-proxy mcexec-waits)
 install(TARGETS mcexec)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/mcexec.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

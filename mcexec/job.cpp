@@ -71,6 +71,9 @@ Failure refusal(int error, const Options& options, const nagi_job_request& reque
     switch (error) {
     case ENXIO:
         return not_booted(options.instance);
+    case EAGAIN:
+        return Failure(
+            fmt::format("the LWK is frozen. Thaw it with: sudo ihkosctl {} thaw", options.instance));
     case EPROTO:
     case ENOTTY:
         return Failure("mcexec and the loaded module come from different builds");

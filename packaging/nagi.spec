@@ -16,7 +16,7 @@ ExclusiveArch:  x86_64
 BuildRequires:  cmake >= 3.25, gcc-c++, glibc-static, libstdc++-static, ninja-build, pkgconfig
 BuildRequires:  boost-devel, cli11-devel, date-devel, fmt-devel, fuse3-devel, gmock-devel, gtest-devel, hwloc-devel
 BuildRequires:  inih-devel, json-devel, kiss-fft-devel, kmod-devel, libcsv-devel, libicu-devel, libzstd-devel
-BuildRequires:  numactl-devel, slurm-devel, sqlite-devel, sqlitecpp-devel, xxhash-devel, zlib-devel
+BuildRequires:  elfutils-devel, numactl-devel, slurm-devel, sqlite-devel, sqlitecpp-devel, xxhash-devel, zlib-devel
 Requires:       libihk = %{version}-%{release}, nagi-dkms = %{version}-%{release}
 Recommends:     fuse3
 

@@ -36,9 +36,11 @@ enum nagi_admin_operation {
     NAGI_LIST_JOBS,      /* -> struct nagi_job_status[] */
     NAGI_GET_STATUS,     /* -> struct nagi_instance_status */
     NAGI_GET_PROGRESS,   /* -> struct nagi_progress */
+    NAGI_ASK_ABOUT_TASK, /* struct nagi_task_question, in and out. ESRCH: it is on no LWK. */
 
     /* For whoever can open the instance. */
-    NAGI_READ_LOG, /* -> char[] */
+    NAGI_READ_LOG,  /* -> char[] */
+    NAGI_GET_USAGE, /* -> struct nagi_instance_usage */
 
     /* For the administrator. */
     NAGI_RESERVE_CPUS,    /* __u32[], (whether a bus lock is to kill its program) */
@@ -56,6 +58,8 @@ enum nagi_admin_operation {
     NAGI_SET_KARGS,       /* char[], with no zero byte */
     NAGI_BOOT,            /* (seconds after which a core counts as hung, or 0 for the default) */
     NAGI_SHUT_DOWN,       /* Kills the jobs. The CPUs and the memory go back to the pool. */
+    NAGI_FREEZE,          /* The threads stop soon after. EBUSY: it has been asked for already. */
+    NAGI_THAW,
     NAGI_CLEAR_LOG,
     NAGI_WATCH_STATUS, /* (an eventfd to signal after a panic or a hang) */
     NAGI_CAUSE_PANIC,  /* (CPU) */
@@ -111,6 +115,28 @@ struct nagi_job_status {
     struct nagi_cpu_mask cores;
 };
 
+/*
+ * Only for the process, its regions, what is resident in one, a thread, and the machine's total memory.
+ * The second and third need the proof to be `maps`. Without that, the first lacks `window_end`.
+ */
+struct nagi_task_question {
+    __s32 proof;   /* A descriptor of the task's `stat`, `status` or `maps` in /proc. */
+    __u32 inquiry; /* enum nagi_inquiry */
+    __u64 argument;
+    union nagi_payload answer;
+};
+
+/* What the programs have now, in bytes, and what they have used since the boot. */
+struct nagi_instance_usage {
+    __u64 resident[NAGI_PAGE_SIZES];
+    __u64 mirrored;
+    __u64 peak_resident;
+    __u64 kernel, peak_kernel; /* Page tables, regions and tables of futexes. */
+    __u64 threads, most_threads;
+    struct nagi_amounts by_node;
+    __u64 cpu_ns[NAGI_MAX_CPUS]; /* By Linux's number. */
+};
+
 /* The values are those of enum ihklib_os_status. */
 enum nagi_status {
     NAGI_STATUS_INACTIVE,
@@ -119,6 +145,8 @@ enum nagi_status {
     NAGI_STATUS_SHUTDOWN,
     NAGI_STATUS_PANIC,
     NAGI_STATUS_HUNG,
+    NAGI_STATUS_FREEZING,
+    NAGI_STATUS_FROZEN,
 };
 
 struct nagi_instance_status {

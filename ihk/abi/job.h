@@ -13,7 +13,7 @@
 /*
  * On /dev/mcosN: claims cores for a job. Returns a ticket: a descriptor that one process can bind.
  * EPROTO: another build. ENXIO: not booted. ERANGE: too few cores. EBUSY: taken.
- * EUSERS: another user has the instance.
+ * EUSERS: another user has the instance. EAGAIN: it is frozen.
  */
 struct nagi_job_request {
     __u64 build_id;
@@ -56,6 +56,9 @@ struct nagi_bind_request {
  * run. EREMOTE: the same, but with other rights, which only a real exec can give.
  */
 #define NAGI_TRY_EXEC _IO(NAGI_JOB_IOCTL_TYPE, 6)
+
+/* On a job's first ticket, once and before it is bound: returns a descriptor as in ihk/abi/waits.h. */
+#define NAGI_WATCH_WAITS _IO(NAGI_JOB_IOCTL_TYPE, 16)
 
 /* Marks a signal's handler as one that the program does not have. With a full mask it has no effect. */
 #define NAGI_STAND_IN SA_NODEFER

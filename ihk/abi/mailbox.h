@@ -33,6 +33,8 @@ enum nagi_restriction {
     NAGI_NO_SHARED_PREDICTION = 1 << 2,
 };
 
+#define NAGI_THREAD_ASLEEP 2 /* It neither runs nor is ready to. */
+
 /* Real, effective and saved, as the thread's namespace tells them. */
 struct nagi_ids {
     __u32 user[3], group[3];
@@ -94,6 +96,11 @@ struct nagi_mailbox {
     __u32 is_borrower;         /* Its process is not the one that its address space was made for. */
     __u64 registers;           /* Physical address of the program's, valid while a request is out. */
     __u64 state;               /* The same for the rest of what the processor has for the thread. */
+
+    /* Physical addresses of what the LWK keeps for itself, and Linux only shows. */
+    __u64 state_at;    /* A byte, which may be NAGI_THREAD_ASLEEP. */
+    __u64 affinity_at; /* A struct nagi_cpu_mask. */
+    __u64 policy_at;   /* As in struct nagi_layout_region. */
 
     /* Facts about its address space. */
     __u64 space;  /* A handle. */

@@ -9,6 +9,8 @@
 struct nagi_space_record {
     __u64 page_table; /* Physical. */
     __u64 serial;     /* Never used twice, unlike the handle. */
+    __u64 layout_at;  /* Physical address of a struct nagi_layout, */
+    __u64 far_at;     /* and of the count of its bytes in far memory. */
 
     /* Each core may have up to 32 small pages that are not counted yet, unless `is_watched` is set. */
     __u64 resident NAGI_OWN_LINE;

@@ -40,7 +40,6 @@ int lacking(const char* instead, const char* caller = __builtin_FUNCTION())
 }
 
 constexpr char use_mcstat[] = "mcstat has the LWK's counters";
-constexpr char stop_the_jobs[] = "stop the jobs with SIGSTOP or their cgroup's freezer";
 
 } // namespace
 
@@ -228,9 +227,6 @@ int ihk_os_get_pagesizes(int os, long* sizes, int n)
     });
 }
 
-int ihk_os_getrusage(int, ihk_os_rusage*, size_t) { return lacking(use_mcstat); }
 int ihk_os_setperfevent(int, ihk_perf_event_attr*, int) { return lacking(use_mcstat); }
 int ihk_os_perfctl(int, int) { return lacking(use_mcstat); }
 int ihk_os_getperfevent(int, unsigned long*, int) { return lacking(use_mcstat); }
-int ihk_os_freeze(unsigned long*, int) { return lacking(stop_the_jobs); }
-int ihk_os_thaw(unsigned long*, int) { return lacking(stop_the_jobs); }

@@ -42,6 +42,36 @@ void print_free_memory(int index, Argument)
     print_line(format_chunks(nodes));
 }
 
+void print_usage(int index, Argument)
+{
+    const Instance instance(index);
+    const nagi_instance_usage usage = instance.usage();
+    const std::pair<const char*, __u64> sums[] = {{"small_page_bytes", usage.resident[NAGI_PAGE_SMALL]},
+                                                  {"large_page_bytes", usage.resident[NAGI_PAGE_LARGE]},
+                                                  {"peak_bytes", usage.peak_resident},
+                                                  {"mapped_file_bytes", usage.mirrored},
+                                                  {"kernel_bytes", usage.kernel},
+                                                  {"peak_kernel_bytes", usage.peak_kernel},
+                                                  {"threads", usage.threads},
+                                                  {"peak_threads", usage.most_threads}};
+    for (const auto& [name, value] : sums)
+        fmt::print("{} {}\n", name, value);
+    const nagi_amounts total = instance.status().total;
+    for (unsigned node = 0; node < NAGI_MAX_NODES; node++) {
+        if (total.bytes[node] != 0)
+            fmt::print("node{}_bytes {}\n", node, usage.by_node.bytes[node]);
+    }
+    for (const unsigned cpu : instance.cpus())
+        fmt::print("cpu{}_ns {}\n", cpu, usage.cpu_ns[cpu]);
+}
+
+void freeze(int index, Argument)
+{
+    const Instance instance(index);
+    instance.freeze();
+    instance.await_frozen();
+}
+
 void write_dump(int index, Argument name)
 {
     if (interactive_dump)
@@ -80,10 +110,13 @@ constexpr Action all[] = {
     {"boot", "", "Start the LWK", [](int index, Argument) { Instance(index).boot(); }},
     {"shutdown", "", "Stop it, kill its jobs and move all it has to the pool",
      [](int index, Argument) { Instance(index).shut_down(); }},
+    {"freeze", "", "Stop all its programs, unseen by them", freeze},
+    {"thaw", "", "Let them go on", [](int index, Argument) { Instance(index).thaw(); }},
     {"kmsg", "", "Print the LWK's log", [](int index, Argument) { fmt::print("{}", Instance(index).log()); }},
     {"clear_kmsg", "", "Empty the log", [](int index, Argument) { Instance(index).clear_log(); }},
-    {"get status", "", "Print INACTIVE, RUNNING, PANIC or HUNGUP",
+    {"get status", "", "Print INACTIVE, RUNNING, FREEZING, FROZEN, PANIC or HUNGUP",
      [](int index, Argument) { print_line(name_of(Instance(index).status().status)); }},
+    {"get rusage", "", "Print what its jobs use, and have used since the boot", print_usage},
     {"get ikc_map", "", "Print which Linux CPU serves each core",
      [](int index, Argument) { print_line(format_routes(Instance(index).routes())); }},
     {"get buildid", "", "Print the version and the build", print_build_id},

@@ -130,13 +130,15 @@ int ihk_os_kargs_str(int os, const char* env, int n, const char* default_kargs);
 int ihk_create_os_str(int dev, int* os, const char* env, int n, const char* image, const char* default_kargs,
                       char* err_msg);
 
-/* Nagi lacks these. They say so on standard error, and return -ENOSYS. */
+/* Of all jobs together. Bit N of the bitmap stands for instance N. */
 int ihk_os_getrusage(int os, struct ihk_os_rusage* usage, size_t size);
+int ihk_os_freeze(unsigned long* os_bitmap, int bits);
+int ihk_os_thaw(unsigned long* os_bitmap, int bits);
+
+/* Nagi lacks these. They say so on standard error, and return -ENOSYS. */
 int ihk_os_setperfevent(int os, ihk_perf_event_attr* events, int n);
 int ihk_os_perfctl(int os, int command);
 int ihk_os_getperfevent(int os, unsigned long* counts, int n);
-int ihk_os_freeze(unsigned long* os_bitmap, int bits);
-int ihk_os_thaw(unsigned long* os_bitmap, int bits);
 
 #ifdef __cplusplus
 }

@@ -33,6 +33,13 @@ public:
         call(operation, argument, std::data(items), size);
     }
 
+    // For a request whose answer takes the place of its input.
+    template <class Item> void exchange(nagi_admin_operation operation, Item& item) const
+    {
+        size_t size = sizeof item;
+        call(operation, 0, &item, size);
+    }
+
     template <class Item>
     std::vector<Item> list(nagi_admin_operation operation, int64_t argument = 0, size_t expected = 64) const
     {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "ihk/lib/error.h"
+#include "ihk/lib/waiting.h"
 
 namespace nagi::ihk {
 
@@ -19,7 +20,8 @@ CpuList numbers_of(const std::vector<nagi_cpu_status>& cpus)
 
 std::string_view name_of(uint64_t status)
 {
-    return std::array{"INACTIVE", "BOOTING", "RUNNING", "SHUTDOWN", "PANIC", "HUNGUP"}.at(status);
+    return std::array{"INACTIVE", "BOOTING", "RUNNING", "SHUTDOWN", "PANIC", "HUNGUP", "FREEZING", "FROZEN"}
+        .at(status);
 }
 
 void set_owner(int index, const Owner& owner)
@@ -47,6 +49,18 @@ void Instance::set_kargs(std::string_view arguments) const
 nagi_instance_status Instance::status() const
 {
     return device_.list<nagi_instance_status>(NAGI_GET_STATUS, 0, 1).at(0);
+}
+
+void Instance::await_frozen() const
+{
+    constexpr unsigned patience_s = 30;
+    if (!comes_true([this] { return status().status != NAGI_STATUS_FREEZING; }, patience_s))
+        throw Error(ETIMEDOUT, "instance {} is still freezing after {} s", index(), patience_s);
+}
+
+nagi_instance_usage Instance::usage() const
+{
+    return device_.list<nagi_instance_usage>(NAGI_GET_USAGE, 0, 1).at(0);
 }
 
 std::vector<nagi_cpu_status> Instance::cores() const

@@ -13,6 +13,11 @@ CpuList numbers_of(const std::vector<nagi_cpu_status>& cpus);
 // One of the words of `ihkosctl get status`.
 std::string_view name_of(uint64_t status);
 
+inline bool is_frozen(uint64_t status)
+{
+    return status == NAGI_STATUS_FREEZING || status == NAGI_STATUS_FROZEN;
+}
+
 // Without a group, only the user may run jobs. With neither, everyone may.
 struct Owner {
     std::optional<uid_t> user;
@@ -46,7 +51,13 @@ public:
     void boot(unsigned hang_seconds = 0) const { device_.ask(NAGI_BOOT, hang_seconds); }
     void shut_down() const { device_.ask(NAGI_SHUT_DOWN); }
 
+    // The first only begins it. The second gives the threads some seconds to stop.
+    void freeze() const { device_.ask(NAGI_FREEZE); }
+    void await_frozen() const;
+    void thaw() const { device_.ask(NAGI_THAW); }
+
     nagi_instance_status status() const;
+    nagi_instance_usage usage() const;
     std::vector<nagi_cpu_status> cores() const;
     CpuList cpus() const { return numbers_of(cores()); }
     Routes routes() const;

@@ -87,9 +87,10 @@ Table cores_table(const Survey& survey, const Survey* earlier)
         for (const nagi_cpu_status& core : instance.cores) {
             const nagi_core_counters &now = core.counters,
                                      then = earlier ? counters_before(core, *earlier) : nagi_core_counters{};
-            const char* const state = instance.status != NAGI_STATUS_RUNNING ? "stopped"
-                                      : core.idle                            ? "idle"
-                                                                             : "busy";
+            const char* const state = is_frozen(instance.status)               ? "frozen"
+                                      : instance.status != NAGI_STATUS_RUNNING ? "stopped"
+                                      : core.idle                              ? "idle"
+                                                                               : "busy";
             table.push_back({to_string(core.route.cpu), to_string(core.node), instance.name,
                              to_string(core.route.linux_cpu), state, job_on(instance, core.route.cpu),
                              to_string(now.interrupts - then.interrupts),
@@ -181,8 +182,8 @@ void add_core(Metrics& metrics, const std::string& owner, const nagi_cpu_status&
 void add_instance(Metrics& metrics, const InstanceSurvey& instance)
 {
     const std::string owner = label("owner", instance.name);
-    for (const uint64_t status :
-         {NAGI_STATUS_INACTIVE, NAGI_STATUS_RUNNING, NAGI_STATUS_PANIC, NAGI_STATUS_HUNG})
+    for (const uint64_t status : {NAGI_STATUS_INACTIVE, NAGI_STATUS_RUNNING, NAGI_STATUS_FREEZING,
+                                  NAGI_STATUS_FROZEN, NAGI_STATUS_PANIC, NAGI_STATUS_HUNG})
         metrics.add("nagi_instance_status", "1 for the instance's status, and 0 for the others.",
                     owner + ',' + label("status", name_of(status)), int{status == instance.status});
     metrics.add("nagi_jobs", "Jobs that are running.", owner, instance.jobs.size());

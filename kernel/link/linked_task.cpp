@@ -47,6 +47,8 @@ LinkedTask::LinkedTask(const Job& job, unsigned slot, uint64_t handle, const nag
     mailbox_.asked = 1;
     mailbox_.thread_asleep = 1;
     mailbox_.signal_mask = blockable_signals;
+    mailbox_.state_at = raw(address_of_state());
+    mailbox_.affinity_at = raw(physical(&affinity().mask()));
     mailbox_.space = handle;
     mailbox_.shared = raw(physical(&record));
 }

@@ -105,6 +105,7 @@ protected:
     ~LinkedTask() = default;
 
     void inherit(const LinkedTask& parent);
+    void show_policy(PhysAddr policy) { mailbox_.policy_at = raw(policy); }
 
     // From now on Linux and other cores can find it, and wake it.
     void publish(const CpuSet& allowed, Core& first_core);

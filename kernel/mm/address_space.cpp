@@ -37,7 +37,8 @@ Result<void> AddressSpace::set_up(Pages& own, UserAddr window_end)
 {
     static constinit std::atomic<uint64_t> last_serial;
     TRY(own.table.create(record_.page_tables));
-    own.regions.report_to(record_.regions);
+    own.regions.report_to(record_);
+    record_.far_at = raw(physical(&own.far_bytes));
     own.bounds = {UserAddr{NAGI_WINDOW_START}, window_end};
     record_.serial = ++last_serial;
     own.tlb.describe(own.table.root(), record_.serial);

@@ -7,6 +7,7 @@ namespace nagi {
 MemoryTask::MemoryTask(AddressSpace& space, unsigned slot)
     : LinkedTask(space.job(), slot, space.handle(), space.record()), space_(space)
 {
+    show_policy(physical(&policy));
 }
 
 void MemoryTask::inherit(const MemoryTask& parent)

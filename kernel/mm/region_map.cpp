@@ -2,6 +2,25 @@
 
 namespace nagi {
 
+void RegionMap::report_to(nagi_space_record& record)
+{
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof" // Neither class has a virtual base.
+    static_assert(offsetof(RegionMap, tree_) == offsetof(nagi_layout, root) &&
+                  offsetof(RegionMap, totals_) == offsetof(nagi_layout, totals));
+    static_assert(offsetof(Region, range) == offsetof(nagi_layout_region, start) &&
+                  offsetof(Region, left) == offsetof(nagi_layout_region, left) &&
+                  offsetof(Region, right) == offsetof(nagi_layout_region, right) &&
+                  offsetof(Region, rights) == offsetof(nagi_layout_region, rights) &&
+                  offsetof(Region, flags) == offsetof(nagi_layout_region, flags) &&
+                  offsetof(Region, policy) == offsetof(nagi_layout_region, policy));
+#pragma GCC diagnostic pop
+    static_assert(offsetof(Policy, flags) == offsetof(nagi_policy, flags) &&
+                  offsetof(Policy, nodes) == offsetof(nagi_policy, nodes));
+    storage_size_ = &record.regions;
+    record.layout_at = raw(physical(this));
+}
+
 std::optional<Piece> RegionMap::first_piece(Range range) const
 {
     const Region* const region = tree_.first_in(range);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ihk/abi/layout.h"
+#include "ihk/abi/space.h"
 #include "kernel/mm/region.h"
 
 namespace nagi {
@@ -9,17 +11,14 @@ class RegionMap {
 public:
     static constexpr size_t max_regions = 262144;
 
-    // Bytes of address space.
-    struct Totals {
-        size_t mapped, peak_mapped, data, stack, locked, huge;
-    };
+    using Totals = nagi_layout_totals;
 
     RegionMap() = default;
     RegionMap(const RegionMap&) = delete;
     ~RegionMap() { frames::give_all(storage_); }
 
-    // Keeps the count of the bytes that it takes up to date.
-    void report_to(__u64& size) { storage_size_ = &size; }
+    // Keeps the count of the bytes that it takes up to date there, and says where the driver can read it.
+    void report_to(nagi_space_record& record);
 
     const RangeTree<Region>& tree() const { return tree_; }
     const Totals& totals() const { return totals_; }

@@ -69,10 +69,11 @@ protected:
     void begin();
 
     void take_work() { work_.exchange(false); }
+    PhysAddr address_of_state() const { return physical(&state_); }
 
 private:
     friend class Core;
-    enum class State : uint8_t { Awake, Notified, Asleep };
+    enum class State : uint8_t { Awake, Notified, Asleep = NAGI_THREAD_ASLEEP };
 
     std::array<frames::Owned, arch::Context::most_pages> stack_; // It outlives the context.
 

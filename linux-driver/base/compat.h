@@ -6,6 +6,7 @@
 #include <linux/eventfd.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fsnotify_backend.h>
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
@@ -93,6 +94,35 @@ static inline void nagi_add_vma_flags(struct vm_area_struct *vma, vm_flags_t fla
 	vm_flags_set(vma, flags);
 #else
 	vma->vm_flags |= flags;
+#endif
+}
+
+/* One of the counts of resident pages, as roughly as Linux reads it. It may be below zero. */
+static inline long nagi_read_rss(struct mm_struct *mm, int kind)
+{
+#if NAGI_HAVE_RSS_IS_PERCPU
+	return percpu_counter_read(&mm->rss_stat[kind]);
+#else
+	return atomic_long_read(&mm->rss_stat.count[kind]);
+#endif
+}
+
+/* The next reading has it, however small it is. */
+static inline void nagi_add_rss(struct mm_struct *mm, int kind, long pages)
+{
+#if NAGI_HAVE_RSS_IS_PERCPU
+	percpu_counter_add_batch(&mm->rss_stat[kind], pages, 1);
+#else
+	atomic_long_add(pages, &mm->rss_stat.count[kind]);
+#endif
+}
+
+static inline int nagi_mark_file_system(struct fsnotify_mark *mark, struct super_block *sb)
+{
+#if NAGI_HAVE_MARK_TAKES_OBJECT
+	return fsnotify_add_mark(mark, sb, FSNOTIFY_OBJ_TYPE_SB, 0);
+#else
+	return fsnotify_add_mark(mark, &sb->s_fsnotify_marks, FSNOTIFY_OBJ_TYPE_SB, 0, NULL);
 #endif
 }
 

@@ -5,6 +5,7 @@
 #include "linux-driver/job/exec.h"
 #include "linux-driver/job/handover.h"
 #include "linux-driver/job/kill.h"
+#include "linux-driver/job/looks.h"
 #include "linux-driver/job/usage.h"
 #include "linux-driver/link/doorbell.h"
 #include "linux-driver/partition/start.h"
@@ -93,6 +94,7 @@ struct nagi_run *nagi_lwk_boot(struct nagi_instance *instance, unsigned int pati
 		run->context = lwk;
 		run->ops = &run_ops;
 		err = nagi_connect_doorbells(&lwk->link, instance->name, why)
+			      ?: nagi_lookout_start(&lwk->lookout)
 			      ?: nagi_run_start(run, why);
 	}
 	if (!err)
@@ -107,8 +109,10 @@ void nagi_lwk_shut_down(struct nagi_run *run)
 	struct nagi_lwk *lwk = run->context;
 
 	nagi_run_stop(run);
-	if (lwk)
-		nagi_disconnect_doorbells(&lwk->link);
+	if (!lwk)
+		return;
+	nagi_lookout_stop(&lwk->lookout);
+	nagi_disconnect_doorbells(&lwk->link);
 }
 
 int nagi_jobs_init(void)

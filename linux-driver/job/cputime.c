@@ -3,6 +3,7 @@
 
 #include <linux/sched/cputime.h>
 
+#include "linux-driver/job/resident.h"
 #include "linux-driver/job/rusage.h"
 
 /* How much a thread may run before its next request has it charged. */
@@ -48,6 +49,7 @@ static void charge_locked(struct nagi_shadow *shadow)
 
 		add_user_time(task, gain, prepaid);
 		atomic64_add(gain, &shadow->space->job->cpu_ns);
+		atomic64_add(gain, &shadow->space->lwk->cores[nagi_thread_core(thread)].cpu_ns);
 		books->settled_overlap_ns += prepaid;
 		books->unsampled_ns += gain;
 		books->charged_ns = time;
@@ -121,6 +123,7 @@ void nagi_book_wait(struct nagi_shadow *shadow)
 			       (u64)thread->link->cycles_khz * CHARGE_EVERY_US / USEC_PER_MSEC;
 	books->lap_began = get_cycles();
 	nagi_exchange_peak(shadow->space);
+	nagi_show_if_shrunk(shadow->space);
 }
 
 /* What the task used before an exec stays its own. */

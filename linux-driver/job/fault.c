@@ -7,6 +7,7 @@
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/dump.h"
 #include "linux-driver/job/paging.h"
+#include "linux-driver/job/resident.h"
 #include "linux-driver/job/shortage.h"
 #include "linux-driver/job/watcher.h"
 
@@ -84,6 +85,7 @@ static vm_fault_t serve_fault(struct vm_fault *fault)
 		if (err)
 			return VM_FAULT_NOPAGE; /* Try again, but let the process end meanwhile. */
 	}
+	nagi_hide_window(space);
 	return err ? vmf_error(err) : VM_FAULT_NOPAGE;
 }
 

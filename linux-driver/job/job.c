@@ -18,6 +18,7 @@ static void free_job(struct kref *references)
 	put_task_struct(job->first_process);
 	nagi_account_close(job->account);
 	nagi_lwk_put(job->lwk);
+	kvfree(job->waits);
 	kvfree(job);
 }
 

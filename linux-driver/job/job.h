@@ -22,6 +22,7 @@ struct nagi_job {
 	atomic_t watchers;
 	wait_queue_head_t changed;
 	struct nagi_far far;
+	struct nagi_waits *waits; /* NULL unless they are sampled. Set before any thread runs. */
 
 	/* Under the LWK's lock. */
 	struct list_head link;

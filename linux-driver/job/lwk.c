@@ -51,6 +51,7 @@ struct nagi_lwk *nagi_lwk_create(struct nagi_run *run)
 	kref_init(&lwk->references);
 	lwk->instance = run->instance->index;
 	init_waitqueue_head(&lwk->job_ended);
+	init_waitqueue_head(&lwk->thawed);
 	mutex_init(&lwk->lock);
 	INIT_LIST_HEAD(&lwk->jobs);
 	INIT_LIST_HEAD(&lwk->spaces);

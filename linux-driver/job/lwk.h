@@ -3,6 +3,7 @@
 #ifndef NAGI_JOB_LWK_H
 #define NAGI_JOB_LWK_H
 
+#include <linux/fsnotify_backend.h>
 #include <linux/kref.h>
 #include <linux/wait.h>
 
@@ -15,6 +16,19 @@ struct nagi_core_use {
 	struct nagi_job *job; /* Under the LWK's lock. */
 	unsigned int
 		place; /* In an order in which cores that share a node or a cache are together. */
+	atomic64_t cpu_ns;
+};
+
+/* See tally.h. */
+struct nagi_gauge {
+	atomic64_t now, peak;
+};
+
+/* See looks.h. */
+struct nagi_lookout {
+	struct fsnotify_group *group;
+	struct fsnotify_mark mark;
+	struct completion mark_is_free;
 };
 
 struct nagi_lwk {
@@ -32,6 +46,11 @@ struct nagi_lwk {
 	bool keeps_users_apart;
 	nagi_user_t user;     /* Since it last changed hands. A job sets "several" with no lock. */
 	nagi_user_t old_user; /* Of earlier boots, while their data has not been wiped. */
+
+	bool is_frozen, has_come_to_rest; /* Changed under nagi_admin_lock. */
+	wait_queue_head_t thawed;
+	struct nagi_gauge resident, kernel_memory, threads;
+	struct nagi_lookout lookout;
 
 	struct nagi_quarantine quarantine;
 	struct nagi_link link; /* Last, for it ends in an array. */

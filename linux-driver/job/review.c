@@ -3,17 +3,18 @@
 
 #include <linux/time_namespace.h>
 
+#include "linux-driver/base/beat.h"
 #include "linux-driver/job/affinity.h"
 #include "linux-driver/job/cpu_timers.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/handover.h"
+#include "linux-driver/job/resident.h"
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
+#include "linux-driver/job/tally.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/seed.h"
 #include "linux-driver/link/thread.h"
-
-#define REVIEW_INTERVAL (HZ / 20)
 
 #define USUAL_STRIDE 4096
 #define IDLE_STRIDE (USUAL_STRIDE * 1024 / 3)
@@ -132,6 +133,8 @@ static bool settle_locked(struct nagi_space *space)
 		}
 		if (is_first) {
 			nagi_exchange_peak(space);
+			nagi_show_resident(space);
+			nagi_tally_space(space);
 			WRITE_ONCE(space->oom_adjustment, task->signal->oom_score_adj);
 			is_first = false;
 		}
@@ -146,13 +149,24 @@ static bool settle_locked(struct nagi_space *space)
 	return is_timed;
 }
 
+/* A CPU-time timer needs a review at each tick. */
+static void plan_review(struct nagi_space *space, bool is_timed)
+{
+	if (is_timed) {
+		cancel_delayed_work(&space->review_work);
+		schedule_delayed_work(&space->review_work, 1);
+	} else {
+		nagi_work_at_next_beat(&space->review_work);
+	}
+}
+
 void nagi_settle(struct nagi_space *space)
 {
 	int token;
 
 	mutex_lock(&space->shadows_lock);
 	if (nagi_enter(&space->lwk->link, &token) && settle_locked(space))
-		mod_delayed_work(nagi_workqueue, &space->review_work, 1);
+		plan_review(space, true);
 	nagi_leave(&space->lwk->link, token);
 	mutex_unlock(&space->shadows_lock);
 }
@@ -192,8 +206,7 @@ static void review(struct work_struct *work)
 			nagi_wake_for_cpu_timers(space);
 		any_has_left = pass_on_news(space);
 		nagi_reseed_if_due(&space->lwk->link);
-		queue_delayed_work(nagi_workqueue, &space->review_work,
-				   is_timed ? 1 : REVIEW_INTERVAL);
+		plan_review(space, is_timed);
 	}
 	nagi_leave(&space->lwk->link, token);
 	mutex_unlock(&space->shadows_lock);
@@ -204,15 +217,17 @@ static void review(struct work_struct *work)
 void nagi_review_init(struct nagi_space *space)
 {
 	INIT_DELAYED_WORK(&space->review_work, review);
+	nagi_resident_init(space);
 }
 
 void nagi_review_start(struct nagi_space *space)
 {
-	queue_delayed_work(nagi_workqueue, &space->review_work,
-			   nagi_has_cpu_timer(current) ? 1 : REVIEW_INTERVAL);
+	plan_review(space, nagi_has_cpu_timer(current));
 }
 
 void nagi_review_stop(struct nagi_space *space)
 {
 	cancel_delayed_work_sync(&space->review_work);
+	nagi_withdraw_resident(space);
+	nagi_untally_space(space);
 }

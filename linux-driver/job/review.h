@@ -12,7 +12,7 @@
 /* The caller has entered, and is the shadow's task. */
 void nagi_publish_own_settings(struct nagi_shadow *shadow);
 
-/* A space is reviewed from when it has a task until it has no shadows. */
+/* A space is reviewed from when it has a task until it has no shadows. Stop before its mm goes. */
 void nagi_review_init(struct nagi_space *space);
 void nagi_review_start(struct nagi_space *space);
 void nagi_review_stop(struct nagi_space *space);

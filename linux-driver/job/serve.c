@@ -5,11 +5,14 @@
 #include "linux-driver/job/clone.h"
 #include "linux-driver/job/cpu_timers.h"
 #include "linux-driver/job/cputime.h"
+#include "linux-driver/job/freeze.h"
+#include "linux-driver/job/looks.h"
 #include "linux-driver/job/requests.h"
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/transfer.h"
+#include "linux-driver/job/waits.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 #include "linux-driver/link/turns.h"
@@ -69,7 +72,7 @@ static int sleep_for_request(struct nagi_shadow *shadow)
 			if (nagi_cpu_timer_fires(shadow))
 				tell_thread(shadow);
 		} else {
-			schedule();
+			nagi_sleep_unless_looked_at(shadow);
 		}
 	}
 }
@@ -140,6 +143,8 @@ int nagi_shadow_serve(struct nagi_shadow *shadow, struct file *window, long resu
 	do {
 		if (shadow->request.operation == NAGI_CLONE)
 			nagi_settle_child(shadow, result);
+		nagi_note_wait(shadow, result);
+		nagi_stay_while_frozen(shadow);
 		err = -ENXIO;
 		if (nagi_enter(link, &token)) {
 			/* Linux finishes some calls on the way back to user space. */

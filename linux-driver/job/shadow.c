@@ -8,6 +8,7 @@
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/tracing.h"
+#include "linux-driver/job/tally.h"
 #include "linux-driver/job/watcher.h"
 
 struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_newborn thread)
@@ -33,6 +34,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_new
 		kref_get(&shadow->references); /* The list's. */
 		list_add_tail(&shadow->link, &space->shadows);
 		WRITE_ONCE(space->shadow_count, space->shadow_count + 1);
+		nagi_gauge_add(&space->lwk->threads, 1);
 	}
 	mutex_unlock(&space->shadows_lock);
 	if (!err)
@@ -118,6 +120,7 @@ static void unlist(struct nagi_shadow *shadow)
 	nagi_endpoint_close(&shadow->endpoint);
 	list_del(&shadow->link);
 	WRITE_ONCE(space->shadow_count, space->shadow_count - 1);
+	nagi_gauge_add(&space->lwk->threads, -1);
 }
 
 void nagi_shadow_dismiss(struct nagi_shadow *shadow, enum nagi_endpoint_state state)

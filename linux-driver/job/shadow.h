@@ -79,6 +79,8 @@ struct nagi_shadow {
 	bool has_timer_due;
 	struct nagi_trace_state tracing;
 	bool owes_first_stop;
+	atomic_t lookers; /* See looks.h. */
+	unsigned long looked_at;
 
 	/* The rest is for the task that has it busy. */
 	struct nagi_request request; /* Its operation is zero unless it waits for an answer. */

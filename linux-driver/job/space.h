@@ -30,6 +30,14 @@ struct nagi_hidden_exec {
 	u32 wishes;
 };
 
+/* See resident.h. In pages. */
+struct nagi_resident {
+	spinlock_t lock;
+	struct list_head link;
+	long anonymous; /* Added to Linux's count. */
+	long hidden;	/* Taken from its count of files' pages. */
+};
+
 struct nagi_space {
 	struct kref references;
 	struct nagi_lwk *lwk;
@@ -60,6 +68,10 @@ struct nagi_space {
 	unsigned int known_clock_steps;
 	unsigned long known_peak; /* In pages, as Linux was told. */
 	short oom_adjustment;
+	struct nagi_resident resident;
+	s64 tallied_resident, tallied_kernel;
+	unsigned long looked_at;  /* In jiffies. */
+	u64 code_in_samples;	  /* A sum of its files, under the lock of the job's waits. */
 	bool has_given_registers; /* For a core dump. */
 
 	struct xarray watchers;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/usage.h"
 
+#include "linux-driver/job/tally.h"
+
 /* Both kinds of counters are nothing but 64-bit words. */
 static void add_words(void *sum, const void *term, size_t size, int sign)
 {
@@ -39,4 +41,5 @@ void nagi_job_sample(struct nagi_job *job)
 	add_words(&usage->counters, &job->counters_before, sizeof(usage->counters), -1);
 	add_words(&usage->calls, &job->calls_before, sizeof(usage->calls), -1);
 	usage->memory = job->lwk->link.channels[job->first_core].record->job_memory;
+	nagi_gauge_has_been(&job->lwk->resident, usage->memory.peak_total);
 }

@@ -42,6 +42,41 @@ static inline bool nagi_thread_is_running(const struct nagi_endpoint *endpoint)
 	return READ_ONCE(endpoint->mailbox->running_since);
 }
 
+/* It runs, or waits for its turn. */
+static inline bool nagi_thread_is_ready(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(*(const u8 *)phys_to_virt(endpoint->mailbox->state_at)) !=
+	       NAGI_THREAD_ASLEEP;
+}
+
+/* An index. */
+static inline unsigned int nagi_thread_core(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->core);
+}
+
+static inline struct nagi_thread_facts nagi_thread_facts(const struct nagi_endpoint *endpoint)
+{
+	const struct nagi_cpu_mask *affinity = phys_to_virt(endpoint->mailbox->affinity_at);
+
+	return (struct nagi_thread_facts){ *affinity,
+					   endpoint->link->channels[nagi_thread_core(endpoint)].cpu,
+					   nagi_thread_is_ready(endpoint),
+					   READ_ONCE(endpoint->mailbox->signals_sent) };
+}
+
+static inline struct nagi_policy nagi_thread_policy(const struct nagi_endpoint *endpoint)
+{
+	return *(const struct nagi_policy *)phys_to_virt(endpoint->mailbox->policy_at);
+}
+
+/* While it has a request out. */
+static inline void nagi_thread_note_place(const struct nagi_endpoint *endpoint,
+					  struct nagi_wait_sample *sample)
+{
+	nagi_note_place(sample, phys_to_virt(endpoint->mailbox->registers));
+}
+
 static inline bool nagi_thread_waits_for_date(const struct nagi_endpoint *endpoint)
 {
 	return READ_ONCE(endpoint->mailbox->waits_for_date);

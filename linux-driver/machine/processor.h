@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 
 #include "ihk/abi/mailbox.h"
+#include "ihk/abi/waits.h"
 
 u64 nagi_cycles(void);
 bool nagi_counts_cycles(const struct clocksource *source);
@@ -41,6 +42,12 @@ unsigned int nagi_key_of(const struct vm_area_struct *vma);
 
 /* The bytes that were backed ahead of use, and never touched. Hold the window's lock. */
 u64 nagi_count_untouched(u64 page_table);
+
+/* Adds the LWK's memory in the range to the total and to its nodes. Hold the window's lock. */
+void nagi_count_resident(u64 page_table, u64 start, u64 end, struct nagi_resident_facts *facts);
+
+/* Fills in the call and the registers, from those of an LWK thread. */
+void nagi_note_place(struct nagi_wait_sample *sample, const void *registers);
 
 /* Bits for the LWK's entry of a page in this mapping. */
 u64 nagi_cache_mode(const struct vm_area_struct *vma);

@@ -69,6 +69,7 @@ void nagi_loans_clear(struct nagi_loans *loans)
 	loans->blocks = RB_ROOT;
 	spin_unlock(&loans->lock);
 	rbtree_postorder_for_each_entry_safe(block, next, &all, node) kvfree(block);
+	loans->lent = 0;
 	loans->kept = 0;
 }
 
@@ -118,6 +119,7 @@ int nagi_loans_add(struct nagi_loans *loans, const struct nagi_mirror_pages *len
 
 		for (unsigned long mask = BIT_MASK(bit); bit < stop; bit++, mask <<= 1)
 			added |= *pages++ ? mask : 0;
+		loans->lent += hweight_long(added & ~block->lent[word]);
 		block->lent[word] |= added;
 		if (keeps) {
 			loans->kept += hweight_long(added & ~block->kept[word]);
@@ -138,6 +140,7 @@ static bool remove_from(struct nagi_loans *loans, struct block *block, unsigned 
 			(word == BIT_WORD(last) ? BITMAP_LAST_WORD_MASK(last + 1) : ~0UL);
 
 		removed |= block->lent[word] & mask;
+		loans->lent -= hweight_long(block->lent[word] & mask);
 		loans->kept -= hweight_long(block->kept[word] & mask);
 		block->lent[word] &= ~mask;
 		block->kept[word] &= ~mask;

@@ -19,6 +19,7 @@
 struct nagi_loans {
 	spinlock_t lock; /* For the tree. Only a holder of the mirror's lock frees a block. */
 	struct rb_root blocks;
+	unsigned long lent;	       /* Pages. It may be read with no lock. */
 	unsigned long kept, most_kept; /* Pages that reclaim is to leave alone. */
 };
 

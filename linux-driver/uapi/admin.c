@@ -10,7 +10,9 @@
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/lock.h"
 #include "linux-driver/partition/reserve.h"
+#include "linux-driver/partition/run.h"
 #include "linux-driver/uapi/instances.h"
+#include "linux-driver/uapi/questions.h"
 #include "linux-driver/uapi/reports.h"
 #include "linux-driver/uapi/setup.h"
 #include "nagi_build_id.h"
@@ -45,6 +47,8 @@ enum need {
 	INACTIVE = BIT(3),
 	BOOTED = BIT(4),
 	NO_LOCK = BIT(5),
+	NOT_FAILED = BIT(6),
+	RUNNING = BOOTED | NOT_FAILED,
 	SETTING_UP = ADMIN | INSTANCE | INACTIVE,
 };
 
@@ -65,7 +69,9 @@ static const struct operation operations[NAGI_ADMIN_OPERATIONS] = {
 	[NAGI_LIST_JOBS] = { nagi_report_jobs, INSTANCE },
 	[NAGI_GET_STATUS] = { nagi_report_status, INSTANCE },
 	[NAGI_GET_PROGRESS] = { nagi_report_progress, NO_LOCK },
+	[NAGI_ASK_ABOUT_TASK] = { nagi_answer_about_task, NO_LOCK, ONE(struct nagi_task_question) },
 	[NAGI_READ_LOG] = { nagi_report_log, OPENED | INSTANCE },
+	[NAGI_GET_USAGE] = { nagi_report_usage, OPENED | INSTANCE | RUNNING },
 	[NAGI_RESERVE_CPUS] = { reserve_cpus, ADMIN, UP_TO(NAGI_MAX_CPUS, u32) },
 	[NAGI_RELEASE_CPUS] = { release_cpus, ADMIN, UP_TO(NAGI_MAX_CPUS, u32) },
 	[NAGI_RESERVE_MEMORY] = { reserve_memory, ADMIN | NO_LOCK, ONE(struct nagi_amounts) },
@@ -86,10 +92,12 @@ static const struct operation operations[NAGI_ADMIN_OPERATIONS] = {
 			     UP_TO(NAGI_KARGS_SIZE - 1, char) },
 	[NAGI_BOOT] = { nagi_instance_boot, SETTING_UP },
 	[NAGI_SHUT_DOWN] = { nagi_instance_shut_down, ADMIN | INSTANCE },
+	[NAGI_FREEZE] = { nagi_instance_freeze, ADMIN | INSTANCE | RUNNING },
+	[NAGI_THAW] = { nagi_instance_thaw, ADMIN | INSTANCE | RUNNING },
 	[NAGI_CLEAR_LOG] = { nagi_instance_clear_log, ADMIN | INSTANCE },
 	[NAGI_WATCH_STATUS] = { nagi_instance_watch, ADMIN | INSTANCE },
-	[NAGI_CAUSE_PANIC] = { nagi_instance_cause_panic, ADMIN | INSTANCE | BOOTED },
-	[NAGI_CAUSE_HANG] = { nagi_instance_cause_hang, ADMIN | INSTANCE | BOOTED },
+	[NAGI_CAUSE_PANIC] = { nagi_instance_cause_panic, ADMIN | INSTANCE | RUNNING },
+	[NAGI_CAUSE_HANG] = { nagi_instance_cause_hang, ADMIN | INSTANCE | RUNNING },
 	[NAGI_GET_LAYOUT] = { nagi_report_layout, ADMIN | INSTANCE | BOOTED },
 	[NAGI_READ_MEMORY] = { nagi_report_block, ADMIN | INSTANCE | BOOTED },
 };
@@ -106,6 +114,9 @@ static int run_on_instance(const struct operation *operation, struct nagi_admin_
 				   "instance %lld has booted: shut it down first", index);
 	if (operation->needs & BOOTED && !instance->run)
 		return nagi_refuse(call->why, -EINVAL, "instance %lld has not booted", index);
+	if (operation->needs & NOT_FAILED &&
+	    READ_ONCE(instance->run->status) != NAGI_STATUS_RUNNING)
+		return nagi_refuse(call->why, -EINVAL, "instance %lld is not running", index);
 	call->instance = instance;
 	return operation->run(call);
 }

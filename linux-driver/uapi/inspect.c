@@ -9,8 +9,7 @@
 #include "linux-driver/base/compat.h"
 #include "linux-driver/job/review.h"
 
-/* The same people as may read /proc/PID/maps. */
-static bool may_inspect(struct task_struct *task, struct mm_struct *mm)
+bool nagi_may_inspect(struct task_struct *task, struct mm_struct *mm)
 {
 	const struct cred *own = current_cred(), *other = get_task_cred(task);
 	const bool is_same_user =
@@ -39,7 +38,7 @@ static struct nagi_space *space_of_task(struct nagi_lwk *lwk, pid_t id)
 	struct mm_struct *mm = task ? get_task_mm(task) : NULL;
 	struct nagi_space *space = nagi_space_of(lwk, mm);
 
-	if (space && !may_inspect(task, mm)) {
+	if (space && !nagi_may_inspect(task, mm)) {
 		nagi_space_put(space);
 		space = ERR_PTR(-EACCES);
 	}
@@ -75,19 +74,24 @@ int nagi_gate_forget_use(struct nagi_gate_call *call)
 	return err;
 }
 
-static u64 find_stand_ins(pid_t id)
+u64 nagi_stand_ins_of(const struct task_struct *task)
 {
-	const struct sighand_struct *handlers;
-	const struct task_struct *task;
+	const struct sighand_struct *handlers = task ? rcu_dereference(task->sighand) : NULL;
 	u64 signals = 0;
 
-	rcu_read_lock();
-	task = id ? pid_task(find_vpid(id), PIDTYPE_PID) : current;
-	handlers = task ? rcu_dereference(task->sighand) : NULL;
 	for (int index = 0; handlers && index < _NSIG; index++)
 		signals |= READ_ONCE(handlers->action[index].sa.sa_flags) & NAGI_STAND_IN
 				   ? BIT_ULL(index)
 				   : 0;
+	return signals;
+}
+
+static u64 find_stand_ins(pid_t id)
+{
+	u64 signals;
+
+	rcu_read_lock();
+	signals = nagi_stand_ins_of(id ? pid_task(find_vpid(id), PIDTYPE_PID) : current);
 	rcu_read_unlock();
 	return signals;
 }

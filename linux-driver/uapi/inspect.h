@@ -9,4 +9,10 @@ int nagi_gate_forget_use(struct nagi_gate_call *call);
 int nagi_gate_inquire(struct nagi_gate_call *call);
 int nagi_gate_name_peer(struct nagi_gate_call *call);
 
+/* Whether the caller is among those who may read /proc/PID/maps. */
+bool nagi_may_inspect(struct task_struct *task, struct mm_struct *mm);
+
+/* The signals that only its proxy catches. @task may be NULL. Hold the RCU lock. */
+u64 nagi_stand_ins_of(const struct task_struct *task);
+
 #endif

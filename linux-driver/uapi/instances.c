@@ -2,6 +2,7 @@
 #include "linux-driver/uapi/instances.h"
 
 #include "linux-driver/job/boot.h"
+#include "linux-driver/job/freeze.h"
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/cpus.h"
@@ -88,6 +89,28 @@ int nagi_instance_shut_down(struct nagi_admin_call *call)
 	return 0;
 }
 
+int nagi_instance_freeze(struct nagi_admin_call *call)
+{
+	struct nagi_lwk *lwk = call->instance->run->context;
+
+	if (lwk->is_frozen)
+		return nagi_refuse(call->why, -EBUSY, "instance %u is frozen already",
+				   call->instance->index);
+	nagi_freeze(lwk);
+	return 0;
+}
+
+int nagi_instance_thaw(struct nagi_admin_call *call)
+{
+	struct nagi_lwk *lwk = call->instance->run->context;
+
+	if (!lwk->is_frozen)
+		return nagi_refuse(call->why, -EINVAL, "instance %u is not frozen",
+				   call->instance->index);
+	nagi_thaw(lwk);
+	return 0;
+}
+
 int nagi_instance_clear_log(struct nagi_admin_call *call)
 {
 	call->instance->log_cleared_to = READ_ONCE(nagi_instance_log(call->instance)->written);
@@ -102,16 +125,9 @@ int nagi_instance_watch(struct nagi_admin_call *call)
 static int inject(struct nagi_admin_call *call, enum nagi_command command)
 {
 	const int core = nagi_instance_find_core(call->instance, call->argument, call->why);
-	struct nagi_run *run = call->instance->run;
-	struct nagi_lwk *lwk;
+	struct nagi_lwk *lwk = call->instance->run->context;
 
-	if (core < 0)
-		return core;
-	if (READ_ONCE(run->status) != NAGI_STATUS_RUNNING)
-		return nagi_refuse(call->why, -EINVAL, "instance %u is not running",
-				   call->instance->index);
-	lwk = run->context;
-	return nagi_inject(&lwk->link, core, command);
+	return core < 0 ? core : nagi_inject(&lwk->link, core, command);
 }
 
 int nagi_instance_cause_panic(struct nagi_admin_call *call)

@@ -9,6 +9,8 @@ int nagi_instance_create(struct nagi_admin_call *call);
 int nagi_instance_destroy(struct nagi_admin_call *call);
 int nagi_instance_boot(struct nagi_admin_call *call);
 int nagi_instance_shut_down(struct nagi_admin_call *call);
+int nagi_instance_freeze(struct nagi_admin_call *call);
+int nagi_instance_thaw(struct nagi_admin_call *call);
 int nagi_instance_clear_log(struct nagi_admin_call *call);
 int nagi_instance_watch(struct nagi_admin_call *call);
 int nagi_instance_cause_panic(struct nagi_admin_call *call);

@@ -20,6 +20,8 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 		return -EFAULT;
 	if (request.build_id != NAGI_BUILD_ID)
 		return -EPROTO;
+	if (READ_ONCE(lwk->is_frozen))
+		return -EAGAIN;
 	job = nagi_job_create(lwk, &request);
 	if (!job)
 		return -ENOMEM;

@@ -4,7 +4,9 @@
 #include <linux/capability.h>
 #include <linux/io.h>
 
+#include "linux-driver/job/freeze.h"
 #include "linux-driver/job/list.h"
+#include "linux-driver/job/tally.h"
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/cpus.h"
@@ -108,6 +110,16 @@ int nagi_report_jobs(struct nagi_admin_call *call)
 	return 0;
 }
 
+static enum nagi_status status_of(struct nagi_run *run)
+{
+	const enum nagi_status status = READ_ONCE(run->status);
+	struct nagi_lwk *lwk = run->context;
+
+	if (status != NAGI_STATUS_RUNNING || !lwk->is_frozen)
+		return status;
+	return nagi_has_come_to_rest(lwk) ? NAGI_STATUS_FROZEN : NAGI_STATUS_FREEZING;
+}
+
 int nagi_report_status(struct nagi_admin_call *call)
 {
 	struct nagi_instance_status *status = nagi_admin_output(call, sizeof(*status));
@@ -117,7 +129,7 @@ int nagi_report_status(struct nagi_admin_call *call)
 		return -ENOMEM;
 	if (!run)
 		return 0;
-	status->status = READ_ONCE(run->status);
+	status->status = status_of(run);
 	for (unsigned int node = 0; node < NAGI_MAX_NODES; node++) {
 		status->total.bytes[node] =
 			READ_ONCE(run->boot->memory[node].total_pages) * PAGE_SIZE;
@@ -129,6 +141,13 @@ int nagi_report_status(struct nagi_admin_call *call)
 			PFN_PHYS(READ_ONCE(core->record->cached_pages) +
 				 READ_ONCE(core->record->stocked_pages));
 	return 0;
+}
+
+int nagi_report_usage(struct nagi_admin_call *call)
+{
+	struct nagi_instance_usage *usage = nagi_admin_output(call, sizeof(*usage));
+
+	return usage ? nagi_tally(call->instance->run->context, usage) : -ENOMEM;
 }
 
 int nagi_report_progress(struct nagi_admin_call *call)

@@ -10,6 +10,7 @@ int nagi_report_cpus(struct nagi_admin_call *call);
 int nagi_report_chunks(struct nagi_admin_call *call);
 int nagi_report_jobs(struct nagi_admin_call *call);
 int nagi_report_status(struct nagi_admin_call *call);
+int nagi_report_usage(struct nagi_admin_call *call);
 int nagi_report_progress(struct nagi_admin_call *call);
 int nagi_report_log(struct nagi_admin_call *call);
 int nagi_report_layout(struct nagi_admin_call *call);

@@ -8,6 +8,7 @@
 #include "linux-driver/job/lifecycle.h"
 #include "linux-driver/job/ticket.h"
 #include "linux-driver/uapi/gate.h"
+#include "linux-driver/uapi/job_waits.h"
 #include "linux-driver/uapi/job_watch.h"
 #include "nagi_build_id.h"
 
@@ -37,6 +38,8 @@ static long ticket_ioctl(struct file *file, unsigned int command, unsigned long 
 		return bind(file, (void __user *)argument);
 	case NAGI_WATCH_JOB:
 		return nagi_job_watch(space->job);
+	case NAGI_WATCH_WAITS:
+		return nagi_watch_waits(space);
 	case NAGI_TRY_EXEC:
 		return nagi_begin_trial(space);
 	case NAGI_SWEEP:

@@ -10,5 +10,5 @@ target_link_libraries(mcexec-record PRIVATE ${record_libraries})
 target_compile_options(mcexec-record PRIVATE -g1)
 
 file(GLOB record_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/record/*.cpp)
-list(FILTER record_sources EXCLUDE REGEX "/recorder.cpp$") # It needs the driver.
+list(FILTER record_sources EXCLUDE REGEX "/(recorder|wait_report).cpp$") # They need the driver.
 nagi_unit_test(record SOURCES ${record_tests} ${record_sources} LIBRARIES ${record_libraries})

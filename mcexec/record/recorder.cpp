@@ -16,6 +16,7 @@
 
 #include "mcexec/record/origin.h"
 #include "mcexec/record/record_file.h"
+#include "mcexec/record/wait_report.h"
 
 namespace nagi::record {
 namespace {
@@ -67,10 +68,12 @@ template <class Body> void detach(Body body)
 class Recorder {
 public:
     Recorder(const RecordOptions& options, int ticket, Origin origin)
-        : origin_(std::move(origin)), prints_summary_(options.stats), ticket_(ticket)
+        : origin_(std::move(origin)), ticket_(ticket)
     {
         if (!options.file.empty())
             file_.emplace(options.file);
+        if (options.stats)
+            waits_.emplace(ticket);
         watch_ = above_standard_streams(ioctl(ticket, NAGI_WATCH_JOB));
         check(watch_ >= 0, "cannot watch the job");
     }
@@ -83,13 +86,15 @@ public:
     {
         try {
             let_go();
+            if (waits_)
+                go_on_after([&] { waits_->start(); });
             origin_.user = user_name(origin_.uid);
             const Record record = watch_job();
             // The file first: a write to a pipe or a terminal can block.
             if (file_)
-                append(record);
-            if (prints_summary_)
-                write_all(STDERR_FILENO, to_summary(record));
+                go_on_after([&] { file_->append(to_json_line(record)); });
+            if (waits_)
+                write_all(STDERR_FILENO, to_summary(record) + waits_->finish());
             return 0;
         } catch (const std::exception& error) {
             complain(error);
@@ -107,7 +112,8 @@ private:
     {
         prctl(PR_SET_NAME, "mcexec-record");
         close(ticket_);
-        close_all_but({STDERR_FILENO, watch_, file_ ? file_->descriptor() : watch_});
+        close_all_but({STDERR_FILENO, watch_, file_ ? file_->descriptor() : watch_,
+                       waits_ ? waits_->descriptor() : watch_});
         check(chdir("/") == 0, "cannot leave the job's directory");
     }
 
@@ -123,21 +129,21 @@ private:
         return meter.finish(origin_, Seconds(start_.time_since_epoch()).count());
     }
 
-    // The summary is wanted all the more if this fails.
-    void append(const Record& record)
+    // The summary is wanted all the more if a step fails.
+    template <class Step> static void go_on_after(Step step)
     {
         try {
-            file_->append(to_json_line(record));
+            step();
         } catch (const std::system_error& error) {
             complain(error);
         }
     }
 
     Origin origin_;
-    bool prints_summary_;
     int ticket_;
     int watch_ = -1;
     std::optional<RecordFile> file_;
+    std::optional<WaitReport> waits_; // With --stats.
     std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
     std::chrono::steady_clock::time_point steady_start_ = std::chrono::steady_clock::now();
 };

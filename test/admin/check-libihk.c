@@ -130,6 +130,36 @@ static void boot(void)
     EXPECT(ihk_os_kargs(0, "hidos"), -EBUSY);
 }
 
+static void account_for_a_job(void)
+{
+    static struct ihk_os_rusage usage;
+    const unsigned long* const by_cpu = usage.cpuacct_usage_percpu;
+
+    EXPECT(system("mcexec dd if=/dev/zero of=/dev/null bs=4M count=1 status=none"), 0);
+    EXPECT(ihk_os_getrusage(0, &usage, sizeof usage - 1), -EINVAL);
+    EXPECT(ihk_os_getrusage(0, NULL, sizeof usage), -EFAULT);
+    EXPECT(ihk_os_getrusage(0, &usage, sizeof usage), 0);
+    EXPECT(4 * MIB <= usage.memory_max_usage && usage.memory_max_usage < 16 * MIB, 1);
+    EXPECT(usage.cpuacct_usage > 0 && usage.cpuacct_usage == by_cpu[2] + by_cpu[3], 1);
+    EXPECT(usage.num_threads, 0);
+    EXPECT(usage.max_num_threads, 1);
+}
+
+static void freeze_and_thaw(void)
+{
+    unsigned long first = 1, with_an_absent_one = 3;
+
+    EXPECT(ihk_os_thaw(&first, 1), -EINVAL);
+    EXPECT(ihk_os_freeze(NULL, 1), -EFAULT);
+    EXPECT(ihk_os_freeze(&first, 0), -EINVAL);
+    EXPECT(ihk_os_freeze(&with_an_absent_one, 2), -ENOENT);
+    EXPECT(ihk_os_freeze(&with_an_absent_one, 1), 0);
+    EXPECT(ihk_os_get_status(0), IHK_STATUS_FROZEN);
+    EXPECT(ihk_os_freeze(&first, 1), -EBUSY);
+    EXPECT(ihk_os_thaw(&first, 1), 0);
+    EXPECT(ihk_os_get_status(0), IHK_STATUS_RUNNING);
+}
+
 static void examine(void)
 {
     static char log[4 * MIB - 4096];
@@ -153,17 +183,13 @@ static void examine(void)
 
 static void ask_for_what_is_lacking(void)
 {
-    static struct ihk_os_rusage usage;
     ihk_perf_event_attr event = {0};
-    unsigned long instances = 1, count = 0;
+    unsigned long count = 0;
     int on = 1;
 
-    EXPECT(ihk_os_getrusage(0, &usage, sizeof usage), -ENOSYS);
     EXPECT(ihk_os_setperfevent(0, &event, 1), -ENOSYS);
     EXPECT(ihk_os_perfctl(0, PERF_EVENT_ENABLE), -ENOSYS);
     EXPECT(ihk_os_getperfevent(0, &count, 1), -ENOSYS);
-    EXPECT(ihk_os_freeze(&instances, 1), -ENOSYS);
-    EXPECT(ihk_os_thaw(&instances, 1), -ENOSYS);
     EXPECT(ihk_os_get_eventfd(0, IHK_OS_EVENTFD_TYPE_OOM), -ENOSYS);
     EXPECT(ihk_reserve_mem_conf(0, IHK_RESERVE_MEM_BALANCED_ENABLE, &on), -ENOSYS);
 }
@@ -232,6 +258,8 @@ int main(int argc, char** argv)
     assign();
     boot();
     examine();
+    account_for_a_job();
+    freeze_and_thaw();
     ask_for_what_is_lacking();
     crash_and_release();
     set_up_from_strings();

@@ -50,6 +50,21 @@ void as_anyone()
     }
 }
 
+int ask_about(const char* proof)
+{
+    nagi_task_question question{open(proof, O_RDONLY), NAGI_INQUIRE_REGIONS, 0, {}};
+    return ask(pool, NAGI_ASK_ABOUT_TASK, reinterpret_cast<uint64_t>(&question), sizeof question);
+}
+
+void ask_about_tasks()
+{
+    EXPECT(ask(pool, NAGI_ASK_ABOUT_TASK), EINVAL);
+    for (const char* const proof : {"/nowhere", "/dev/null", "/proc/self/comm"})
+        EXPECT(ask_about(proof), EBADF);
+    for (const char* const proof : {"/proc/stat", "/proc/self/maps"})
+        EXPECT(ask_about(proof), ESRCH);
+}
+
 void as_owner()
 {
     int not_refused = 0;
@@ -58,6 +73,8 @@ void as_owner()
     EXPECT(not_refused, 0);
     EXPECT(ask(pool, NAGI_READ_LOG), EPERM);
     EXPECT(ask(instance, NAGI_READ_LOG), 0);
+    EXPECT(ask(pool, NAGI_GET_USAGE), EPERM);
+    EXPECT(ask(instance, NAGI_GET_USAGE), 0);
 }
 
 void as_root()
@@ -84,6 +101,7 @@ int main()
     pool = open("/dev/mcd0", O_RDWR);
     instance = open("/dev/mcos0", O_RDONLY);
     as_anyone();
+    ask_about_tasks();
     geteuid() == 0 ? as_root() : as_owner();
     return done_testing();
 }

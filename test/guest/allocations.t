@@ -21,7 +21,7 @@ sweep() {
     same "$1 ends whichever allocation fails, and as usual when none does" "$((number > 1)) $status" "1 $2"
     check_all_is_back 'and nothing leaks' "$free_at_first"
 }
-run_job() { echo "$1" >$parameter && mcexec --parallel-io --stats "$admin_programs/use-driver"; }
+run_job() { echo "$1" >$parameter && mcexec --parallel-io --record /dev/null "$admin_programs/use-driver"; }
 exhaust_memory() { mcexec --far-memory 4M "$admin_programs/use-driver" exhaust "$1"; }
 look_at_jobs() { echo "$1" >$parameter && mcstat; }
 
@@ -35,6 +35,15 @@ free_at_first=$(free_bytes)
 sweep 'a job' 0 run_job
 sweep 'a job that takes all the memory' 137 exhaust_memory
 sweep mcstat 0 look_at_jobs
+
+# Samples come at no fixed place, and would make a sweep skip others. So this stops at the first that fails.
+for ((number = 1; number < 100 && $(dmesg | grep -o ' at waits.c:.*' | sort -u | wc -l) < 2; number++)); do
+    echo $number >$parameter && mcexec --stats "$admin_programs/use-driver" again &>/tmp/output
+    status=$?
+done
+echo 0 >$parameter
+same 'a job goes on without a sample of its waits' "$status" 0
+check_all_is_back 'and nothing leaks' "$free_at_first"
 
 # Helpers need two nodes, so parallel-io.t fails their allocations.
 grep -rnoE --include='*.c' --exclude=io_helpers.c 'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" |

@@ -4,8 +4,10 @@
 #include <asm/msr.h>
 #include <asm/pkru.h>
 #include <linux/io.h>
+#include <linux/unistd.h>
 
 #include "arch/x86_64/page_bits.h"
+#include "arch/x86_64/registers.h"
 #include "linux-driver/base/compat.h"
 
 u64 nagi_cycles(void)
@@ -130,6 +132,61 @@ static u64 count_untouched(u64 table, int level, unsigned int entries)
 u64 nagi_count_untouched(u64 page_table)
 {
 	return count_untouched(page_table, NAGI_PAGE_LEVELS - 1, 256);
+}
+
+static void count_frames(u64 entry, u64 bytes, struct nagi_resident_facts *facts)
+{
+	const unsigned long pfn = PHYS_PFN(entry & NAGI_PTE_ADDRESS);
+
+	if (!entry || (entry & (NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST | NAGI_PTE_ZERO)) ||
+	    !pfn_valid(pfn))
+		return;
+	facts->total += bytes;
+	facts->by_node[pfn_to_nid(pfn) % NAGI_MAX_NODES] += bytes;
+}
+
+static void count_resident(u64 table, int level, u64 start, u64 end,
+			   struct nagi_resident_facts *facts)
+{
+	const u64 span = PAGE_SIZE << (9 * level);
+
+	for (u64 next; start < end; start = next) {
+		u64 *slot = (u64 *)phys_to_virt(table) + start / span % 512;
+		u64 entry = READ_ONCE(*slot);
+
+		next = min(round_down(start, span) + span, end);
+		if (level > 0 && !(entry & NAGI_PTE_LARGE))
+			entry = mark_seen(slot);
+		if (level == 0 || (entry & NAGI_PTE_LARGE))
+			count_frames(entry, next - start, facts);
+		else if (may_show(entry))
+			count_resident(entry & NAGI_PTE_ADDRESS, level - 1, start, next, facts);
+	}
+	cond_resched();
+}
+
+void nagi_count_resident(u64 page_table, u64 start, u64 end, struct nagi_resident_facts *facts)
+{
+	count_resident(page_table, NAGI_PAGE_LEVELS - 1, start, end, facts);
+}
+
+void nagi_note_place(struct nagi_wait_sample *sample, const void *registers)
+{
+	const struct nagi_registers *from = registers;
+	const u64 in_dwarf_order[] = { from->rax, from->rdx, from->rcx, from->rbx, from->rsi,
+				       from->rdi, from->rbp, from->rsp, from->r8,  from->r9,
+				       from->r10, from->r11, from->r12, from->r13, from->r14,
+				       from->r15, from->rip };
+
+	memcpy(sample->registers, in_dwarf_order, sizeof(in_dwarf_order));
+	sample->register_count = ARRAY_SIZE(in_dwarf_order);
+	sample->instruction = from->rip;
+	sample->stack_pointer = from->rsp;
+	sample->call = from->error == NAGI_CALL_FORWARDED ? from->vector : NAGI_NO_CALL;
+
+	/* For the child's sake, glibc's tables for unwinding end before this SYSCALL. */
+	if (sample->call == __NR_clone || sample->call == __NR_clone3)
+		sample->instruction -= 3;
 }
 
 u64 nagi_far_entry(struct page *page)

@@ -35,7 +35,7 @@ bool take_task(string_view rest, Subject& subject)
         return false;
     subject.tid = static_cast<int>(*tid);
     if (!is_own_pid(*pid))
-        subject.lwk = Lwk(subject.lwk.shadow(), static_cast<int>(*pid));
+        subject.lwk.turn_to(static_cast<int>(*pid));
     return true;
 }
 
@@ -110,12 +110,6 @@ Writer* match(string_view path, Subject& subject)
 }
 
 } // namespace
-
-Descriptor Subject::open_beside(string_view name) const
-{
-    Path path(directory);
-    return (path << name).open(O_RDONLY | O_CLOEXEC);
-}
 
 std::optional<Lwk> find_owner(Shadow& shadow, string_view path)
 {

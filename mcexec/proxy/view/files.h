@@ -18,7 +18,11 @@ struct Subject {
     bool is_thread = false;     // The file lies in /proc/PID/task.
     std::optional<unsigned> node{};
 
-    Descriptor open_beside(string_view name) const;
+    Descriptor open_beside(string_view name) const
+    {
+        Path path(directory);
+        return (path << name).open(O_RDONLY | O_CLOEXEC);
+    }
 };
 
 // `original` is a descriptor of Linux's own file.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "mcexec/proxy/shadow/shadow.h"
+#include "mcexec/proxy/view/words.h"
 
 namespace nagi::view {
 
@@ -10,22 +11,32 @@ inline constexpr uint64_t page_size = 4096;
 inline constexpr uint64_t kibibyte = 1024;
 
 // Asks the LWK about the machine and one process. There is no answer about a process that has gone,
-// runs on Linux or is another user's.
+// runs on Linux or is hidden from the asker.
 class Lwk {
     template <class Facts>
-    std::optional<Facts> ask(nagi_inquiry inquiry, uint64_t argument, Facts nagi_payload::*answer) const
+    std::optional<Facts> ask(nagi_inquiry inquiry, uint64_t argument, Facts nagi_payload::*facts) const
     {
-        if (shadow_->inquire(pid_, inquiry, argument) < 0)
-            return std::nullopt;
-        return shadow_->payload().*answer;
+        const nagi_payload* const answer = ask_(asker_, pid_, inquiry, argument);
+        return answer ? std::optional(answer->*facts) : std::nullopt;
     }
 
 public:
     static constexpr int own_process = 0;
 
-    explicit Lwk(Shadow& shadow, int pid = own_process) : shadow_(&shadow), pid_(pid) {}
+    // The asker is a Shadow, or has inquire() and payload() as that does.
+    template <class Asker> explicit Lwk(Asker& asker, int pid = own_process) requires requires
+    {
+        asker.payload();
+    } : asker_(&asker), pid_(pid)
+    {
+        ask_ = [](void* through, int about, nagi_inquiry inquiry, uint64_t argument) -> const nagi_payload* {
+            Asker& typed = *static_cast<Asker*>(through);
+            return typed.inquire(about, inquiry, argument) < 0 ? nullptr : &typed.payload();
+        };
+    }
 
-    Shadow& shadow() const { return *shadow_; }
+    int pid() const { return pid_; }
+    void turn_to(int pid) { pid_ = pid; }
 
     auto process() const { return ask(NAGI_INQUIRE_PROCESS, 0, &nagi_payload::process); }
     auto regions_above(uint64_t at) const { return ask(NAGI_INQUIRE_REGIONS, at, &nagi_payload::regions); }
@@ -35,13 +46,6 @@ public:
     auto thread(int tid) const { return ask(NAGI_INQUIRE_THREAD, tid, &nagi_payload::thread); }
     auto machine() const { return ask(NAGI_INQUIRE_MACHINE, 0, &nagi_payload::machine); }
     auto core(unsigned cpu) const { return ask(NAGI_INQUIRE_CORE, cpu, &nagi_payload::core); }
-
-    void forget(nagi_use what) const
-    {
-        shadow_->head().args[0] = pid_;
-        shadow_->head().args[1] = what;
-        shadow_->enter_driver(NAGI_GATE_FORGET_USE);
-    }
 
     // Bit N is set if the LWK has memory on node N.
     __u64 memory_nodes() const
@@ -54,8 +58,15 @@ public:
     }
 
 private:
-    Shadow* shadow_;
+    void* asker_;
+    const nagi_payload* (*ask_)(void* asker, int pid, nagi_inquiry inquiry, uint64_t argument);
     int pid_;
 };
+
+// A shadow sleeps while its thread runs. Linux knows best when the thread is stopped or dead.
+inline bool seems_asleep(string_view state, const nagi_thread_facts& thread)
+{
+    return thread.running != 0 && (state.starts_with('S') || state.starts_with('D'));
+}
 
 } // namespace nagi::view

@@ -61,14 +61,17 @@ void correct_pagemap(const Lwk& lwk, uint64_t buffer, uint64_t size, uint64_t of
 }
 
 // The driver itself notices a 5, which clears the peak.
-void clear_references(const Lwk& lwk, uint64_t buffer, uint64_t size)
+void clear_references(Shadow& shadow, const Lwk& lwk, uint64_t buffer, uint64_t size)
 {
     enum { All = 1, Anonymous = 2, SoftDirty = 4 };
     std::array<char, 16> text{};
     copy_from_program(text.data(), buffer, std::min(size, text.size()));
-    if (const uint64_t what = number_in({text.data(), text.size()});
-        what == All || what == Anonymous || what == SoftDirty)
-        lwk.forget(what == SoftDirty ? NAGI_USE_WRITES : NAGI_USE_REFERENCES);
+    const uint64_t what = number_in({text.data(), text.size()});
+    if (what != All && what != Anonymous && what != SoftDirty)
+        return;
+    shadow.head().args[0] = lwk.pid();
+    shadow.head().args[1] = what == SoftDirty ? NAGI_USE_WRITES : NAGI_USE_REFERENCES;
+    shadow.enter_driver(NAGI_GATE_FORGET_USE);
 }
 
 // Linux takes each buffer of a vector as one read or write, and stops at the first that it does not finish.
@@ -127,7 +130,7 @@ std::optional<long> transfer_page_file(Shadow& shadow, const nagi_request& call)
         });
     } else if (owner) {
         for_each_buffer(call, moved, [&](uint64_t buffer, uint64_t size, uint64_t) {
-            clear_references(*owner, buffer, size);
+            clear_references(shadow, *owner, buffer, size);
         });
     }
     return moved;

@@ -1,7 +1,6 @@
 #include "mcexec/proxy/view/path.h"
 
 #include "base/text.h"
-#include "mcexec/proxy/shadow/shadow.h"
 
 namespace nagi::view {
 
@@ -54,8 +53,6 @@ long Path::locate(int descriptor)
     const long size = linux_call(SYS_getcwd, text_.data(), text_.size());
     return adopt(size > 0 ? size - 1 : size);
 }
-
-long Path::copy_from_program(uint64_t address) { return adopt(copy_string_from_program(text_, address)); }
 
 Descriptor Path::open(int flags) const
 {

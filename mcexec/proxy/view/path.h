@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "mcexec/linux/calls.h"
+#include "mcexec/proxy/shadow/shadow.h"
 #include "mcexec/proxy/view/words.h"
 
 namespace nagi::view {
@@ -28,7 +28,7 @@ public:
     // Each of these replaces the path, and returns its length or minus an errno.
     long read_link(const char* link, int directory = AT_FDCWD);
     long locate(int descriptor); // Or the working directory, for AT_FDCWD.
-    long copy_from_program(uint64_t address);
+    long copy_from_program(uint64_t address) { return adopt(copy_string_from_program(text_, address)); }
 
     Descriptor open(int flags) const;
 

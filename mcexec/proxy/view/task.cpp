@@ -16,7 +16,7 @@ struct Footprint {
     uint64_t resident() const { return anonymous + from_files; }
 };
 
-// Linux's own totals count the proxy, and every page of the window that a call has touched.
+// Linux's own totals count the proxy, and are as of the last review.
 Footprint measure(const Subject& subject)
 {
     const Descriptor smaps = subject.open_beside("smaps");
@@ -31,6 +31,10 @@ Footprint measure(const Subject& subject)
         if ((entry->rights & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC)
             code += entry->end - entry->start;
     }
+    if (!smaps) { // It is another user's. The driver keeps the window out of these.
+        const Descriptor status = subject.open_beside("status");
+        mirrored.rss = find_number(status.get(), "RssFile:") + find_number(status.get(), "RssShmem:");
+    }
     const nagi_process_facts& facts = subject.process;
     return {.mapped = facts.mapped + above_window,
             .peak_mapped = std::max(facts.peak_mapped, facts.mapped) + above_window,
@@ -38,12 +42,6 @@ Footprint measure(const Subject& subject)
             .from_files = (mirrored.rss - mirrored.anonymous) * kibibyte,
             .peak_resident = std::max(facts.peak_resident, facts.resident) + mirrored.rss * kibibyte,
             .code = code};
-}
-
-// A shadow sleeps while its thread runs. Linux knows best when the thread is stopped or dead.
-bool seems_asleep(string_view state, const nagi_thread_facts& thread)
-{
-    return thread.running != 0 && (state.starts_with('S') || state.starts_with('D'));
 }
 
 class Status {

@@ -138,6 +138,24 @@ CASE(no_descriptor_can_be_mapped)
         check_cannot_be_mapped(file);
 }
 
+CASE(waits_are_sampled_only_for_whoever_asks_first)
+{
+    const int ticket = take_ticket();
+    const int waits = OK(ioctl(ticket, NAGI_WATCH_WAITS));
+    FAILS(ioctl(ticket, NAGI_WATCH_WAITS), EBUSY);
+    char too_small = 0;
+    FAILS(read(waits, &too_small, 1), EINVAL);
+}
+
+CASE(waits_are_not_sampled_once_the_job_runs)
+{
+    above_the_window([] {
+        const int ticket = take_ticket(), kept = OK(dup(ticket));
+        start_honestly(ticket);
+        FAILS(ioctl(kept, NAGI_WATCH_WAITS), EBUSY);
+    });
+}
+
 CASE(the_window_shows_only_what_the_job_has_mapped)
 {
     above_the_window([] {
