@@ -178,8 +178,8 @@ Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Acce
     {
         const auto shared = pages.share();
         target = target_of(*shared, address, access);
-        const bool may_be_first_touch =
-            !is_watched() && target.backing->has_frames && shared->table.find(address).slot->load().empty();
+        const bool may_be_first_touch = target.is_allowed && !is_watched() && target.backing->has_frames &&
+                                        shared->table.find(address).slot->load().empty();
         if (may_be_first_touch && shared->back_if_empty(address, access, self.policy)) {
             pages.bare_lock().grant_lease(shared->usage);
             return {};
