@@ -20,7 +20,8 @@ target_link_libraries(ihk-core PUBLIC fmt::fmt Threads::Threads)
 # It reads every word of a kernel that may have gigabytes.
 set_source_files_properties(lib/partition_memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-add_library(ihk SHARED c/boundary.cpp c/environment_calls.cpp c/instance_calls.cpp c/job_calls.cpp c/pool_calls.cpp)
+add_library(ihk SHARED c/boundary.cpp c/counter_calls.cpp c/environment_calls.cpp c/instance_calls.cpp c/job_calls.cpp
+            c/pool_calls.cpp)
 target_include_directories(ihk PUBLIC include)
 target_link_libraries(ihk PRIVATE ihk-core)
 target_link_options(ihk PRIVATE -Wl,--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)

@@ -61,11 +61,14 @@ enum nagi_admin_operation {
     NAGI_FREEZE,          /* The threads stop soon after. EBUSY: it has been asked for already. */
     NAGI_THAW,
     NAGI_CLEAR_LOG,
-    NAGI_WATCH_STATUS, /* (an eventfd to signal after a panic or a hang) */
-    NAGI_CAUSE_PANIC,  /* (CPU) */
-    NAGI_CAUSE_HANG,   /* (CPU) */
-    NAGI_GET_LAYOUT,   /* -> __u64, the address of the boot record; then struct nagi_chunk[] */
-    NAGI_READ_MEMORY,  /* (block) -> NAGI_CHUNK_ALIGN bytes. Blocks are counted through the chunks. */
+    NAGI_WATCH_STATUS,    /* (an eventfd to signal after a panic or a hang) */
+    NAGI_CAUSE_PANIC,     /* (CPU) */
+    NAGI_CAUSE_HANG,      /* (CPU) */
+    NAGI_GET_LAYOUT,      /* -> __u64, the address of the boot record; then struct nagi_chunk[] */
+    NAGI_READ_MEMORY,     /* (block) -> NAGI_CHUNK_ALIGN bytes. Blocks are counted through the chunks. */
+    NAGI_SET_COUNTERS,    /* struct nagi_counter_wish[], in place of those that the instance has */
+    NAGI_ENABLE_COUNTERS, /* (whether they are to count) */
+    NAGI_READ_COUNTERS,   /* -> __u64[], summed over the threads since they were set */
 
     NAGI_ADMIN_OPERATIONS
 };
@@ -98,6 +101,15 @@ struct nagi_cpu_status {
     __u32 idle;
     __u64 frequency_khz;
     struct nagi_core_counters counters;
+};
+
+#define NAGI_INSTANCE_COUNTERS 8
+
+/* As in a struct perf_event_attr. */
+struct nagi_counter_wish {
+    __u64 config;
+    __u32 type;
+    __u8 is_disabled, is_pinned, excludes_program, excludes_kernel;
 };
 
 struct nagi_chunk_status {

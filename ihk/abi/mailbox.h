@@ -3,6 +3,7 @@
 #ifndef NAGI_ABI_MAILBOX_H
 #define NAGI_ABI_MAILBOX_H
 
+#include "ihk/abi/meter.h"
 #include "ihk/abi/request.h"
 #include "ihk/abi/space.h"
 
@@ -68,7 +69,8 @@ struct nagi_mailbox {
     __u32 dismissed; /* The thread must end. The driver touches the mailbox no more. */
     __s32 pid;
     __s32 tid;
-    __s32 born_as; /* What clone told its parent, which may use that before the thread has a shadow. */
+    __s32 born_as;    /* What clone told its parent, which may use that before the thread has a shadow. */
+    __u32 is_metered; /* `meter` applies. It changes only while the thread has a request out. */
     __s64 result;
     struct nagi_priority priority;
     __u32 restrictions;  /* enum nagi_restriction */
@@ -92,10 +94,11 @@ struct nagi_mailbox {
     __u64 tid_to_clear; /* By Linux, if the address space will outlive its process. */
     __u64 faults;
     __u64 sleeps, preemptions; /* Not counting its waits for Linux. */
-    __u32 waits_for_date;      /* It must wake if the clock is set. */
-    __u32 is_borrower;         /* Its process is not the one that its address space was made for. */
-    __u64 registers;           /* Physical address of the program's, valid while a request is out. */
-    __u64 state;               /* The same for the rest of what the processor has for the thread. */
+    __u64 migrations;
+    __u32 waits_for_date; /* It must wake if the clock is set. */
+    __u32 is_borrower;    /* Its process is not the one that its address space was made for. */
+    __u64 registers;      /* Physical address of the program's, valid while a request is out. */
+    __u64 state;          /* The same for the rest of what the processor has for the thread. */
 
     /* Physical addresses of what the LWK keeps for itself, and Linux only shows. */
     __u64 state_at;    /* A byte, which may be NAGI_THREAD_ASLEEP. */
@@ -107,6 +110,7 @@ struct nagi_mailbox {
     __u64 shared; /* Physical address of a struct nagi_space_record. */
 
     union nagi_payload payload NAGI_OWN_LINE;
+    struct nagi_meter meter;
 };
 
 static_assert(offsetof(struct nagi_mailbox, answered) == 64, "each direction has one cache line");

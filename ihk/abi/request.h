@@ -52,6 +52,7 @@ enum nagi_operation {
     NAGI_AWAIT_PAGE,   /* payload.user_fault -> 0 to try again, or EIO. */
     NAGI_POST_EVENT, /* (a bit for each watcher, UFFD_EVENT_, start, end, new start) -> 1 if any wants it. */
     NAGI_AWAIT_READERS, /* Of those events. */
+    NAGI_SAMPLE, /* (whether it fell due in the program, the address of the last fault). See nagi_meter. */
 };
 
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */

@@ -34,13 +34,6 @@ void copy_by_node(int os, nagi_amounts nagi_instance_status::*amounts, unsigned 
              [](auto size) { return size; });
 }
 
-int lacking(const char* instead, const char* caller = __builtin_FUNCTION())
-{
-    return guarded([instead] { throw Error(ENOSYS, "Nagi does not support it: {}", instead); }, caller);
-}
-
-constexpr char use_mcstat[] = "mcstat has the LWK's counters";
-
 } // namespace
 
 void set_kargs_with_hidos(const Instance& instance, const char* arguments)
@@ -226,7 +219,3 @@ int ihk_os_get_pagesizes(int os, long* sizes, int n)
         copy_out(page_sizes, sizes, n, [](long size) { return size; });
     });
 }
-
-int ihk_os_setperfevent(int, ihk_perf_event_attr*, int) { return lacking(use_mcstat); }
-int ihk_os_perfctl(int, int) { return lacking(use_mcstat); }
-int ihk_os_getperfevent(int, unsigned long*, int) { return lacking(use_mcstat); }

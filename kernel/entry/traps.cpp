@@ -87,9 +87,12 @@ void interrupt(Task* task, Interrupt source)
     if (!task) // A halted core looks for work as it wakes.
         return;
     core.enter_kernel();
+    Thread& self = Thread::of(*task);
+    if (self.is_metered()) [[unlikely]]
+        self.note_interruption();
     core.serve();
-    task->request_work();
-    Thread::of(*task).return_to_program();
+    self.request_work();
+    self.return_to_program();
 }
 
 } // namespace nagi::entry

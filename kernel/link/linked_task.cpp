@@ -70,7 +70,11 @@ void LinkedTask::publish(const CpuSet& allowed, Core& first_core)
     slots::fill(slot(), this);
 }
 
-void LinkedTask::take_core(Core& core) { store_release(mailbox_.core, core.index()); }
+void LinkedTask::take_core(Core& core)
+{
+    mailbox_.migrations += mailbox_.core != core.index();
+    store_release(mailbox_.core, core.index());
+}
 
 Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& arguments, unsigned number)
 {
@@ -95,7 +99,8 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     core.show_progress();
     if (++core.counters().trips % 8 == 0) // Or a proxy that always answers at once could keep orders waiting.
         core.serve();
-    if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE && operation != NAGI_SHOW_CALL)
+    if (operation != NAGI_TAKE_SIGNAL && operation != NAGI_TRACE && operation != NAGI_SHOW_CALL &&
+        operation != NAGI_SAMPLE)
         count_call(registers(), core.record());
 
     if (!core.is_crowded()) {
@@ -158,6 +163,8 @@ bool LinkedTask::set_clock(bool running, uint64_t now)
 {
     const bool was_running = mailbox_.running_since != 0;
     if (running != was_running) {
+        if (is_metered()) [[unlikely]]
+            run_meter(running);
         store_release(mailbox_.clock_version, mailbox_.clock_version + 1);
         store_release(mailbox_.run_cycles,
                       mailbox_.run_cycles + (running ? 0 : now - mailbox_.running_since));

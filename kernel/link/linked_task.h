@@ -82,7 +82,11 @@ public:
     void become_borrower() { mailbox_.is_borrower = 1; }
     unsigned slot() const { return mailbox_.slot; }
     nagi_newborn as_newborn() const { return {raw(physical(&mailbox_))}; }
-    void count_fault() { mailbox_.faults++; }
+    void count_fault(UserAddr address)
+    {
+        mailbox_.faults++;
+        last_fault_ = address;
+    }
     void count_sleep() { mailbox_.sleeps++; }
     void count_preemption() { mailbox_.preemptions++; }
     bool set_clock(bool running, uint64_t now) final;
@@ -92,6 +96,11 @@ public:
     void set_robust_list(UserAddr head) { mailbox_.robust_list = raw(head); }
     UserAddr word_that_linux_clears() const { return UserAddr{mailbox_.tid_to_clear}; }
     void have_linux_clear(UserAddr word) { mailbox_.tid_to_clear = raw(word); }
+
+    // For its perf events (meter.cpp). The running task calls the last two only if it is metered.
+    bool is_metered() const { return mailbox_.is_metered != 0; }
+    void note_interruption();  // Of the program.
+    void give_sample_if_due(); // Otherwise it sets the core's alarm.
 
     // While this is set, Linux wakes the task when the date is changed.
     bool waits_for_date() const { return mailbox_.waits_for_date != 0; }
@@ -117,9 +126,13 @@ protected:
 
 private:
     Result<long> take_answer();
+    void run_meter(bool running);
+    bool is_sample_due(uint64_t run_cycles) const;
 
     nagi_mailbox mailbox_{};
     uint32_t failed_polls_ = 0;
+    bool was_interrupted_ = false;
+    UserAddr last_fault_{};
 };
 
 } // namespace nagi

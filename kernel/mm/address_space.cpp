@@ -165,7 +165,7 @@ inline bool AddressSpace::back_by_lease(const MemoryTask& self, UserAddr address
 
 Result<void> AddressSpace::handle_fault(MemoryTask& self, UserAddr address, Access access)
 {
-    self.count_fault();
+    self.count_fault(address);
     if (!is_watched() && back_by_lease(self, address, access)) [[likely]]
         return {};
     return handle_rare_fault(self, address, access);

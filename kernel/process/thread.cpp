@@ -78,6 +78,8 @@ void Thread::return_to_program()
             context.stop_debugging();
         if (is_dismissed())
             end();
+        if (is_metered()) [[unlikely]]
+            give_sample_if_due();
         if (has_posted_events) [[unlikely]]
             watch::await_readers(*this);
         if (rseq.was_interrupted.load(std::memory_order_relaxed))
@@ -94,7 +96,7 @@ void Thread::return_to_program()
         arch::restrict_program(restrictions());
         if (Core::current().share_with_others(*this))
             count_preemption();
-        is_followed_ |= is_traced() || program().is_traced();
+        is_followed_ |= is_traced() || program().is_traced() || is_metered();
     }
     if (is_followed_) [[unlikely]]
         let_tracer_follow();
@@ -107,7 +109,7 @@ void Thread::return_to_program()
     checks.set_traced(is_traced());
     if (is_traced())
         context.start_debugging(tracer_wishes(NAGI_STEP));
-    is_followed_ = is_traced() || program().is_traced();
+    is_followed_ = is_traced() || program().is_traced() || is_metered();
     request_work();
 }
 
@@ -129,6 +131,7 @@ void Thread::end()
 {
     if (const uint64_t word = raw(word_that_linux_clears()))
         program().futexes.wake(word, 1);
+    set_clock(false, arch::cycles());
     Core::current().retire();
 }
 

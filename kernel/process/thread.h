@@ -66,7 +66,7 @@ private:
 
     Main main_;
     bool published_ = false;
-    bool is_followed_ = false; // By a tracer, or by `mcexec --trace`.
+    bool is_followed_ = false; // By a tracer, by `mcexec --trace` or by a perf event.
 };
 
 } // namespace nagi

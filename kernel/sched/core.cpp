@@ -63,7 +63,7 @@ void Core::timer_fired()
 
 void Core::arm_timer()
 {
-    const uint64_t deadline = std::min(next_wake_.load(), is_crowded() ? turn_end_ : arch::never);
+    const uint64_t deadline = std::min({next_wake_.load(), is_crowded() ? turn_end_ : arch::never, alarm_});
     if (std::exchange(timer_armed_for_, deadline) != deadline)
         arch::set_timer(deadline);
 }

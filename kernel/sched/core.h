@@ -18,6 +18,9 @@ public:
     void serve();
     void timer_fired();
 
+    // When to interrupt the running thread, in cycles. It takes effect with share_with_others().
+    void set_alarm(uint64_t deadline) { alarm_ = deadline; }
+
     // These are for the running thread. It may be on another core when they return.
     bool is_crowded() const { return load_.load(std::memory_order_relaxed) > 1; }
     bool share_with_others(Task& self); // Returns whether it had to give way.
@@ -70,6 +73,7 @@ private:
     Task* previous_ = nullptr;
     Leaving previous_left_ = Leaving::Asleep;
     uint64_t turn_end_ = 0;
+    uint64_t alarm_ = arch::never;
     uint64_t timer_armed_for_ = arch::never;
     bool timer_due_ = false;
     bool wakes_late_ = false;

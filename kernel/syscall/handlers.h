@@ -117,7 +117,6 @@ Result<long> sys_exit_group(Thread& self);
 // settings.cpp
 Result<long> sys_prctl(Thread& self, int option, uint64_t first, uint64_t second);
 Result<long> sys_personality(Thread& self, uint32_t wanted);
-Result<long> sys_perf_event_open(Thread& self, uint64_t attributes, int tid);
 
 // seccomp.cpp
 Result<long> sys_seccomp(Thread& self, uint32_t operation, uint32_t flags, UserAddr argument);

@@ -3,7 +3,6 @@
 #include <linux/prctl.h>
 
 #include "kernel/hal/processor.h"
-#include "kernel/process/lookup.h"
 #include "kernel/syscall/handlers.h"
 
 namespace nagi {
@@ -102,12 +101,6 @@ Result<long> sys_personality(Thread& self, uint32_t wanted)
     if (wanted != ~uint32_t{0})
         self.space().plan.reading_implies_code = (wanted & READ_IMPLIES_EXEC) != 0;
     return old;
-}
-
-// Linux would count the shadow, which does not run the program.
-Result<long> sys_perf_event_open(Thread& self, uint64_t, int tid)
-{
-    return with_thread_of_job(self, tid, [](const Thread&) {}) ? Errno::NoSys : forward(self);
 }
 
 } // namespace nagi

@@ -8,6 +8,7 @@
 #include <linux/fs.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/mm.h>
+#include <linux/perf_event.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 
@@ -45,6 +46,35 @@
 #define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e
 #else
 #define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e, ulong f
+#endif
+
+/* Older kernels keep a task's hardware events apart from its software events. */
+#if NAGI_HAVE_ONE_PERF_CONTEXT
+#define NAGI_PERF_CONTEXTS 1
+#define nagi_perf_context(task, index) ((task)->perf_event_ctxp)
+#else
+#define NAGI_PERF_CONTEXTS perf_nr_task_contexts
+#define nagi_perf_context(task, index) ((task)->perf_event_ctxp[index])
+#endif
+
+/* From local_clock() to the time of an active perf context. */
+#if NAGI_HAVE_PERF_TIME_CTX
+#define nagi_time_offset(context) ((context)->time.offset)
+#else
+#define nagi_time_offset(context) ((context)->timeoffset)
+#endif
+
+/* Newer kernels overwrite the type of a clock event, and its heirs ask for that one. */
+#if NAGI_HAVE_PERF_ORIG_TYPE
+#define nagi_asked_type(event) ((event)->orig_type)
+#else
+#define nagi_asked_type(event) ((event)->attr.type)
+#endif
+
+#if NAGI_HAVE_PERF_DISABLE_IRQ
+#define nagi_disabling_work(event) (&(event)->pending_disable_irq)
+#else
+#define nagi_disabling_work(event) (&(event)->pending_irq)
 #endif
 
 #ifndef fd_file

@@ -55,6 +55,7 @@ struct nagi_lwk *nagi_lwk_create(struct nagi_run *run)
 	mutex_init(&lwk->lock);
 	INIT_LIST_HEAD(&lwk->jobs);
 	INIT_LIST_HEAD(&lwk->spaces);
+	nagi_census_init(&lwk->census);
 	put_in_places(lwk);
 	nagi_quarantine_start(&lwk->quarantine, &lwk->link, nagi_workqueue);
 	return lwk;

@@ -8,6 +8,7 @@
 #include <linux/wait.h>
 
 #include "linux-driver/base/user.h"
+#include "linux-driver/job/perf/census.h"
 #include "linux-driver/memory/quarantine.h"
 
 struct nagi_job;
@@ -52,6 +53,7 @@ struct nagi_lwk {
 	struct nagi_gauge resident, kernel_memory, threads;
 	struct nagi_lookout lookout;
 
+	struct nagi_census census;
 	struct nagi_quarantine quarantine;
 	struct nagi_link link; /* Last, for it ends in an array. */
 };

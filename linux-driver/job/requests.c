@@ -5,6 +5,7 @@
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/clone.h"
 #include "linux-driver/job/paging.h"
+#include "linux-driver/job/perf/samples.h"
 #include "linux-driver/job/shortage.h"
 #include "linux-driver/job/watcher.h"
 #include "linux-driver/partition/bad_memory.h"
@@ -76,6 +77,9 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 		return true;
 	case NAGI_AWAIT_READERS:
 		nagi_await_readers(shadow);
+		return true;
+	case NAGI_SAMPLE:
+		nagi_take_samples(shadow);
 		return true;
 	case NAGI_HELP_PAGING:
 		*result = nagi_help_paging(space, args[0]);

@@ -9,6 +9,7 @@
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/handover.h"
 #include "linux-driver/job/resident.h"
+#include "linux-driver/job/perf/meter.h"
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/tally.h"
@@ -115,7 +116,7 @@ static struct task_struct *living_task(const struct nagi_shadow *shadow)
 	return task && !(task->flags & PF_EXITING) ? task : NULL;
 }
 
-/* Returns whether a CPU-time timer is armed. */
+/* Returns whether a CPU-time timer is armed, or a perf event may be read. */
 static bool settle_locked(struct nagi_space *space)
 {
 	bool is_first = true, has_summed = false, is_timed = false;
@@ -145,11 +146,12 @@ static bool settle_locked(struct nagi_space *space)
 		if (task == current || !READ_ONCE(task->on_rq))
 			nagi_charge(shadow);
 		is_timed |= nagi_has_cpu_timer(task);
+		is_timed |= nagi_review_meter(shadow, task);
 	}
 	return is_timed;
 }
 
-/* A CPU-time timer needs a review at each tick. */
+/* A CPU-time timer or a perf event needs a review at each tick. */
 static void plan_review(struct nagi_space *space, bool is_timed)
 {
 	if (is_timed) {
@@ -158,6 +160,11 @@ static void plan_review(struct nagi_space *space, bool is_timed)
 	} else {
 		nagi_work_at_next_beat(&space->review_work);
 	}
+}
+
+void nagi_review_soon(struct nagi_space *space)
+{
+	plan_review(space, true);
 }
 
 void nagi_settle(struct nagi_space *space)

@@ -15,6 +15,7 @@ void nagi_publish_own_settings(struct nagi_shadow *shadow);
 /* A space is reviewed from when it has a task until it has no shadows. Stop before its mm goes. */
 void nagi_review_init(struct nagi_space *space);
 void nagi_review_start(struct nagi_space *space);
+void nagi_review_soon(struct nagi_space *space); /* For a shadow of the space. */
 void nagi_review_stop(struct nagi_space *space);
 
 /* Brings both kernels' books up to date now. */

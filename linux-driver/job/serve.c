@@ -7,6 +7,8 @@
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/freeze.h"
 #include "linux-driver/job/looks.h"
+#include "linux-driver/job/perf/meter.h"
+#include "linux-driver/job/perf/page.h"
 #include "linux-driver/job/requests.h"
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/signals.h"
@@ -45,8 +47,12 @@ static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 	nagi_books_before_answer(shadow);
 	if (unlikely(shadow->settings_are_due))
 		nagi_publish_own_settings(shadow);
+	if (unlikely(nagi_may_have_events(current)))
+		nagi_meter_before_answer(shadow);
 	nagi_post_answer(endpoint, result);
 	nagi_wake_thread(endpoint);
+	if (unlikely(operation == NAGI_SAMPLE))
+		nagi_skip_polling(endpoint);
 }
 
 static int sleep_for_request(struct nagi_shadow *shadow)
@@ -70,6 +76,10 @@ static int sleep_for_request(struct nagi_shadow *shadow)
 		} else if (!shadow->endpoint.thread_told && xchg(&shadow->has_timer_due, false)) {
 			__set_current_state(TASK_RUNNING);
 			if (nagi_cpu_timer_fires(shadow))
+				tell_thread(shadow);
+		} else if (READ_ONCE(shadow->meter.is_due)) {
+			__set_current_state(TASK_RUNNING);
+			if (nagi_meter_while_waiting(shadow))
 				tell_thread(shadow);
 		} else {
 			nagi_sleep_unless_looked_at(shadow);
@@ -107,12 +117,16 @@ static int take_request(struct nagi_shadow *shadow)
 	if (err) {
 		current->real_blocked.sig[0] = 0;
 		nagi_book_wait(shadow);
+		if (nagi_may_have_events(current))
+			nagi_meter_after_wait(shadow, false);
 		return err;
 	}
 	core = nagi_take_request(endpoint, &shadow->request, &shadow->payload);
 	shadow->peer_serial = 0;
 	nagi_set_key_rights(nagi_thread_key_rights(endpoint));
 	nagi_books_before_request(shadow);
+	if (unlikely(nagi_may_have_events(current)))
+		nagi_meter_after_wait(shadow, true);
 	nagi_signals_before_request(shadow);
 	if (READ_ONCE(shadow->space->remote.recent_core) != core)
 		WRITE_ONCE(shadow->space->remote.recent_core, core);
@@ -127,6 +141,8 @@ static bool serve_here(struct nagi_shadow *shadow, struct file *window, long *re
 	if (nagi_concerns_tracer(shadow->request.operation) &&
 	    nagi_serve_for_tracer(shadow, result))
 		return true;
+	if (shadow->request.operation == NAGI_MAP && shadow->meter.dial_count)
+		return nagi_map_event_page(shadow, result);
 	return nagi_concerns_driver(shadow->request.operation) &&
 	       nagi_serve_in_driver(shadow, window, result);
 }

@@ -5,6 +5,7 @@
 #include <linux/sched/task.h>
 
 #include "linux-driver/job/lookup.h"
+#include "linux-driver/job/perf/events.h"
 #include "linux-driver/job/rusage.h"
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/tracing.h"
@@ -22,6 +23,7 @@ struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_new
 	spin_lock_init(&shadow->books.lock);
 	raw_spin_lock_init(&shadow->tracing.lock);
 	INIT_LIST_HEAD(&shadow->events);
+	INIT_LIST_HEAD(&shadow->census_member.link);
 	shadow->space = space;
 
 	mutex_lock(&space->shadows_lock);
@@ -59,6 +61,8 @@ static void free_shadow(struct kref *references)
 
 	nagi_shadow_drop_child(shadow);
 	nagi_withdraw_events(shadow);
+	nagi_leave_census(shadow);
+	nagi_free_dials(&shadow->meter);
 	put_pid(shadow->born_as);
 	nagi_space_put(shadow->space);
 	call_rcu(&shadow->rcu, free_after_readers);

@@ -5,6 +5,7 @@
 
 #include <linux/sched/signal.h>
 
+#include "linux-driver/job/perf/state.h"
 #include "linux-driver/job/space.h"
 #include "linux-driver/link/endpoint.h"
 
@@ -81,6 +82,8 @@ struct nagi_shadow {
 	bool owes_first_stop;
 	atomic_t lookers; /* See looks.h. */
 	unsigned long looked_at;
+	struct nagi_meter_state meter;
+	struct nagi_census_member census_member;
 
 	/* The rest is for the task that has it busy. */
 	struct nagi_request request; /* Its operation is zero unless it waits for an answer. */

@@ -107,6 +107,13 @@ static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
 		endpoint->failed_polls = 0; /* The thread is running, and so can come back soon. */
 }
 
+/* After an answer that no request is likely to follow soon. */
+static inline void nagi_skip_polling(struct nagi_endpoint *endpoint)
+{
+	while (nagi_polling_ns(endpoint->failed_polls))
+		endpoint->failed_polls++;
+}
+
 /* Never inlined, so that a profile tells polling from work. */
 static noinline __maybe_unused bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
 {

@@ -6,6 +6,7 @@
 #include <linux/math64.h>
 
 #include "linux-driver/link/endpoint.h"
+#include "linux-driver/machine/counters.h"
 #include "linux-driver/machine/debugging.h"
 #include "linux-driver/machine/processor.h"
 
@@ -95,6 +96,39 @@ static inline u64 nagi_thread_sleeps(const struct nagi_endpoint *endpoint)
 static inline u64 nagi_thread_preemptions(const struct nagi_endpoint *endpoint)
 {
 	return READ_ONCE(endpoint->mailbox->preemptions);
+}
+
+static inline u64 nagi_thread_migrations(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->migrations);
+}
+
+/* Linux's number of its core. */
+static inline int nagi_thread_cpu(const struct nagi_endpoint *endpoint)
+{
+	return endpoint->link->channels[READ_ONCE(endpoint->mailbox->core)].cpu;
+}
+
+static inline struct nagi_meter *nagi_thread_meter(const struct nagi_endpoint *endpoint)
+{
+	return &endpoint->mailbox->meter;
+}
+
+static inline bool nagi_thread_is_metered(const struct nagi_endpoint *endpoint)
+{
+	return endpoint->mailbox->is_metered;
+}
+
+/* This and the next are for while it has a request out. */
+static inline void nagi_thread_set_metered(struct nagi_endpoint *endpoint, bool is_metered)
+{
+	endpoint->mailbox->is_metered = is_metered;
+}
+
+static inline void nagi_thread_registers_for_sample(const struct nagi_endpoint *endpoint,
+						    struct pt_regs *to)
+{
+	nagi_registers_for_sample(to, phys_to_virt(endpoint->mailbox->registers));
 }
 
 static inline u32 nagi_thread_key_rights(const struct nagi_endpoint *endpoint)

@@ -11,6 +11,7 @@
 #include "linux-driver/partition/lock.h"
 #include "linux-driver/partition/reserve.h"
 #include "linux-driver/partition/run.h"
+#include "linux-driver/uapi/counters.h"
 #include "linux-driver/uapi/instances.h"
 #include "linux-driver/uapi/questions.h"
 #include "linux-driver/uapi/reports.h"
@@ -100,6 +101,10 @@ static const struct operation operations[NAGI_ADMIN_OPERATIONS] = {
 	[NAGI_CAUSE_HANG] = { nagi_instance_cause_hang, ADMIN | INSTANCE | RUNNING },
 	[NAGI_GET_LAYOUT] = { nagi_report_layout, ADMIN | INSTANCE | BOOTED },
 	[NAGI_READ_MEMORY] = { nagi_report_block, ADMIN | INSTANCE | BOOTED },
+	[NAGI_SET_COUNTERS] = { nagi_instance_set_counters, ADMIN | INSTANCE | BOOTED,
+				UP_TO(NAGI_INSTANCE_COUNTERS, struct nagi_counter_wish) },
+	[NAGI_ENABLE_COUNTERS] = { nagi_instance_enable_counters, ADMIN | INSTANCE | BOOTED },
+	[NAGI_READ_COUNTERS] = { nagi_instance_read_counters, ADMIN | INSTANCE | BOOTED },
 };
 
 static int run_on_instance(const struct operation *operation, struct nagi_admin_call *call,

@@ -92,6 +92,7 @@ static int attach(struct nagi_gate_call *call)
 	if (thread_group_empty(current) && READ_ONCE(current->signal->sum_sched_runtime))
 		nagi_settle(call->space);
 	nagi_inherit(shadow);
+	nagi_join_census(shadow);
 	nagi_ignore_affinity_so_far(shadow);
 	nagi_review_start(call->space);
 	call->head.result = 0;

@@ -62,6 +62,8 @@ Json describe(const Record& record)
     json["forwarded_calls"] = describe(record.forwarded_calls);
     json["linux_wait_seconds"] = to_microseconds(record.linux_wait_seconds);
     json["interrupts"] = record.interrupts;
+    add_if_known("float_operations", record.work.operations);
+    add_if_known("memory_read_bytes", record.work.bytes_read);
     return json;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ihk/abi/job.h"
+#include "mcexec/record/work.h"
 
 namespace nagi::record {
 
@@ -52,6 +53,7 @@ struct Record {
     std::vector<CallCount> local_calls, forwarded_calls; // The most frequent first.
     double linux_wait_seconds = 0;
     uint64_t interrupts = 0;
+    Work work;
 };
 
 // Makes a record from samples of a job's usage, taken about once a second.

@@ -68,7 +68,8 @@ template <class Body> void detach(Body body)
 class Recorder {
 public:
     Recorder(const RecordOptions& options, int ticket, Origin origin)
-        : origin_(std::move(origin)), ticket_(ticket)
+        : origin_(std::move(origin)), ticket_(ticket),
+          work_(options.file.empty() ? arch::WorkEvents() : arch::work_events(arch::Model::own()))
     {
         if (!options.file.empty())
             file_.emplace(options.file);
@@ -89,7 +90,8 @@ public:
             if (waits_)
                 go_on_after([&] { waits_->start(); });
             origin_.user = user_name(origin_.uid);
-            const Record record = watch_job();
+            Record record = watch_job();
+            record.work = work_.read();
             // The file first: a write to a pipe or a terminal can block.
             if (file_)
                 go_on_after([&] { file_->append(to_json_line(record)); });
@@ -112,8 +114,10 @@ private:
     {
         prctl(PR_SET_NAME, "mcexec-record");
         close(ticket_);
-        close_all_but({STDERR_FILENO, watch_, file_ ? file_->descriptor() : watch_,
-                       waits_ ? waits_->descriptor() : watch_});
+        std::vector<int> kept = work_.descriptors();
+        kept.insert(kept.end(), {STDERR_FILENO, watch_, file_ ? file_->descriptor() : watch_,
+                                 waits_ ? waits_->descriptor() : watch_});
+        close_all_but(kept);
         check(chdir("/") == 0, "cannot leave the job's directory");
     }
 
@@ -141,6 +145,7 @@ private:
 
     Origin origin_;
     int ticket_;
+    WorkCounters work_;
     int watch_ = -1;
     std::optional<RecordFile> file_;
     std::optional<WaitReport> waits_; // With --stats.

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
@@ -181,15 +182,27 @@ static void examine(void)
     EXPECT(sizes[IHK_OS_PGSIZE_2MB], 2 * MIB);
 }
 
+/* An emulator has no counters, and then Linux knows no raw event. */
+static void count_events(void)
+{
+    const bool has_counters = access("/sys/bus/event_source/devices/cpu", F_OK) == 0;
+    ihk_perf_event_attr instructions = {.config = 0xc0, .disabled = 1};
+    unsigned long count = 1;
+
+    EXPECT(ihk_os_perfctl(0, PERF_EVENT_ENABLE), -EINVAL);
+    EXPECT(ihk_os_setperfevent(0, &instructions, 0), -EINVAL);
+    EXPECT(ihk_os_setperfevent(0, &instructions, 9), -EINVAL);
+    EXPECT(ihk_os_setperfevent(0, NULL, 1), -EFAULT);
+    EXPECT(ihk_os_setperfevent(0, &instructions, 1), has_counters ? 1 : -ENOENT);
+    EXPECT(ihk_os_getperfevent(0, &count, 1), has_counters ? 0 : -EINVAL);
+    EXPECT(ihk_os_perfctl(0, 3), -EINVAL);
+    EXPECT(ihk_os_perfctl(0, PERF_EVENT_DESTROY), 0);
+}
+
 static void ask_for_what_is_lacking(void)
 {
-    ihk_perf_event_attr event = {0};
-    unsigned long count = 0;
     int on = 1;
 
-    EXPECT(ihk_os_setperfevent(0, &event, 1), -ENOSYS);
-    EXPECT(ihk_os_perfctl(0, PERF_EVENT_ENABLE), -ENOSYS);
-    EXPECT(ihk_os_getperfevent(0, &count, 1), -ENOSYS);
     EXPECT(ihk_os_get_eventfd(0, IHK_OS_EVENTFD_TYPE_OOM), -ENOSYS);
     EXPECT(ihk_reserve_mem_conf(0, IHK_RESERVE_MEM_BALANCED_ENABLE, &on), -ENOSYS);
 }
@@ -260,6 +273,7 @@ int main(int argc, char** argv)
     examine();
     account_for_a_job();
     freeze_and_thaw();
+    count_events();
     ask_for_what_is_lacking();
     crash_and_release();
     set_up_from_strings();

@@ -3,6 +3,7 @@
  *        use-driver exhaust N. Makes the driver's Nth allocation from now fail, and takes all the memory.
  */
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -71,6 +72,12 @@ static bool supply_page(void)
            ioctl(watcher, UFFDIO_ZEROPAGE, &zeros) == 0;
 }
 
+static bool open_event(void)
+{
+    struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE, .size = sizeof clock};
+    return close((int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)) == 0;
+}
+
 /* Large enough for --parallel-io to plan. It then fails, which spares the sweep many window faults. */
 static bool write_much(void)
 {
@@ -86,7 +93,8 @@ int main(int argc, char** argv)
         return 0;
     if (argc == 3)
         exhaust(atoi(argv[2]));
-    else if (run_thread() && run_child() && show_page_to_linux() && supply_page() && write_much())
+    else if (run_thread() && run_child() && show_page_to_linux() && supply_page() && open_event() &&
+             write_much())
         execl(argv[0], argv[0], "again", NULL);
     return 1;
 }

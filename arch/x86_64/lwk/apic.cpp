@@ -16,6 +16,7 @@ enum Register : uint32_t {
     Command = 0x300,
     CommandTarget = 0x310,
     Timer = 0x320,
+    Counter = 0x340,
     TimerStart = 0x380,
     TimerNow = 0x390,
     TimerDivider = 0x3e0,
@@ -90,6 +91,7 @@ void enable_apic()
 }
 
 void end_interrupt() { write(EndOfInterrupt, 0); }
+void unmask_counter_interrupt() { write(Counter, vector::counter); }
 void interrupt_core(const nagi_core_record& target) { send(target.apic_id, vector::from_core); }
 
 void interrupt_linux(const nagi_core_record& own)

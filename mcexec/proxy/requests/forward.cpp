@@ -111,6 +111,8 @@ long serve_forward(Shadow& shadow, const nagi_request& call)
         return release_memory(shadow, call);
     case SYS_ioctl:
         return control_device(shadow, call);
+    case SYS_perf_event_open:
+        return open_perf_event(shadow, call);
     case SYS_clock_gettime:
         return read_clock(shadow, call);
     case SYS_getrusage:

@@ -22,7 +22,9 @@ bool Core::take_interrupt(bool from_program)
     if (timer <= now()) {
         timer = never;
     } else if (pending != 0) {
-        source = pending & FromCore ? Source::FromCore : Source::FromLinux;
+        source = pending & FromCore    ? Source::FromCore
+                 : pending & FromLinux ? Source::FromLinux
+                                       : Source::Spurious;
         pending &= pending - 1;
     } else {
         return false;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "ihk/abi/boot.h"
+#include "test/machine/hardware/counters.h"
 #include "test/machine/hardware/mmu.h"
 #include "test/machine/hardware/scheduler.h"
 
@@ -14,7 +15,7 @@ class Context;
 namespace sim {
 
 struct Core {
-    enum Interrupt : uint8_t { FromCore = 1 << 0, FromLinux = 1 << 1 };
+    enum Interrupt : uint8_t { FromCore = 1 << 0, FromLinux = 1 << 1, FromCounter = 1 << 2 };
 
     void interrupt(Interrupt kind);
 
@@ -27,6 +28,7 @@ struct Core {
     nagi::arch::CpuState* state = nullptr;
     nagi::arch::Context* context = nullptr; // Null in the idle loop.
     Mmu mmu;
+    Counters counters;
     Time timer = never;
     unsigned pending = 0;
     int spin_locks = 0;

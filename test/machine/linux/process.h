@@ -46,7 +46,8 @@ public:
     Process& process;
     const int tid;
     Actor& actor;
-    uint64_t code = 0; // What it is to load.
+    uint64_t code = 0;                                                     // What it is to load.
+    std::function<void(nagi_mailbox&, const nagi_request&)> before_answer; // For a scenario's perf events.
 
 private:
     using Arguments = std::array<uint64_t, 6>;

@@ -75,6 +75,8 @@ void Shadow::answer(long result)
     listen_for_signals();
     if (has_signal())
         call_for_attention(NAGI_SIGNAL_HELD);
+    if (before_answer)
+        before_answer(*mailbox_, request_);
     mailbox_->payload = payload_;
     mailbox_->result = result;
     store_release(mailbox_->answered, mailbox_->asked);

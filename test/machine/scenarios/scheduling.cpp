@@ -113,7 +113,6 @@ SCENARIO(an_affinity_reaches_a_child_and_outlasts_exec, 15)
         EQ(call(__NR_sched_setaffinity, child, 8, pushed(cpu_bit(2))), 0);
         EQ(affinity_of(child), cpu_bit(2));
         is_set = true;
-        EQ(call(__NR_perf_event_open, 0, call(__NR_gettid)), -ENOSYS);
         expect_status(child, 0);
         EQ(call(__NR_sched_setaffinity, 0, 8, pushed(1L)), -EINVAL);
     });

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 
+#include "arch/x86_64/lwk/counter_unit.h"
 #include "arch/x86_64/lwk/frequency_meter.h"
 #include "base/address.h"
 #include "ihk/abi/boot.h"
@@ -41,6 +43,7 @@ struct CpuState {
     FrequencyMeter frequency;
     uint32_t restrictions = 0;
     uint64_t usual_speculation = 0;
+    std::optional<CounterLayout> counter_layout;
 
     uint64_t idle_stack = 0;
     std::array<uint64_t, 16> descriptors{};
