@@ -60,7 +60,7 @@ same 'and its bills' "$(query 'del(.users[] | .core_hours, .gpu_hours)' charge)"
 mcjobs import - <<<$'id,nodes\n1,many' 2>/dev/null
 check 'neither reading nor a failed import changes it' cmp mcjobs.db "$old/jobs.db"
 mcjobs import - <<<id,user >/dev/null
-same 'an import migrates it' "$(sqlite3 mcjobs.db 'PRAGMA user_version; PRAGMA integrity_check' | xargs)" '2 ok'
+same 'an import migrates it' "$(sqlite3 mcjobs.db 'PRAGMA user_version; PRAGMA integrity_check' | xargs)" '3 ok'
 check 'with all its jobs' as_before
 mcjobs import --db new.db "${logs[@]}" >/dev/null
 layout() { sqlite3 "$1" 'SELECT m.name, c.name, c.type FROM sqlite_schema m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, c.cid'; }

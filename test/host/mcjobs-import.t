@@ -89,10 +89,20 @@ for n in 1 2 3 4; do { echo id,user && seq -f "$n%04g,ada" 500; } | mcjobs impor
 wait
 same 'imports can run at once' "$(query length list --db shared.db)" 2000
 
-same 'the schema has a version' "$(sqlite3 mcjobs.db 'PRAGMA user_version')" 2
-same 'and version 2 has these columns' "$(sqlite3 -header mcjobs.db 'SELECT * FROM jobs' | head -n 1 | cksum)" '4054752134 394'
-sqlite3 x.db 'PRAGMA user_version = 3'
-refused 'a newer schema is refused' 1 'schema version 3' import --db x.db sacct
+same 'the schema has a version' "$(sqlite3 mcjobs.db 'PRAGMA user_version')" 3
+same 'and version 3 has these columns' "$(sqlite3 -header mcjobs.db 'SELECT * FROM jobs' | head -n 1 | cksum)" '4054752134 394'
+work() { jq -nc "{nagi_record: 1, host: \"n\", user: \"ada\", job_id: \"7\", start: 0, end: 10} + {$1}"; }
+work 'pid: 1, float_operations: 3e9, memory_read_bytes: 1e9' | mcjobs import --db work.db - >/dev/null
+rates() { sqlite3 work.db 'SELECT flops, memory_bandwidth FROM jobs'; }
+same 'a record gives FLOPS and memory bandwidth' "$(rates)" '300000000.0|100000000.0'
+work 'pid: 2, float_operations: 1e9' | mcjobs import --db work.db - >/dev/null
+same 'ranks add up, unless one was not counted' "$(rates)" '400000000.0|'
+sqlite3 work.db 'DROP VIEW jobs; CREATE VIEW jobs AS SELECT 1; ALTER TABLE recorded DROP operations;
+    ALTER TABLE recorded DROP memory_read_bytes; PRAGMA user_version = 2'
+work 'pid: 3' | mcjobs import --db work.db - >/dev/null
+same 'an import migrates version 2' "$(sqlite3 work.db 'PRAGMA user_version; SELECT ranks FROM jobs' | xargs)" '3 3.0'
+sqlite3 x.db 'PRAGMA user_version = 4'
+refused 'a newer schema is refused' 1 'schema version 4' import --db x.db sacct
 sqlite3 other.db 'CREATE TABLE mine (x)'
 refused "so is another program's database" 1 'not made by mcjobs' import --db other.db sacct
 refused 'and a file that is none' 1 'not a database' import --db sacct sacct

@@ -13,6 +13,7 @@ struct RankRecord {
     Job job;
     std::string host;
     double pid = unknown;
+    double operations = unknown, memory_read_bytes = unknown;
     std::vector<double> cores;
 };
 

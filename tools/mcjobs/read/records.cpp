@@ -103,7 +103,9 @@ private:
                                               {"system_seconds", &system_seconds_},
                                               {"peak_memory_bytes", &job_.memory_bytes},
                                               {"linux_wait_seconds", &job_.linux_wait},
-                                              {"interrupts", &job_.interrupts}})
+                                              {"interrupts", &job_.interrupts},
+                                              {"float_operations", &record_.operations},
+                                              {"memory_read_bytes", &record_.memory_read_bytes}})
                 if (key_ == name)
                     return field;
         return nullptr;

@@ -33,7 +33,6 @@ CREATE TABLE sampled (
 )";
 
 constexpr const char* from_version_1 = R"(
-DROP VIEW jobs;
 DROP INDEX by_job_id;
 DROP INDEX by_raw_id;
 ALTER TABLE logged ADD COLUMN gpus REAL;
@@ -50,6 +49,11 @@ CREATE INDEX by_raw_id ON logged (raw_id, coalesce("end", 1e18));
 
 -- PBS's S records, until the run's end is imported.
 CREATE TABLE open_starts (job_id TEXT PRIMARY KEY, line TEXT) WITHOUT ROWID;
+)";
+
+constexpr const char* since_version_3 = R"(
+ALTER TABLE recorded ADD COLUMN operations REAL;
+ALTER TABLE recorded ADD COLUMN memory_read_bytes REAL;
 
 CREATE VIEW jobs AS SELECT l.id, {view}
     FROM logged l LEFT JOIN recorded r USING (id) LEFT JOIN sampled s USING (id);
@@ -74,6 +78,9 @@ std::string source_of(std::string_view quoted)
     if (among({"read_max", "write_max"})) // the job's peak is at least any rank's, and at least its mean
         return fmt::format("coalesce(s.{0}, l.{0}, max(r.{0}, coalesce(r.{1}_bytes / (r.end - r.start), 0)))",
                            name, direction);
+    if (among({"flops", "memory_bandwidth"}))
+        return fmt::format("coalesce(l.{}, r.{} / (r.end - r.start))", name,
+                           name == "flops" ? "operations" : "memory_read_bytes");
     if (name == "elapsed")
         return "coalesce(l.elapsed, iif(l.start IS NULL, r.end - r.start, NULL))";
     if (name == "elapsed_so_far")
@@ -125,8 +132,12 @@ void prepare_schema(Database& database)
     });
     const std::string view = for_fields(
         ",\n    ", [](std::string_view name, int) { return fmt::format("{} AS {}", source_of(name), name); });
-    database.exec(version == 0 ? fmt::format(tables, fmt::arg("columns", columns)) : from_version_1);
-    database.exec(fmt::format(since_version_2, fmt::arg("view", view)));
+    database.exec(version == 0 ? fmt::format(tables, fmt::arg("columns", columns)) : "DROP VIEW jobs");
+    if (version == 1)
+        database.exec(from_version_1);
+    if (version < 2)
+        database.exec(since_version_2);
+    database.exec(fmt::format(since_version_3, fmt::arg("view", view)));
     database.exec(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, schema_version));
 }

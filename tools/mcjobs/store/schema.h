@@ -9,7 +9,7 @@
 
 namespace nagi::jobs {
 
-inline constexpr int schema_version = 2;
+inline constexpr int schema_version = 3;
 
 // Creates the tables, or brings those of an older mcjobs up to date. Call it inside a transaction.
 // Throws if the database belongs to another program or to a newer mcjobs.

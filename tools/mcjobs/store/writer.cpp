@@ -38,6 +38,8 @@ std::string add_ranks_sql(std::string_view rows)
          {"nodes", "procs", "cpu_seconds", "memory_bytes", "read_bytes", "write_bytes", "ranks",
           "core_seconds", "linux_wait", "local_calls", "forwarded_calls", "interrupts"})
         sql += fmt::format(", {0} = coalesce({0} + excluded.{0}, {0}, excluded.{0})", name);
+    for (const char* name : {"operations", "memory_read_bytes"}) // Unknown if any rank's part is.
+        sql += fmt::format(", {0} = {0} + excluded.{0}", name);
     return sql;
 }
 
@@ -100,7 +102,7 @@ Writer::Writer(Database& database)
       update_origin_(database, "UPDATE logged SET source = ?, zone_offset = ? WHERE id = ?"),
       note_record_(database, "INSERT OR IGNORE INTO records VALUES (?, ?, ?)"),
       add_rank_(database,
-                add_ranks_sql("VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)")),
+                add_ranks_sql("VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?)")),
       select_cores_(database, "SELECT group_concat(cores), count(*) FROM hosts WHERE id = ? AND host = ?"),
       store_cores_(database, "REPLACE INTO hosts VALUES (?, ?, ?)"),
       add_sample_(database, "INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?)")
@@ -195,7 +197,8 @@ void Writer::absorb_records(const Job& job, double row, const SameId& others)
             continue;
         const std::string add_sums = add_ranks_sql(R"(
             SELECT ?1, user, name, state, start, "end", NULL, NULL, cpu_seconds, memory_bytes, read_bytes, write_bytes, read_max,
-                   write_max, ranks, core_seconds, linux_wait, local_calls, forwarded_calls, interrupts
+                   write_max, ranks, core_seconds, linux_wait, local_calls, forwarded_calls, interrupts,
+                   operations, memory_read_bytes
             FROM recorded WHERE id = ?2)");
         Statement(database_, add_sums).with(row, old_row).step();
         const auto keep = [](std::string_view name, int) {
@@ -258,7 +261,8 @@ Outcome Writer::add(RankRecord& record)
     add_rank_
         .with(row, rank.user, rank.name, rank.state, rank.start, rank.end, nodes, procs, rank.cpu_seconds,
               rank.memory_bytes, rank.read_bytes, rank.write_bytes, rank.read_max, rank.write_max,
-              rank.core_seconds, rank.linux_wait, rank.local_calls, rank.forwarded_calls, rank.interrupts)
+              rank.core_seconds, rank.linux_wait, rank.local_calls, rank.forwarded_calls, rank.interrupts,
+              record.operations, record.memory_read_bytes)
         .step();
     return stored ? Outcome::Updated : Outcome::Added;
 }
