@@ -53,7 +53,7 @@ same 'mcstat -p has all the parts' "$(sed -n 's/^==> \(.*\) <==$/\1/p' all | xar
 same 'it gives each thread its state' "$(mcstat -p "$pid" -f threads | awk 'NR > 1 { print $2, $5, $6 }' | xargs)" \
     'R watched 2-3 R spinner 2-3 S sleeper 2-3 S reader 2-3'
 same 'and those that run their cores' "$(mcstat -p "$pid" -f threads | awk '$2 == "R" { print $3 }' | sort | xargs)" '2 3'
-same "maps names the program's mappings" "$(mcstat -p "$pid" -f maps | named_mappings | grep -v ^rw.*/)" \
+same "maps names the program's mappings" "$(mcstat -p "$pid" -f maps | named_mappings | grep -v '^rw.*/')" \
     "$(named_mappings <linux-maps | grep -v '^rw.*/\|vsyscall')"
 for key in VmSize VmData VmRSS VmHWM RssAnon; do
     near "status has $key" "$(mcstat -p "$pid" -f status | field $key)" "$(field $key <linux-status)" 8192
