@@ -11,6 +11,9 @@ cd "$(mktemp -d)" && chmod 777 . || exit
 # Under emulation each start of perf would take ten seconds to read all of Linux's symbols.
 grep -m 1 -w _text /proc/kallsyms >symbols && mount --bind symbols /proc/kallsyms
 
+# Linux patches its own code for the first and the last event of a kind, which QEMU 7.2 can get wrong. So one of each stays open.
+start_job keeper perf stat -o /dev/null -e page-faults,minor-faults,context-switches,cpu-migrations sh -c 'echo; cat'
+
 # Three threads and a child work for 0.2 s each.
 profiled=("$programs/profiled" 200)
 record=(perf record -q -N -B --no-bpf-event -F 500 -o data)
