@@ -4,6 +4,8 @@
 #include "linux-driver/base/beat.h"
 #include "linux-driver/job/limits.h"
 
+#define STEPS_BETWEEN_REVIEWS 2
+
 /* Without the lock, since the victim's standard error may be blocked. */
 static void kill_victim(const struct nagi_headroom *headroom)
 {
@@ -185,7 +187,7 @@ static void review(struct work_struct *work)
 	nagi_free_settled_accounts();
 	review_spaces(&headroom);
 	if (!list_empty(&nagi_accounts))
-		nagi_work_at_next_beat(to_delayed_work(work));
+		nagi_work_at_step(to_delayed_work(work), STEPS_BETWEEN_REVIEWS);
 	mutex_unlock(&nagi_budgets_lock);
 	kill_victim(&headroom);
 }
@@ -194,7 +196,7 @@ static DECLARE_DELAYED_WORK(review_work, review);
 
 void nagi_budgets_start_review(void)
 {
-	nagi_work_at_next_beat(&review_work);
+	nagi_work_at_step(&review_work, STEPS_BETWEEN_REVIEWS);
 }
 
 void nagi_budgets_exit(void)

@@ -158,7 +158,7 @@ static void plan_review(struct nagi_space *space, bool is_timed)
 		cancel_delayed_work(&space->review_work);
 		schedule_delayed_work(&space->review_work, 1);
 	} else {
-		nagi_work_at_next_beat(&space->review_work);
+		nagi_work_at_step(&space->review_work, 1);
 	}
 }
 

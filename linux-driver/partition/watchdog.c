@@ -93,7 +93,7 @@ void nagi_watchdog_init(struct nagi_run *run)
 
 void nagi_watchdog_start(struct nagi_run *run)
 {
-	mod_timer(&run->watchdog, jiffies + nagi_until_next_beat());
+	mod_timer(&run->watchdog, jiffies + nagi_until_step(NAGI_STEPS_PER_BEAT));
 }
 
 void nagi_watchdog_stop(struct nagi_run *run)

@@ -43,7 +43,7 @@ static void watch(struct work_struct *work)
 		}
 	}
 	if (!list_empty(&taken))
-		nagi_work_at_next_beat(&watch_work);
+		nagi_work_at_step(&watch_work, NAGI_STEPS_PER_BEAT);
 	mutex_unlock(&parking_lock);
 }
 
@@ -132,7 +132,7 @@ int nagi_enter_parking(struct nagi_parking *parking)
 	mutex_lock(&parking_lock);
 	list_add_tail(&parking->link, &taken);
 	err = park(parking, true);
-	nagi_work_at_next_beat(&watch_work);
+	nagi_work_at_step(&watch_work, NAGI_STEPS_PER_BEAT);
 	mutex_unlock(&parking_lock);
 	return err;
 }
