@@ -127,8 +127,6 @@ AddressSpace::Target AddressSpace::target_of(const Pages& locked, UserAddr addre
 
 Result<void> AddressSpace::fault_on(const Target& target, MemoryTask& self, UserAddr address, Access access)
 {
-    if (!target.key) [[unlikely]]
-        TRY(window::prepare_growth(self, address));
     const auto outcome = target.is_allowed ? target.backing->fault(self, address, access) : Errno::Denied;
     return outcome.error() == Errno::Remote ? Errno::None : outcome.error(); // It has been replaced since.
 }

@@ -181,18 +181,6 @@ Result<void> make_room_for_stack(MemoryTask& self, Range stack)
     return {};
 }
 
-Result<void> prepare_growth(MemoryTask& self, UserAddr fault)
-{
-    const auto leaves_room = [&](const Pages& pages) {
-        const Region* const above = pages.regions.tree().first_ending_above(fault);
-        return above && above->is_stack() && fault < pages.stack_room.start &&
-               above->range.end - fault <= self.limits().stack;
-    };
-    if (!is_sparse(self.space()) || !leaves_room(*self.space().pages.share()))
-        return {};
-    return make_whole(self);
-}
-
 [[gnu::noinline]] Result<bool> admit(MemoryTask& self, Range range, const Attributes& attributes)
 {
     AddressSpace& space = self.space();

@@ -35,7 +35,14 @@ Result<bool> mend(MemoryTask& self, Range range);
 inline bool is_sparse(const AddressSpace& space) { return space.pages.unlocked().window_is_sparse; }
 Result<void> make_whole(MemoryTask& self);
 Result<void> make_room_for_stack(MemoryTask& self, Range stack);
-Result<void> prepare_growth(MemoryTask& self, UserAddr fault); // Of a stack that may leave that room.
+
+// A system call may be the first to go beyond that room. The driver calls for attention when the limit rises.
+inline void follow_stack_limit(MemoryTask& self)
+{
+    if (is_sparse(self.space()) && self.limits().stack > self.space().pages.unlocked().stack_room.size())
+        [[unlikely]]
+        std::ignore = make_whole(self);
+}
 
 // For new LWK memory under a sparse window. Returns whether it must still be shown.
 Result<bool> admit(MemoryTask& self, Range range, const Attributes& attributes);

@@ -3,6 +3,7 @@
 #include "kernel/link/slots.h"
 #include "kernel/mm/linux_policy.h"
 #include "kernel/mm/watch.h"
+#include "kernel/mm/window.h"
 #include "kernel/process/program.h"
 #include "kernel/process/signal.h"
 
@@ -92,6 +93,7 @@ void Thread::return_to_program()
         }
         if (program().paused) [[unlikely]]
             std::ignore = space().layout.lock(*this);
+        window::follow_stack_limit(*this);
         keep_policy_known(*this);
         arch::restrict_program(restrictions());
         if (Core::current().share_with_others(*this))

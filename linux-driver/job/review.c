@@ -57,9 +57,18 @@ static void publish_limits(struct nagi_shadow *shadow, const struct task_struct 
 		task_rlimit(task, RLIMIT_STACK),
 		READ_ONCE(shadow->may_lock_all) ? RLIM_INFINITY : task_rlimit(task, RLIMIT_MEMLOCK)
 	};
+	const u64 old_stack = nagi_thread_stack_limit(&shadow->endpoint);
 
-	if (nagi_thread_set_limits(&shadow->endpoint, &limits))
-		shadow->space->remote.record->limits = limits;
+	if (!nagi_thread_set_limits(&shadow->endpoint, &limits))
+		return;
+	shadow->space->remote.record->limits = limits;
+
+	/* The window of a process with one thread may be sparse, and end where the stack had to. */
+	if (old_stack && limits.stack > old_stack && task->signal->nr_threads == 1) {
+		nagi_call_for_attention(&shadow->endpoint, NAGI_SHADOW_WANTED);
+		if (task != current)
+			nagi_ring_thread(&shadow->endpoint);
+	}
 }
 
 /* Returns whether the namespace has them all. */

@@ -212,6 +212,12 @@ static inline void nagi_thread_set_priority(struct nagi_endpoint *endpoint,
 	endpoint->mailbox->priority = priority;
 }
 
+/* Zero until it has been given any. */
+static inline u64 nagi_thread_stack_limit(const struct nagi_endpoint *endpoint)
+{
+	return endpoint->mailbox->limits.stack;
+}
+
 /* Returns whether they are new. */
 static inline bool nagi_thread_set_limits(struct nagi_endpoint *endpoint,
 					  const struct nagi_limits *limits)

@@ -45,6 +45,13 @@ echo 0 >$parameter
 same 'a job goes on without a sample of its waits' "$status" 0
 check_all_is_back 'and nothing leaks' "$free_at_first"
 
+# Only a tracer is told of an exec.
+for ((number = 1; number < 100 && $(dmesg | grep -c ' at starts.c:') == 0; number++)); do
+    echo $number >$parameter && timeout 60 strace -o /dev/null -e trace=none mcexec "$programs/fresh" &>/tmp/output
+done
+echo 0 >$parameter
+check_all_is_back 'nothing leaks when a traced program starts' "$free_at_first"
+
 # Helpers need two nodes, so parallel-io.t fails their allocations.
 grep -rnoE --include='*.c' --exclude=io_helpers.c 'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" |
     sed -E 's|.*/(.*):.*|\1|' | sort -u >/tmp/places

@@ -60,6 +60,24 @@ CASE(calls_grow_any_stack)
     check_call_writes(top - MiB);
 }
 
+// Linux has left room for the limit that held at the exec, and more only by chance.
+ROLE(raises_its_stack_limit)
+{
+    char* const deep = static_cast<char*>(__builtin_frame_address(0)) - 200 * MiB;
+    set_limit(RLIMIT_STACK, RLIM_INFINITY);
+    const Pipe pipe;
+    pipe.send(7);
+    if (read(pipe.reader, deep, 1) == 1)
+        EQ(*deep, 7);
+    else
+        EQ(write_fault(deep), SIGSEGV);
+}
+
+CASE(calls_reach_as_far_as_the_program_under_a_raised_limit)
+{
+    EXITS(spawn([] { exec_role("raises_its_stack_limit"); }), 0);
+}
+
 CASE(a_refused_mapping_leaves_what_lay_in_part_of_its_range)
 {
     fill(map_at(place(0), page), page, 5);
