@@ -34,6 +34,7 @@ public:
     void send(int signal); // It kills at once if it has no handler, and Linux takes it as not blocked.
     void set_priority(nagi_priority priority) { mailbox_->priority = priority; }
     nagi_limits& limits() { return mailbox_->limits; }
+    void raise_stack_limit(uint64_t bytes); // As the thread's next call does.
     nagi_ids& ids() { return mailbox_->ids; }
     nagi_usage& usage() { return mailbox_->usage; }
     void wake_for_date();

@@ -41,6 +41,12 @@ void Shadow::wake_for_date()
         ring(load_acquire(mailbox_->core), slot_);
 }
 
+void Shadow::raise_stack_limit(uint64_t bytes)
+{
+    mailbox_->limits.stack = bytes;
+    call_for_attention(NAGI_SHADOW_WANTED);
+}
+
 void Shadow::trace(unsigned wishes, Tracer tracer)
 {
     tracer_ = std::move(tracer);

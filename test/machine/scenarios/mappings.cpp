@@ -250,7 +250,9 @@ SCENARIO(linux_reaches_a_stack_that_outgrows_its_first_limit, 1)
 {
     run([] {
         const uint64_t deep = nagi::align_down(raw(registers().stack)) - 512 * mebibyte;
-        own_shadow().limits().stack = 1024 * mebibyte;
+        own_shadow().raise_stack_limit(1024 * mebibyte);
+        call(__NR_getppid);
+        EQ(load_by_linux(deep), 0);
         store(deep, 7);
         EQ(load_by_linux(deep), 7);
         expect_status(fork([&] { EQ(load_by_linux(deep), 7); }), 0);
