@@ -26,6 +26,7 @@ SlurmctldLogFile=/run/cluster/slurmctld.log
 SlurmdLogFile=/run/cluster/slurmd.log
 MessageTimeout=100
 MpiDefault=none
+JobAcctGatherType=jobacct_gather/linux
 SchedulerParameters=batch_sched_delay=0
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory

@@ -71,6 +71,25 @@ scancel --name cancelled
 wait $sleeper
 given_back 'after scancel'
 
+# account NAME SRUN_OPTION...: sets the array `used` to the KiB and the CPU seconds that sstat gives a step.
+account() {
+    as nobody srun -J "$1" -c2 --mem 400 "${@:2}" "$NAGI_BUILD/test/guest/watched" compute <>input >"$1.output" 2>&1 &
+    eventually grep -q computing "$1.output" || bail_out "$1 did not start: $(<"$1.output")"
+    sleep 5
+    read -ra used < <(sstat -nP --noconvert -j "$(job_id "$1").0" -o AveRSS,AveCPU |
+        awk -F '[|:]' '{ print int($1 / 1024), $(NF - 1) * 60 + int($NF) }')
+    scancel --name "$1"
+    wait $!
+}
+mkfifo input
+account on-linux
+linux_size=${used[0]}
+account on-lwk --lwk
+check "sstat gives the resident size: ${used[0]} KiB, and $linux_size on Linux" \
+    test $((linux_size > 65536 && (used[0] - linux_size) ** 2 < 8192 ** 2)) = 1
+check "and the time of two threads that have computed for 5 s: ${used[1]} s" test "${used[1]}" -ge 9
+given_back 'after sstat has looked'
+
 start_sleeper orphaned
 kill -KILL "$(pgrep -f "^slurmstepd: \[$(job_id orphaned)\.0\]")"
 scancel --name orphaned
