@@ -48,13 +48,16 @@
 #define NAGI_MIGRATION_COUNTS ulong a, ulong b, ulong c, ulong d, ulong e, ulong f
 #endif
 
+/* Linux reads the pointer under RCU, but does not declare it so. */
+#define nagi_under_rcu(context) (*(struct perf_event_context __rcu *const __force *)&(context))
+
 /* Older kernels keep a task's hardware events apart from its software events. */
 #if NAGI_HAVE_ONE_PERF_CONTEXT
 #define NAGI_PERF_CONTEXTS 1
-#define nagi_perf_context(task, index) ((task)->perf_event_ctxp)
+#define nagi_perf_context(task, index) nagi_under_rcu((task)->perf_event_ctxp)
 #else
 #define NAGI_PERF_CONTEXTS perf_nr_task_contexts
-#define nagi_perf_context(task, index) ((task)->perf_event_ctxp[index])
+#define nagi_perf_context(task, index) nagi_under_rcu((task)->perf_event_ctxp[index])
 #endif
 
 /* From local_clock() to the time of an active perf context. */

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016 # gdb has its own variables.
+# shellcheck shell=bash disable=SC2034
 # For tests that run a debugger or a tracer on both kernels, and compare what it says.
 # shellcheck source=cases.sh
 . "${BASH_SOURCE[0]%/*}/cases.sh"

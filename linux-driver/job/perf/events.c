@@ -111,25 +111,20 @@ void nagi_free_dials(struct nagi_meter_state *meter)
  * Between two tasks whose events are inherited alike, Linux's scheduler exchanges the contexts
  * unless one is pinned. With interrupts off that cannot happen to the caller.
  */
-static struct perf_event_context *lock_context(int index)
+static struct perf_event_context *own_context(int index)
 {
-	struct perf_event_context *context =
-		rcu_dereference_sched(nagi_perf_context(current, index));
-
 	lockdep_assert_irqs_disabled();
-	if (context)
-		raw_spin_lock(&context->lock);
-	return context;
+	return rcu_dereference_sched(nagi_perf_context(current, index));
 }
 
 static void pin_contexts(struct nagi_meter_state *meter, bool is_wanted)
 {
 	local_irq_disable();
 	for (int index = 0; index < NAGI_PERF_CONTEXTS; index++) {
-		struct perf_event_context *context =
-			is_wanted != !!(meter->pinned & BIT(index)) ? lock_context(index) : NULL;
+		struct perf_event_context *context = own_context(index);
 
-		if (context) {
+		if (context && is_wanted != !!(meter->pinned & BIT(index))) {
+			raw_spin_lock(&context->lock);
 			context->pin_count += is_wanted ? 1 : -1;
 			meter->pinned ^= BIT(index);
 			raw_spin_unlock(&context->lock);
@@ -177,11 +172,12 @@ void nagi_visit_events(struct nagi_meter_state *meter, nagi_event_visitor *visit
 {
 	local_irq_disable();
 	for (int index = 0; index < NAGI_PERF_CONTEXTS; index++) {
-		struct perf_event_context *context = lock_context(index);
+		struct perf_event_context *context = own_context(index);
 		struct perf_event *event;
 
 		if (!context)
 			continue;
+		raw_spin_lock(&context->lock);
 		list_for_each_entry(event, &context->event_list, event_entry) {
 			struct nagi_dial *dial = find_dial(meter, event->id);
 

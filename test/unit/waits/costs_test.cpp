@@ -63,7 +63,8 @@ TEST(Waits, OnlyTheCostliestAreShown)
 TEST(Waits, AdviceFollowsTheSizeTheFileAndTheTime)
 {
     EXPECT_THAT(report_of(call(SYS_read, 5 * millisecond, 8 << 20, "/data")), HasSubstr("--parallel-io"));
-    EXPECT_THAT(report_of(call(SYS_read, 5 * millisecond, 1, "pipe:[7]")), HasSubstr("waits for another process"));
+    EXPECT_THAT(report_of(call(SYS_read, 5 * millisecond, 1, "pipe:[7]")),
+                HasSubstr("waits for another process"));
     EXPECT_THAT(report_of(call(SYS_read, 5 * microsecond, 1, "pipe:[7]")), HasSubstr("about 1 B"));
     EXPECT_THAT(report_of(call(SYS_poll, 5 * microsecond)), HasSubstr("Poll less often"));
     EXPECT_THAT(report_of(call(SYS_poll, 50 * millisecond)), HasSubstr("waits for another process"));
