@@ -23,7 +23,7 @@ static inline ssize_t nagi_call_file(struct file *file, struct iov_iter *bytes, 
 }
 
 /* For /proc/PID/io. */
-static inline void nagi_count_transfer(bool writes, ssize_t moved)
+static __always_inline void nagi_count_transfer(bool writes, ssize_t moved)
 {
 	if (writes) {
 		add_wchar(current, max_t(ssize_t, moved, 0));

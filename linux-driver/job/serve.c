@@ -17,7 +17,6 @@
 #include "linux-driver/job/waits.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
-#include "linux-driver/link/turns.h"
 
 static void tell_thread(struct nagi_shadow *shadow)
 {
@@ -93,7 +92,7 @@ static int await_request(struct nagi_shadow *shadow)
 	int err = 0;
 
 	nagi_books_after_poll(shadow, !has_come);
-	if (!has_come && !nagi_take_turns(&shadow->endpoint)) {
+	if (!has_come) {
 		nagi_want_doorbell(&shadow->endpoint, true);
 		err = sleep_for_request(shadow);
 		__set_current_state(TASK_RUNNING);
