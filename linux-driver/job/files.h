@@ -22,6 +22,10 @@ static inline ssize_t nagi_call_file(struct file *file, struct iov_iter *bytes, 
 	return moved;
 }
 
+/* The same for a write. @buffer is where all its bytes lie, or NULL if they are scattered. */
+ssize_t nagi_write_file(struct file *file, struct iov_iter *bytes, const void __user *buffer,
+			loff_t *position);
+
 /* For /proc/PID/io. */
 static __always_inline void nagi_count_transfer(bool writes, ssize_t moved)
 {

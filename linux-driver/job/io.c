@@ -10,7 +10,7 @@
 #include "linux-driver/job/io_helpers.h"
 #include "linux-driver/job/io_plan.h"
 
-/* For each page that it writes to tmpfs, Linux 6.12 probes up to 2 MiB of what is left to write. */
+/* So that Linux probes little of a buffer that cannot be held: see nagi_write_file(). */
 #define TMPFS_STEP SZ_128K
 
 struct transfer {
@@ -29,14 +29,15 @@ struct transfer {
  * As write() does, this holds off a freeze of the file system. Whether vfs_iter_write() does so
  * itself differs between kernels, and no header tells.
  */
-static ssize_t write_part(struct file *file, struct iov_iter *part, loff_t *position)
+static ssize_t write_part(struct file *file, struct iov_iter *part, const void __user *buffer,
+			  loff_t *position)
 {
 	ssize_t written = rw_verify_area(WRITE, file, position, iov_iter_count(part));
 
 	if (written < 0 || !file->f_op->write_iter)
 		return written ?: -EINVAL;
 	file_start_write(file);
-	written = nagi_call_file(file, part, position);
+	written = nagi_write_file(file, part, buffer, position);
 	if (written > 0)
 		fsnotify_modify(file);
 	file_end_write(file);
@@ -46,6 +47,17 @@ static ssize_t write_part(struct file *file, struct iov_iter *part, loff_t *posi
 static bool writes_to_tmpfs(const struct transfer *transfer)
 {
 	return transfer->writes && shmem_mapping(transfer->file->f_mapping);
+}
+
+/* Returns NULL unless the bytes lie in one of the buffers. */
+static const void __user *address_of(const struct transfer *transfer, u32 start, u32 end)
+{
+	const struct iovec *buffer = transfer->buffers;
+	size_t offset = start;
+
+	for (; offset >= buffer->iov_len; buffer++)
+		offset -= buffer->iov_len;
+	return end - start <= buffer->iov_len - offset ? buffer->iov_base + offset : NULL;
 }
 
 /* These two return how far they got. */
@@ -59,7 +71,8 @@ static u32 move_in_one_call(const struct transfer *transfer, u32 start, u32 end)
 		return start;
 	iov_iter_truncate(&part, end);
 	iov_iter_advance(&part, start);
-	moved = transfer->writes ? write_part(transfer->file, &part, &position)
+	moved = transfer->writes ? write_part(transfer->file, &part,
+					      address_of(transfer, start, end), &position)
 				 : vfs_iter_read(transfer->file, &part, &position, 0);
 	return start + max_t(ssize_t, moved, 0);
 }

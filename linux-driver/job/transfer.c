@@ -2,18 +2,13 @@
 /* Whatever is unusual or refused is left to the real call, which then gives Linux's own error. */
 #include "linux-driver/job/transfer.h"
 
-#include <linux/bvec.h>
 #include <linux/fsnotify.h>
 #include <linux/magic.h>
-#include <linux/shmem_fs.h>
 #include <linux/unistd.h>
 
 #include "linux-driver/base/compat.h"
 #include "linux-driver/job/files.h"
 #include "linux-driver/machine/processor.h"
-
-#define LEAST_TO_HOLD SZ_128K
-#define MOST_TO_HOLD SZ_256M
 
 struct transfer {
 	bool writes;
@@ -31,66 +26,14 @@ static __always_inline bool suits(const struct file *file, struct transfer call)
 	       file_inode(file)->i_sb->s_magic != PROC_SUPER_MAGIC;
 }
 
-/* Returns NULL unless the window shows all of them already. */
-static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int count)
-{
-	struct bio_vec *parts = kvmalloc_array(count, sizeof(*parts) + sizeof(struct page *),
-					       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	struct page **pages;
-	int held;
-
-	if (!parts)
-		return NULL;
-	pages = (struct page **)(parts + count);
-	held = get_user_pages_fast(start & PAGE_MASK, count, FOLL_NOFAULT, pages);
-	if (held != count) {
-		while (held-- > 0)
-			put_page(pages[held]);
-		kvfree(parts);
-		return NULL;
-	}
-	for (unsigned int index = 0, offset = offset_in_page(start); index < count; index++) {
-		parts[index] =
-			(struct bio_vec){ pages[index], min(size, PAGE_SIZE - offset), offset };
-		size -= parts[index].bv_len;
-		offset = 0;
-	}
-	return parts;
-}
-
-/*
- * For each page that it writes to tmpfs, Linux 6.12 probes up to 2 MiB of what is left of the
- * buffer. It need not probe pages that are held.
- */
-static noinline ssize_t write_from_pages(struct file *file, struct iov_iter *bytes,
-					 loff_t *position)
-{
-	const unsigned long start = (unsigned long)bytes->ubuf;
-	const size_t size = iov_iter_count(bytes);
-	const unsigned int count = PFN_UP(offset_in_page(start) + size);
-	struct bio_vec *parts = hold_pages(start, size, count);
-	ssize_t written;
-
-	if (!parts)
-		return nagi_call_file(file, bytes, position);
-	iov_iter_bvec(bytes, ITER_SOURCE, parts, count, size);
-	written = nagi_call_file(file, bytes, position);
-	for (unsigned int index = 0; index < count; index++)
-		put_page(parts[index].bv_page);
-	kvfree(parts);
-	return written;
-}
-
 static noinline ssize_t move_by_iterator(struct file *file, void __user *buffer, size_t size,
 					 loff_t *position, bool writes)
 {
 	struct iov_iter bytes;
 
 	iov_iter_ubuf(&bytes, writes ? ITER_SOURCE : ITER_DEST, buffer, size);
-	if (writes && size >= LEAST_TO_HOLD && size <= MOST_TO_HOLD &&
-	    shmem_mapping(file->f_mapping))
-		return write_from_pages(file, &bytes, position);
-	return nagi_call_file(file, &bytes, position);
+	return writes ? nagi_write_file(file, &bytes, buffer, position)
+		      : nagi_call_file(file, &bytes, position);
 }
 
 static __always_inline ssize_t move_bytes(struct file *file, void __user *buffer, size_t size,
