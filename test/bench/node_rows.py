@@ -116,7 +116,7 @@ def growth_row(name: str, title: str, case: OnNode, base: OnNode, metric: str = 
 def local_rows(cores: int) -> Iterator[Row]:
     for name, title, operation, count, processes, sides, limit in (
             ("fault", "A fault, in separate processes", "grow", 128, cores, 1, 0),
-            ("map", "Map, touch and unmap 64 KiB, in separate processes", "map-64k", 4, cores, 1, 0),
+            ("map", "Map, touch and unmap 64 KiB, in separate processes", "map-64k", 20, cores, 1, 0),
             ("futex", "A futex round trip, in a process for each pair", "wake", 4, cores // 2, 2, 0),
             ("futex-threads", "The same with all pairs in one process", "wake", 4, 1, 2, 0),
             ("readv", "Two processes read 4 KiB of each other", "readv-partner", 4, cores, 2, 0),
