@@ -135,7 +135,7 @@ int ihk_os_getrusage(int os, struct ihk_os_rusage* usage, size_t size);
 int ihk_os_freeze(unsigned long* os_bitmap, int bits);
 int ihk_os_thaw(unsigned long* os_bitmap, int bits);
 
-/* Nagi lacks these. They say so on standard error, and return -ENOSYS. */
+/* The processor's counters, summed over all threads of an instance. */
 int ihk_os_setperfevent(int os, ihk_perf_event_attr* events, int n);
 int ihk_os_perfctl(int os, int command);
 int ihk_os_getperfevent(int os, unsigned long* counts, int n);
