@@ -8,6 +8,14 @@
 #include "kernel/process/signal.h"
 
 namespace nagi {
+namespace {
+
+bool must_be_followed(const Thread& thread)
+{
+    return thread.is_traced() || thread.program().is_traced() || thread.is_metered();
+}
+
+} // namespace
 
 Result<Thread*> Thread::create(Program& program, SignalActions::Held actions, Main main)
 {
@@ -98,7 +106,7 @@ void Thread::return_to_program()
         arch::restrict_program(restrictions());
         if (Core::current().share_with_others(*this))
             count_preemption();
-        is_followed_ |= is_traced() || program().is_traced() || is_metered();
+        is_followed_ |= must_be_followed(*this);
     }
     if (is_followed_) [[unlikely]]
         let_tracer_follow();
@@ -111,7 +119,7 @@ void Thread::return_to_program()
     checks.set_traced(is_traced());
     if (is_traced())
         context.start_debugging(tracer_wishes(NAGI_STEP));
-    is_followed_ = is_traced() || program().is_traced() || is_metered();
+    is_followed_ = must_be_followed(*this);
     request_work();
 }
 

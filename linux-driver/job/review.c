@@ -160,20 +160,19 @@ static bool settle_locked(struct nagi_space *space)
 	return is_timed;
 }
 
+void nagi_review_soon(struct nagi_space *space)
+{
+	cancel_delayed_work(&space->review_work);
+	schedule_delayed_work(&space->review_work, 1);
+}
+
 /* A CPU-time timer or a perf event needs a review at each tick. */
 static void plan_review(struct nagi_space *space, bool is_timed)
 {
-	if (is_timed) {
-		cancel_delayed_work(&space->review_work);
-		schedule_delayed_work(&space->review_work, 1);
-	} else {
+	if (is_timed)
+		nagi_review_soon(space);
+	else
 		nagi_work_at_step(&space->review_work, 1);
-	}
-}
-
-void nagi_review_soon(struct nagi_space *space)
-{
-	plan_review(space, true);
 }
 
 void nagi_settle(struct nagi_space *space)
@@ -182,7 +181,7 @@ void nagi_settle(struct nagi_space *space)
 
 	mutex_lock(&space->shadows_lock);
 	if (nagi_enter(&space->lwk->link, &token) && settle_locked(space))
-		plan_review(space, true);
+		nagi_review_soon(space);
 	nagi_leave(&space->lwk->link, token);
 	mutex_unlock(&space->shadows_lock);
 }

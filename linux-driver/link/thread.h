@@ -56,12 +56,17 @@ static inline unsigned int nagi_thread_core(const struct nagi_endpoint *endpoint
 	return READ_ONCE(endpoint->mailbox->core);
 }
 
+/* Linux's number of its core. */
+static inline int nagi_thread_cpu(const struct nagi_endpoint *endpoint)
+{
+	return endpoint->link->channels[nagi_thread_core(endpoint)].cpu;
+}
+
 static inline struct nagi_thread_facts nagi_thread_facts(const struct nagi_endpoint *endpoint)
 {
 	const struct nagi_cpu_mask *affinity = phys_to_virt(endpoint->mailbox->affinity_at);
 
-	return (struct nagi_thread_facts){ *affinity,
-					   endpoint->link->channels[nagi_thread_core(endpoint)].cpu,
+	return (struct nagi_thread_facts){ *affinity, nagi_thread_cpu(endpoint),
 					   nagi_thread_is_ready(endpoint),
 					   READ_ONCE(endpoint->mailbox->signals_sent) };
 }
@@ -101,12 +106,6 @@ static inline u64 nagi_thread_preemptions(const struct nagi_endpoint *endpoint)
 static inline u64 nagi_thread_migrations(const struct nagi_endpoint *endpoint)
 {
 	return READ_ONCE(endpoint->mailbox->migrations);
-}
-
-/* Linux's number of its core. */
-static inline int nagi_thread_cpu(const struct nagi_endpoint *endpoint)
-{
-	return endpoint->link->channels[READ_ONCE(endpoint->mailbox->core)].cpu;
 }
 
 static inline struct nagi_meter *nagi_thread_meter(const struct nagi_endpoint *endpoint)

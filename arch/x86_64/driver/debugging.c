@@ -57,6 +57,11 @@ long nagi_call_in_progress(struct nagi_thread_view thread)
 	return is_in_call(registers) ? (u32)registers->vector : -1L;
 }
 
+static bool suit_both_kernels(u64 fs_base, u64 gs_base)
+{
+	return fs_base < LWK_USER_LIMIT && gs_base < LWK_USER_LIMIT;
+}
+
 static void show_bases(struct task_struct *task, const struct nagi_thread_state *state)
 {
 	task->thread.fsbase = state->fs_base;
@@ -85,7 +90,7 @@ void nagi_show_registers(struct task_struct *task, struct nagi_thread_view threa
 	}
 
 	/* A program can give itself bases that Linux would refuse. */
-	if (state->fs_base < LWK_USER_LIMIT && state->gs_base < LWK_USER_LIMIT)
+	if (suit_both_kernels(state->fs_base, state->gs_base))
 		show_bases(task, state);
 }
 
@@ -127,8 +132,8 @@ void nagi_take_vectors(struct task_struct *task, struct nagi_thread_view thread)
 	}
 	raw_spin_unlock_irqrestore(&area_lock, flags);
 
-	if (state->fs_base < LWK_USER_LIMIT && state->gs_base < LWK_USER_LIMIT &&
-	    task->thread.fsbase < LWK_USER_LIMIT && task->thread.gsbase < LWK_USER_LIMIT) {
+	if (suit_both_kernels(state->fs_base, state->gs_base) &&
+	    suit_both_kernels(task->thread.fsbase, task->thread.gsbase)) {
 		WRITE_ONCE(state->fs_base, task->thread.fsbase);
 		WRITE_ONCE(state->gs_base, task->thread.gsbase);
 	}
