@@ -1,0 +1,13 @@
+set(sources attributes.cpp cpus.cpp create.cpp placement.cpp topology.cpp)
+add_library(uti SHARED ${sources})
+target_include_directories(uti PUBLIC include)
+target_link_libraries(uti PUBLIC Threads::Threads)
+target_link_options(uti PRIVATE -Wl,--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(uti PROPERTIES SOVERSION 1 VERSION 1.0.0)
+configure_file(uti.pc.in uti.pc @ONLY)
+install(TARGETS uti)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/uti.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+nagi_unit_test(uti-test SOURCES ${sources} ${PROJECT_SOURCE_DIR}/test/unit/uti/uti_test.cpp)
+target_include_directories(uti-test PRIVATE include)
