@@ -82,7 +82,10 @@ int llc_poll(llc_context* llc, llc_status* statuses, int room);
 
 /* One-sided access. An operation has ended once it has had its effect at the peer. */
 
-enum { LLC_READ_ONLY = 1 };
+enum {
+    LLC_READ_ONLY = 1,
+    LLC_STAYS_MAPPED = 2, /* The caller vouches for that, so any kind of memory will do */
+};
 
 enum llc_atomic_op { LLC_ADD, LLC_AND, LLC_OR, LLC_XOR, LLC_SWAP, LLC_COMPARE_SWAP };
 
@@ -107,6 +110,9 @@ int llc_send(llc_context* llc, int peer, uint64_t tag, const void* from, size_t 
 /* The mark takes no part in matching, and shows in the receiver's status. */
 int llc_send_marked(llc_context* llc, int peer, uint64_t tag, uint32_t mark, const void* from, size_t size,
                     llc_request** request);
+/* The same, but it ends only once the message is at the peer, received or not. */
+int llc_send_confirmed(llc_context* llc, int peer, uint64_t tag, uint32_t mark, const void* from, size_t size,
+                       llc_request** request);
 /* `peer` may be LLC_ANY_PEER. The bits of a tag that are set in `ignore` need not match. */
 int llc_receive(llc_context* llc, int peer, uint64_t tag, uint64_t ignore, void* to, size_t size,
                 llc_request** request);

@@ -1,0 +1,127 @@
+#pragma once
+
+#include "comm/llc/context/workers.h"
+#include "comm/llc/protocol/collectives.h"
+#include "comm/llc/protocol/liveness.h"
+#include "comm/llc/protocol/one_sided.h"
+#include "comm/llc/protocol/patterns.h"
+#include "comm/llc/protocol/regions.h"
+
+// All protocols, and the work that drives them. Unless a method says otherwise, its caller holds post.lock.
+struct llc_context final : nagi::llc::NetworkClient, nagi::llc::Workplace {
+    llc_context(nagi::llc::Settings settings, int rank, bool wants_network);
+    llc_context(const llc_context&) = delete;
+    // Without the lock.
+    ~llc_context();
+
+    // A caller's share of the work.
+    void work();
+
+    // Works until then, and lets go of the lock in between.
+    template <class Condition> void wait_until(Condition condition)
+    {
+        const Waiter waiter(post.inbox().lobby());
+        for (unsigned looks = 1; !condition(); ++looks) {
+            work();
+            if (!condition())
+                pause(looks);
+        }
+    }
+
+    // Most often the packet that ends a receive is the next in its peer's ring.
+    [[gnu::always_inline]] void look_for(const llc_request& request)
+    {
+        nagi::llc::Peer* const peer = request.peer;
+        if (!request.done.load(std::memory_order_relaxed) && peer && peer->reader)
+            read_packet(*peer);
+    }
+
+    [[gnu::always_inline]] void wait(const llc_request& request)
+    {
+        look_for(request);
+        if (!request.done.load(std::memory_order_relaxed))
+            wait_slowly(request);
+    }
+
+    // Sees that peers have all that was sent, and that they know of the end. Returns the result of a job's
+    // barrier.
+    int leave();
+
+    nagi::llc::Post post;
+    nagi::llc::Mover mover{post};
+    nagi::llc::Regions regions{post};
+    nagi::llc::OneSided one_sided{post, mover};
+    nagi::llc::Messages messages{post, mover};
+    nagi::llc::Collectives collectives{post, messages};
+    nagi::llc::Transfers transfers{post, mover};
+    nagi::llc::Patterns patterns{mover, transfers};
+    nagi::llc::Liveness liveness{post};
+
+private:
+    using Peer = nagi::llc::Peer;
+    using Header = nagi::llc::Header;
+    using Bytes = nagi::llc::Bytes;
+
+    // Only the lock's holder writes the count.
+    class Waiter {
+    public:
+        explicit Waiter(nagi::llc::Lobby& lobby) : count_(lobby.waiters) { add(1); }
+        Waiter(const Waiter&) = delete;
+        ~Waiter() { add(-1); }
+
+    private:
+        void add(int change)
+        {
+            count_.store(count_.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+        }
+
+        std::atomic<uint32_t>& count_;
+    };
+
+    [[gnu::always_inline]] bool read_packet(Peer& peer)
+    {
+        return peer.reader.read([&](const Header& header, Bytes bytes) __attribute__((always_inline)) {
+            if (header.kind == nagi::llc::Kind::Eager && peer.is_heard) [[likely]]
+                carefully(
+                    peer, [&]() __attribute__((always_inline)) { messages.arrived(peer, header, bytes); });
+            else
+                arrived(peer, header, bytes);
+        });
+    }
+
+    // If one of a peer's packets cannot be handled, those after it would be out of order.
+    template <class Handle> [[gnu::always_inline]] void carefully(Peer& peer, Handle handle)
+    {
+        ++post.events;
+        try {
+            handle();
+        } catch (const std::exception& error) {
+            stop_hearing(peer, error);
+        }
+    }
+
+    void stop_hearing(Peer& peer, const std::exception& error);
+    void dispatch(Peer& peer, const Header& header, Bytes bytes);
+    void advance();
+    void give_up_condemned();
+    void wait_slowly(const llc_request& request);
+    void pause(unsigned looks);
+    bool shares_cpu();
+    bool has_sent_all();
+
+    nagi::llc::Remote* remote_at(const nagi::llc::Address& address) override;
+    void arrived(Peer& peer, Header header, Bytes bytes) override;
+    void moved(nagi::llc::Piece& piece, int result) override { mover.piece_moved(piece, result); }
+    void broke(Peer& peer, int result, const std::string& cause) override
+    {
+        post.condemn(peer, result, cause);
+    }
+
+    void serve(bool tick_is_due) override;
+
+    nagi::llc::Workers workers_{post, mover, *this};
+};
+
+namespace nagi::llc {
+using Context = llc_context;
+}

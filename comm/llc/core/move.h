@@ -1,0 +1,28 @@
+#pragma once
+
+#include "comm/llc/core/peer.h"
+
+namespace nagi::llc {
+
+// A put or a get, of any size.
+struct Move {
+    Peer* other = nullptr;
+    Direction direction = Direction::Put;
+    std::byte* local = nullptr;
+    const Key* key = nullptr;
+    size_t offset = 0; // From the key's start
+    size_t size = 0;
+
+    // The move may be freed in this call, which may come before it has been started in full.
+    virtual void moved(int result) = 0;
+
+    // The mover's own.
+    size_t left = 0;
+    int failure = 0;
+    std::shared_ptr<Pin> pin;
+
+protected:
+    ~Move() = default;
+};
+
+} // namespace nagi::llc

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <deque>
+
+namespace nagi::llc {
+
+// Objects that are reused as they were left. A free one is chained through its `link`.
+template <class T> class Pool {
+public:
+    T& take()
+    {
+        if (!free_) [[unlikely]]
+            return grow();
+        T& item = *free_;
+        free_ = static_cast<T*>(item.link.next);
+        return item;
+    }
+
+    void give(T& item)
+    {
+        item.link.next = free_;
+        free_ = &item;
+    }
+
+private:
+    [[gnu::noinline]] T& grow() { return all_.emplace_back(); }
+
+    std::deque<T> all_;
+    T* free_ = nullptr;
+};
+
+} // namespace nagi::llc

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nagi::llc {
+
+// From the best to the worst. Each falls back on the next.
+enum class CopyMethod { Xpmem, Cma, Messages };
+
+// The LLC_ variables of the environment. llc(3) describes them.
+struct Settings {
+    static Settings from_environment();
+
+    std::optional<unsigned> engines;
+    bool network_always = false;
+    std::vector<std::string> devices;
+    std::optional<unsigned> gid_index;
+    CopyMethod copy = CopyMethod::Xpmem;
+    std::optional<std::chrono::microseconds> longest_nap;
+    std::chrono::milliseconds timeout = std::chrono::seconds(30);
+};
+
+} // namespace nagi::llc

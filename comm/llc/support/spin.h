@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+
+#include <sched.h>
+
+#include "tools/spin.h"
+
+namespace nagi::llc {
+
+// For waits that are rare and short, on a thread that may share the caller's CPU.
+template <class Condition> void spin_until(Condition condition)
+{
+    for (unsigned turns = 1; !condition(); ++turns)
+        turns % 4096 == 0 ? static_cast<void>(sched_yield()) : arch::relax();
+}
+
+// A thread with a core of its own takes this without entering the kernel.
+class SpinLock {
+public:
+    bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+    void unlock() { held_.store(false, std::memory_order_release); }
+
+    void lock()
+    {
+        if (!try_lock()) [[unlikely]]
+            contend();
+    }
+
+    void note_utility_cpu() { utility_cpu_.store(sched_getcpu(), std::memory_order_relaxed); }
+    bool is_utility_cpu(int cpu) const { return cpu == utility_cpu_.load(std::memory_order_relaxed); }
+
+private:
+    [[gnu::noinline]] void contend()
+    {
+        for (unsigned turns = 1; held_.load(std::memory_order_relaxed) || !try_lock(); ++turns) {
+            arch::relax();
+            if (turns % (1U << 22) == 0 || (turns % 256 == 0 && is_utility_cpu(sched_getcpu())))
+                sched_yield();
+        }
+    }
+
+    std::atomic<bool> held_ = false;
+    std::atomic<int> utility_cpu_ = -1;
+};
+
+// Lets go of a lock for a scope.
+class Unlocked {
+public:
+    explicit Unlocked(SpinLock& lock) : lock_(lock) { lock_.unlock(); }
+    Unlocked(const Unlocked&) = delete;
+    ~Unlocked() { lock_.lock(); }
+
+private:
+    SpinLock& lock_;
+};
+
+} // namespace nagi::llc

@@ -1,0 +1,184 @@
+#include "comm/llc/verbs/lane.h"
+
+namespace nagi::llc {
+
+void Lane::call()
+{
+    try {
+        queue_ = adapter_.make_queue(depth, nullptr);
+    } catch (const Error& error) {
+        return owner_.broke(error.result(), error.what());
+    }
+    state_ = State::Calling;
+    ++serial_;
+    calls_ = 0;
+    owner_.attend_to(*this);
+    send_call();
+}
+
+void Lane::send_call()
+{
+    ++calls_;
+    owner_.send_datagram({.type = Datagram::Type::Call,
+                          .lane = number_,
+                          .serial = serial_,
+                          .terminal = adapter_.terminal(*queue_)});
+}
+
+void Lane::tick(unsigned most_calls)
+{
+    if (state_ != State::Calling)
+        return;
+    if (calls_ < most_calls)
+        send_call();
+    else
+        owner_.broke(-EPIPE, "it did not answer within LLC_TIMEOUT");
+}
+
+void Lane::replied(const Datagram& reply)
+{
+    if (state_ != State::Calling || reply.serial != serial_)
+        return;
+    if (reply.type == Datagram::Type::Refusal || reply.terminal.adapter >= max_adapters)
+        fail(EHOSTUNREACH, "it could not make a queue pair");
+    adapter_.connect(*queue_, reply.terminal);
+    far_adapter_ = reply.terminal.adapter;
+    state_ = State::Open;
+    push();
+}
+
+void Lane::close(int /*result*/)
+{
+    state_ = State::Closed;
+    if (queue_)
+        break_queue(*queue_);
+}
+
+void Lane::post(const ibv_send_wr& request, ibv_sge part)
+{
+    Poster::post(adapter_, *queue_, request, part);
+    ++posted_;
+}
+
+void Lane::report(ibv_wc_status status)
+{
+    owner_.broke(status == IBV_WC_RETRY_EXC_ERR ? -EPIPE : -EIO,
+                 fmt::format("the adapter reports: {}", ibv_wc_status_str(status)));
+}
+
+bool PacketLane::try_send(const Packet& packet)
+{
+    if (state_ == State::Idle)
+        call();
+    Buffer* const buffer = is_open() && has_room(1) ? buffers_.take() : nullptr;
+    if (!buffer)
+        return false;
+    Header header = packet.header;
+    header.size = static_cast<uint16_t>(packet.size());
+    copy(buffer->bytes, bytes_of(header));
+    packet.write_body(buffer->bytes + sizeof header);
+    ibv_send_wr request{};
+    request.opcode = IBV_WR_SEND;
+    post(request, buffer->part(sizeof header + packet.size()));
+    sent_.push_back(*buffer);
+    return true;
+}
+
+void PacketLane::completed(ibv_wc_status status)
+{
+    --posted_;
+    buffers_.give(*sent_.pop_front());
+    if (status != IBV_WC_SUCCESS && is_open())
+        report(status);
+}
+
+void EngineLane::move(Piece& piece, const Pin& pin)
+{
+    work_.push_back({&piece, &pin, 0, IBV_WC_SUCCESS});
+    if (state_ == State::Idle)
+        call();
+    push();
+    if (is_restless())
+        owner_.attend_to(*this);
+}
+
+void EngineLane::push()
+{
+    while (is_open() && next_ < work_.size() && has_room(2))
+        if (const auto local_key = work_[next_].pin->local_key(adapter_.index())) {
+            post_work(work_[next_], *local_key);
+            ++next_;
+        } else {
+            end_work(next_, -EFAULT);
+        }
+}
+
+void EngineLane::post_work(Work& work, uint32_t local_key)
+{
+    const Piece& piece = *work.piece;
+    const bool puts = piece.direction == Direction::Put;
+    ibv_send_wr request{};
+    request.opcode = puts ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
+    request.wr.rdma = {piece.remote, piece.key->adapter_keys[far_adapter_]};
+    post(request, {address_of(piece.local), static_cast<uint32_t>(piece.size), local_key});
+    work.requests = 1;
+    work.status = IBV_WC_SUCCESS;
+
+    // An adapter acknowledges a write before it is in memory, so a packet that came through another could
+    // overtake it. A read cannot.
+    if (puts && far_adapter_ != 0) {
+        request.opcode = IBV_WR_RDMA_READ;
+        request.wr.rdma.remote_addr += piece.size - 1;
+        post(request, adapter_.scrap());
+        ++work.requests;
+    }
+}
+
+void EngineLane::completed(ibv_wc_status status)
+{
+    --posted_;
+    Work& work = work_[flushed_];
+    if (work.status == IBV_WC_SUCCESS)
+        work.status = status;
+    if (--work.requests > 0)
+        return;
+
+    status = work.status;
+    const bool bad_key = status == IBV_WC_REM_ACCESS_ERR, bad_buffer = status == IBV_WC_LOC_PROT_ERR;
+    if (status != IBV_WC_SUCCESS && is_open())
+        state_ = State::Mending;
+    if (status == IBV_WC_SUCCESS || bad_key || bad_buffer) {
+        end_work(flushed_, bad_key ? -EACCES : bad_buffer ? -EFAULT : 0);
+    } else if (state_ == State::Closed) {
+        end_work(flushed_, closed_with_);
+    } else {
+        ++flushed_;
+        if (status != IBV_WC_WR_FLUSH_ERR)
+            report(status);
+    }
+
+    if (state_ == State::Mending && posted_ == 0) {
+        next_ = flushed_ = 0;
+        call();
+    }
+}
+
+void EngineLane::close(int result)
+{
+    Lane::close(result);
+    closed_with_ = result;
+    while (next_ < work_.size())
+        end_work(next_, result);
+    while (flushed_ > 0)
+        end_work(--flushed_, result);
+}
+
+void EngineLane::end_work(size_t index, int result)
+{
+    Piece& piece = *work_[index].piece;
+    work_.erase(work_.begin() + static_cast<ptrdiff_t>(index));
+    next_ -= index < next_;
+    owner_.moved(piece, result);
+}
+
+} // namespace nagi::llc

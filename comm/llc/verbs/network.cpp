@@ -1,0 +1,65 @@
+#include "comm/llc/verbs/network.h"
+
+namespace nagi::llc {
+
+Network::Network(Address& own, const Settings& settings, NetworkClient& client)
+    : client_(client), adapters_(Adapter::open_all(settings)),
+      engines_(settings.engines.value_or(adapters_.size())), most_calls_(settings.timeout / tick_length),
+      exchange_(*adapters_.front(), own), pins_(adapters_)
+{
+    for (const auto& adapter : adapters_)
+        longest_piece_ = std::min(longest_piece_, adapter->longest_message());
+}
+
+// Lane 0 is for packets, and the others are the engines.
+Adapter& Network::adapter_of_lane(unsigned lane) const
+{
+    return *adapters_[lane == 0 ? 0 : (lane - 1) % adapters_.size()];
+}
+
+void Network::poll()
+{
+    for (const auto& adapter : adapters_) {
+        // One at a time, so that none is lost to an exception.
+        ibv_wc completion;
+        for (unsigned count = 0; count < 64 && ibv_poll_cq(adapter->completions(), 1, &completion) > 0;
+             ++count)
+            if (Buffer* const buffer = Exchange::received_into(completion)) {
+                received(completion, *buffer);
+                exchange_.post_receive(*buffer);
+            } else {
+                ++adapter->room;
+                pointer_to<Poster>(completion.wr_id)->completed(completion.status);
+            }
+    }
+    for (Lane& lane : restless_) {
+        lane.push();
+        if (!lane.is_restless()) {
+            lane.attended = false;
+            restless_.remove(lane);
+        }
+    }
+}
+
+void Network::received(const ibv_wc& completion, Buffer& buffer)
+{
+    if (completion.status != IBV_WC_SUCCESS)
+        return;
+    if (!exchange_.is_datagram(completion)) {
+        Bytes bytes(buffer.bytes, completion.byte_len);
+        const auto header = take<Header>(bytes);
+        client_.arrived(by_responder_.at(completion.qp_num)->peer_, header, bytes);
+    } else if (const auto datagram = exchange_.read_datagram(completion, buffer)) {
+        if (Remote* const remote = client_.remote_at(datagram->from))
+            remote->hear(*datagram);
+    }
+}
+
+void Network::tick()
+{
+    pins_.sweep();
+    for (Lane& lane : restless_)
+        lane.tick(most_calls_);
+}
+
+} // namespace nagi::llc

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "comm/llc/include/llc.h"
+
+namespace nagi::llc {
+
+inline constexpr unsigned max_adapters = 4;
+
+// Names a region, or a buffer that the library lends to one peer until that answers.
+struct Key {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    uint64_t secret = 0; // The owner's slot holds this for as long as the region lasts. A loan has none
+    uint16_t slot = 0;
+    uint8_t read_only = 0;
+    uint8_t pinned = 0; // Whether the adapters know it
+    uint32_t seal = 0;
+    std::array<uint32_t, max_adapters> adapter_keys{};
+
+    // It tells a damaged key, or another peer's, before an adapter breaks a connection over it.
+    uint32_t seal_for(uint64_t owner) const
+    {
+        Key unsealed = *this;
+        unsealed.seal = 0;
+        uint64_t sum = owner;
+        for (const uint64_t word : std::bit_cast<llc_key>(unsealed).words)
+            sum = std::rotl((sum ^ word) * 0x9e3779b97f4a7c15, 29);
+        return static_cast<uint32_t>(sum ^ (sum >> 32));
+    }
+};
+static_assert(sizeof(Key) == sizeof(llc_key));
+
+} // namespace nagi::llc

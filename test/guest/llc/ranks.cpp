@@ -1,0 +1,107 @@
+#include "test/guest/llc/ranks.h"
+
+extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check(); // NOLINT(bugprone-reserved-identifier)
+
+llc_context* llc;
+int me, ranks;
+
+namespace {
+
+constexpr int most_ranks = 16;
+
+struct Board {
+    llc_address addresses[most_ranks];
+    pid_t pids[most_ranks];
+    Counter meetings[most_ranks];
+    Counter has_died[most_ranks];
+    llc_key keys[most_ranks];
+} * board;
+
+} // namespace
+
+void check_result(Place place, long got, long wanted)
+{
+    if (got != wanted)
+        fail(place, "rank %d got %ld, wanted %ld: %s", me, got, wanted, got < 0 ? llc_error() : "");
+}
+
+void enter(int count)
+{
+    board = shared<Board>();
+    ranks = count;
+    me = 0;
+    for (int rank = 1; rank < count && me == 0; ++rank)
+        if (const pid_t child = OK(fork()))
+            board->pids[rank] = child;
+        else
+            me = rank;
+    WORKS(llc_open(&llc));
+    WORKS(llc_own_address(llc, &board->addresses[me]));
+    meet();
+    for (int rank = 0; rank < count; ++rank)
+        EQ(llc_add_peer(llc, &board->addresses[rank]), rank);
+}
+
+void leave()
+{
+    meet();
+    if (llc)
+        WORKS(llc_close(std::exchange(llc, nullptr)));
+    CHECK(!__lsan_do_recoverable_leak_check || __lsan_do_recoverable_leak_check() == 0);
+    if (me != 0)
+        _exit(0);
+    for (int rank = 1; rank < ranks; ++rank)
+        if (!board->has_died[rank])
+            EXITS(board->pids[rank], 0);
+}
+
+void write_off() { board->has_died[me] = true; }
+
+void die()
+{
+    write_off();
+    raise(SIGKILL);
+    idle();
+}
+
+void meet()
+{
+    const int meeting = ++board->meetings[me];
+    for (int rank = 0; rank < ranks; ++rank)
+        IDLE_UNTIL(board->meetings[rank] >= meeting || board->has_died[rank]);
+}
+
+llc_key publish(int owner, void* start, size_t size, unsigned flags, llc_region** region)
+{
+    llc_region* unwanted = nullptr;
+    if (me == owner)
+        WORKS(llc_register(llc, start, size, flags, region ? region : &unwanted, &board->keys[owner]));
+    meet();
+    const llc_key key = board->keys[owner];
+    meet();
+    return key;
+}
+
+char* filled(size_t size, uint64_t seed)
+{
+    char* const memory = map(size + 8);
+    fill(memory, (size + 7) / 8 * 8, seed);
+    return memory;
+}
+
+bool holds(const char* memory, size_t size, uint64_t seed)
+{
+    char* const wanted = filled(size, seed);
+    const bool same = memcmp(memory, wanted, size) == 0;
+    munmap(wanted, size + 8);
+    return same;
+}
+
+llc_counters counters()
+{
+    llc_counters counts{};
+    WORKS(llc_read_counters(llc, &counts));
+    return counts;
+}
+
+bool uses_network() { return getenv("LLC_NETWORK") != nullptr; }
