@@ -11,12 +11,14 @@
 namespace nagi::llc {
 namespace {
 
-constexpr uint8_t retries = 7; // For a peer that has no buffer, this means for ever
+// One more would mean for ever. That is meant for a peer that has no buffer, but soft RoCE takes it so for a
+// silent one too.
+constexpr uint8_t retries = 6;
 
-// The adapter tries 8 times, each for 4.096 us times a power of two, and may take four times as long.
+// The adapter tries 7 times, each for 4.096 us times a power of two, and may take four times as long.
 uint8_t ack_timeout_for(std::chrono::duration<double> timeout)
 {
-    return static_cast<uint8_t>(std::min(31.0, std::round(std::log2(timeout.count() / 32 / 4.096e-6))));
+    return static_cast<uint8_t>(std::min(31.0, std::round(std::log2(timeout.count() / (4 * (retries + 1)) / 4.096e-6))));
 }
 
 // Only RoCE v2 is routed, and a link-local address is not.
@@ -137,7 +139,8 @@ void Adapter::connect(ibv_qp& queue, const Terminal& other) const
     attributes.qp_state = IBV_QPS_RTS;
     attributes.sq_psn = terminal(queue).first_sequence;
     attributes.timeout = ack_timeout_;
-    attributes.retry_cnt = attributes.rnr_retry = retries;
+    attributes.retry_cnt = retries;
+    attributes.rnr_retry = retries + 1;
     attributes.max_rd_atomic = attributes.max_dest_rd_atomic;
     modify(queue, attributes,
            IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
