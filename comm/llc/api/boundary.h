@@ -8,8 +8,8 @@
 namespace nagi::llc {
 
 // These keep the cause for llc_error(), and return the result.
-[[gnu::cold]] int report_exception();
-[[gnu::cold]] int report(int result, const Peer* peer);
+OUT_OF_LINE [[gnu::cold]] int report_exception();
+OUT_OF_LINE [[gnu::cold]] int report(int result, const Peer* peer);
 
 template <class Call> int call(Call call) noexcept
 {

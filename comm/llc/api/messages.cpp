@@ -21,13 +21,14 @@ int send(Context* llc, int peer, const Header& header, const void* from, size_t 
 
 } // namespace
 
-int llc_send(llc_context* llc, int peer, uint64_t tag, const void* from, size_t size, llc_request** request)
+IN_ONE_PIECE int llc_send(llc_context* llc, int peer, uint64_t tag, const void* from, size_t size,
+                          llc_request** request)
 {
     return send(llc, peer, eager(tag, 0), from, size, request);
 }
 
-int llc_send_marked(llc_context* llc, int peer, uint64_t tag, uint32_t mark, const void* from, size_t size,
-                    llc_request** request)
+IN_ONE_PIECE int llc_send_marked(llc_context* llc, int peer, uint64_t tag, uint32_t mark, const void* from,
+                                 size_t size, llc_request** request)
 {
     return send(llc, peer, eager(tag, mark), from, size, request);
 }
@@ -42,8 +43,8 @@ int llc_send_confirmed(llc_context* llc, int peer, uint64_t tag, uint32_t mark, 
     });
 }
 
-int llc_receive(llc_context* llc, int peer, uint64_t tag, uint64_t ignore, void* to, size_t size,
-                llc_request** request)
+IN_ONE_PIECE int llc_receive(llc_context* llc, int peer, uint64_t tag, uint64_t ignore, void* to, size_t size,
+                             llc_request** request)
 {
     return call(llc, [&] {
         buffer_of(to, size);

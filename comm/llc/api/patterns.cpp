@@ -77,7 +77,7 @@ int llc_pattern_create(llc_context* llc, llc_transfer* const* transfers, size_t 
     });
 }
 
-int llc_pattern_start(llc_context* llc, llc_pattern* pattern)
+IN_ONE_PIECE int llc_pattern_start(llc_context* llc, llc_pattern* pattern)
 {
     return call(llc, [&] {
         llc->patterns.start(required(pattern, "pattern"));
@@ -94,7 +94,7 @@ int llc_pattern_wait(llc_context* llc, llc_pattern* pattern)
     });
 }
 
-int llc_pattern_test(llc_context* llc, llc_pattern* pattern)
+IN_ONE_PIECE int llc_pattern_test(llc_context* llc, llc_pattern* pattern)
 {
     return call(llc, [&]() -> int {
         const Round& round = required(pattern, "pattern").round;

@@ -13,14 +13,14 @@ int already_ended(llc_status* status)
 
 } // namespace
 
-int llc_wait(llc_context* llc, llc_request* request, llc_status* status)
+IN_ONE_PIECE int llc_wait(llc_context* llc, llc_request* request, llc_status* status)
 {
     if (!request)
         return already_ended(status);
     return call(llc, [&] { return wait_and_collect(*llc, *request, status); });
 }
 
-int llc_test(llc_context* llc, llc_request* request, llc_status* status)
+IN_ONE_PIECE int llc_test(llc_context* llc, llc_request* request, llc_status* status)
 {
     if (!request)
         return already_ended(status);
@@ -43,7 +43,7 @@ int llc_cancel(llc_context* llc, llc_request* request)
     });
 }
 
-int llc_enqueue(llc_context* llc, llc_request* request, void* cookie)
+IN_ONE_PIECE int llc_enqueue(llc_context* llc, llc_request* request, void* cookie)
 {
     return call(llc, [&] {
         Requests& requests = llc->post.requests;
@@ -56,7 +56,7 @@ int llc_enqueue(llc_context* llc, llc_request* request, void* cookie)
     });
 }
 
-int llc_poll(llc_context* llc, llc_status* statuses, int room)
+IN_ONE_PIECE int llc_poll(llc_context* llc, llc_status* statuses, int room)
 {
     return call(llc, [&] {
         if (room > 0)

@@ -61,14 +61,18 @@ void Context::serve(bool tick_is_due)
     advance();
 }
 
+void Context::read_rings()
+{
+    for (Peer* const peer : post.visitors())
+        for (unsigned left = 64; left > 0 && read_packet<Kind::Eager, Kind::Ready, Kind::Deliver>(*peer);)
+            --left;
+}
+
 void Context::advance()
 {
-    constexpr unsigned most_at_once = 64;
     if (post.inbox().has_new_rings()) [[unlikely]]
         post.admit_visitors();
-    for (Peer* const peer : post.visitors())
-        for (unsigned count = 0; count < most_at_once && read_packet(*peer); ++count) {
-        }
+    read_rings();
     if (Network* const network = post.network())
         network->poll();
     if (post.has_backlog())
@@ -133,12 +137,14 @@ void Context::dispatch(Peer& peer, const Header& header, Bytes bytes)
         return regions.serve(peer, header, bytes);
     case Kind::Answer:
         return Post::take_answer(peer, header, bytes);
+    case Kind::Ready:
+        return transfers.ready(peer, header.word);
+    case Kind::Deliver:
+        return transfers.delivered(peer, header, bytes);
     case Kind::Declare:
     case Kind::Rekey:
-    case Kind::Ready:
     case Kind::Revoke:
     case Kind::Retire:
-    case Kind::Deliver:
     case Kind::Orphan:
         return transfers.arrived(peer, header, bytes);
     case Kind::Obituary:

@@ -15,7 +15,7 @@ struct llc_context final : nagi::llc::NetworkClient, nagi::llc::Workplace {
     ~llc_context();
 
     // A caller's share of the work.
-    void work();
+    OUT_OF_LINE void work();
 
     // Works until then, and lets go of the lock in between.
     template <class Condition> void wait_until(Condition condition)
@@ -29,14 +29,14 @@ struct llc_context final : nagi::llc::NetworkClient, nagi::llc::Workplace {
     }
 
     // Most often the packet that ends a receive is the next in its peer's ring.
-    [[gnu::always_inline]] void look_for(const llc_request& request)
+    void look_for(const llc_request& request)
     {
         nagi::llc::Peer* const peer = request.peer;
         if (!request.done.load(std::memory_order_relaxed) && peer && peer->reader)
-            read_packet(*peer);
+            read_packet<nagi::llc::Kind::Eager>(*peer);
     }
 
-    [[gnu::always_inline]] void wait(const llc_request& request)
+    void wait(const llc_request& request)
     {
         look_for(request);
         if (!request.done.load(std::memory_order_relaxed))
@@ -78,19 +78,30 @@ private:
         std::atomic<uint32_t>& count_;
     };
 
-    [[gnu::always_inline]] bool read_packet(Peer& peer)
+    // The kinds that are named are handled in line.
+    template <nagi::llc::Kind... usual> bool read_packet(Peer& peer)
     {
-        return peer.reader.read([&](const Header& header, Bytes bytes) __attribute__((always_inline)) {
-            if (header.kind == nagi::llc::Kind::Eager && peer.is_heard) [[likely]]
-                carefully(
-                    peer, [&]() __attribute__((always_inline)) { messages.arrived(peer, header, bytes); });
-            else
+        return peer.reader.read([&](const Header& header, Bytes bytes) {
+            if (!peer.is_heard ||
+                !((header.kind == usual && (handle<usual>(peer, header, bytes), true)) || ...))
                 arrived(peer, header, bytes);
         });
     }
 
+    template <nagi::llc::Kind kind> void handle(Peer& peer, const Header& header, Bytes bytes)
+    {
+        carefully(peer, [&] {
+            if constexpr (kind == nagi::llc::Kind::Eager)
+                messages.arrived(peer, header, bytes);
+            else if constexpr (kind == nagi::llc::Kind::Ready)
+                transfers.ready(peer, header.word);
+            else
+                transfers.delivered(peer, header, bytes);
+        });
+    }
+
     // If one of a peer's packets cannot be handled, those after it would be out of order.
-    template <class Handle> [[gnu::always_inline]] void carefully(Peer& peer, Handle handle)
+    template <class Handle> void carefully(Peer& peer, Handle handle)
     {
         ++post.events;
         try {
@@ -100,17 +111,18 @@ private:
         }
     }
 
-    void stop_hearing(Peer& peer, const std::exception& error);
+    OUT_OF_LINE void stop_hearing(Peer& peer, const std::exception& error);
     void dispatch(Peer& peer, const Header& header, Bytes bytes);
+    IN_ONE_PIECE void read_rings();
     void advance();
-    void give_up_condemned();
-    void wait_slowly(const llc_request& request);
+    OUT_OF_LINE void give_up_condemned();
+    OUT_OF_LINE void wait_slowly(const llc_request& request);
     void pause(unsigned looks);
     bool shares_cpu();
     bool has_sent_all();
 
     nagi::llc::Remote* remote_at(const nagi::llc::Address& address) override;
-    void arrived(Peer& peer, Header header, Bytes bytes) override;
+    OUT_OF_LINE void arrived(Peer& peer, Header header, Bytes bytes) override;
     void moved(nagi::llc::Piece& piece, int result) override { mover.piece_moved(piece, result); }
     void broke(Peer& peer, int result, const std::string& cause) override
     {

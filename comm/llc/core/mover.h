@@ -20,10 +20,11 @@ public:
     bool is_idle() const { return moves_ == 0; }
 
     // Shares may reach beyond the move's end. Without any, a large move is spread evenly.
-    void start(Move& move, std::span<const Share> shares = {});
+    OUT_OF_LINE void start(Move& move, std::span<const Share> shares = {});
 
     // Lends a buffer to a peer, for as long as the pin is held.
-    Key lend(Peer& peer, const void* buffer, size_t size, bool is_written, std::shared_ptr<Pin>& pin);
+    OUT_OF_LINE Key lend(Peer& peer, const void* buffer, size_t size, bool is_written,
+                         std::shared_ptr<Pin>& pin);
 
     // Each makes one copy of bounded size, if there is any, and lets go of the lock meanwhile.
     void copy_for(unsigned engine);

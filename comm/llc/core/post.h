@@ -44,20 +44,20 @@ public:
     const std::vector<Peer*>& visitors() const { return visitors_; }
     void admit_visitors();
 
-    [[gnu::always_inline]] bool try_send(Peer& peer, const Packet& packet)
+    bool try_send(Peer& peer, const Packet& packet)
     {
         return peer.backlog.empty() &&
                (peer.writer.try_write(packet) || try_other_ways(peer, Packet(packet)));
     }
 
     // It copies what cannot go at once. A peer that has been given up gets nothing.
-    [[gnu::always_inline]] void send(Peer& peer, const Packet& packet)
+    void send(Peer& peer, const Packet& packet)
     {
         if (!try_send(peer, packet)) [[unlikely]]
             park(peer, Packet(packet), nullptr);
     }
 
-    void park(Peer& peer, const Packet& packet, Request* request);
+    OUT_OF_LINE void park(Peer& peer, const Packet& packet, Request* request);
     bool has_backlog() const { return !backlogged_.empty(); }
     void send_backlog();
 
@@ -74,10 +74,10 @@ public:
     void give_up(Peer& peer);
 
 private:
-    Peer& introduce(int number);
+    OUT_OF_LINE Peer& introduce(int number);
     Peer& add_to_use(const Address& address, int number);
     void find_way(Peer& peer);
-    bool try_other_ways(Peer& peer, const Packet& packet);
+    OUT_OF_LINE bool try_other_ways(Peer& peer, const Packet& packet);
 
     std::vector<Peer*> by_number_;
     std::vector<Peer*> visitors_;

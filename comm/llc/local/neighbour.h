@@ -40,7 +40,7 @@ public:
     Pass enter() const { return {*lobby_, *seat_}; }
 
 private:
-    void choose_method();
+    OUT_OF_LINE void choose_method();
     void find_window(uint64_t window);
     int copy_by_linux(Piece piece) const;
 

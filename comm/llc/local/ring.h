@@ -45,7 +45,7 @@ public:
     explicit operator bool() const { return ring_ != nullptr; }
 
     // False if the ring is full, or if there is none.
-    [[gnu::always_inline]] bool try_write(const Packet& packet)
+    bool try_write(const Packet& packet)
     {
         const uint64_t next = position_ + Ring::room_for(packet.size());
         if (next >= limit_ && next >= refresh_limit()) [[unlikely]]
@@ -80,7 +80,7 @@ public:
     explicit operator bool() const { return ring_ != nullptr; }
 
     // Gives the next packet to `handle(Header, Bytes)`, if there is one.
-    template <class Handle> [[gnu::always_inline]] bool read(Handle handle)
+    template <class Handle> bool read(Handle handle)
     {
         Ring::Start& start = ring_->at(position_);
         const uint64_t word = start.front.load(std::memory_order_acquire);

@@ -23,7 +23,7 @@ public:
     ~Messages();
 
     // Null if it has already succeeded. The header has the space, the tag and the mark.
-    [[gnu::always_inline]] Request* send(Peer& peer, const Header& header, Bytes data)
+    Request* send(Peer& peer, const Header& header, Bytes data)
     {
         if (data.size() <= max_data && peer.backlog.empty() && peer.writer.try_write({header, {}, data}))
             [[likely]]
@@ -33,7 +33,7 @@ public:
 
     Request* send_confirmed(Peer& peer, const Header& header, Bytes data);
 
-    [[gnu::always_inline]] Receive& receive(const Filter& filter, void* buffer, size_t room)
+    Receive& receive(const Filter& filter, void* buffer, size_t room)
     {
         Receive& receive = prepare(filter.peer, buffer, room);
         receive.tag = filter.tag;
@@ -54,7 +54,7 @@ public:
     bool cancel(Request& request);
 
     // Eager or Offer.
-    [[gnu::always_inline]] void arrived(Peer& peer, const Header& header, Bytes body)
+    void arrived(Peer& peer, const Header& header, Bytes body)
     {
         RequestList& posted = of(peer, header.space).posted;
         auto* const first = static_cast<Receive*>(posted.first());
@@ -95,7 +95,7 @@ private:
         list.push_back(receive);
     }
 
-    [[gnu::always_inline]] void fill(Receive& receive, const Header& header, Bytes body)
+    void fill(Receive& receive, const Header& header, Bytes body)
     {
         receive.posted_in = nullptr;
         receive.status.tag = header.word;
@@ -107,10 +107,10 @@ private:
         post_.requests.finish(receive, 0);
     }
 
-    Request* send_slowly(Peer& peer, Header header, Bytes data);
-    void receive_slowly(Receive& receive, Space space);
-    void arrived_slowly(Peer& peer, Header header, Bytes body);
-    void fill_slowly(Receive& receive, Kind kind, Bytes body);
+    OUT_OF_LINE Request* send_slowly(Peer& peer, Header header, Bytes data);
+    OUT_OF_LINE void receive_slowly(Receive& receive, Space space);
+    OUT_OF_LINE void arrived_slowly(Peer& peer, Header header, Bytes body);
+    OUT_OF_LINE void fill_slowly(Receive& receive, Kind kind, Bytes body);
     void fill_from(Receive& receive, Message& claimed);
     void end_unmatched(Receive& receive, Peer* peer, int result);
     Message* find(const Filter& filter) const;

@@ -26,7 +26,7 @@ public:
     void free(Pattern& pattern);
 
 private:
-    void plan(Pattern& pattern);
+    OUT_OF_LINE void plan(Pattern& pattern);
 
     Mover& mover_;
     Transfers& transfers_;

@@ -15,6 +15,11 @@ void begin_round(Transfer& transfer, Round& round)
 
 bool is_waiting(const Transfer* send) { return send && send->round && !send->is_moving; }
 
+std::shared_ptr<Outlet>& outlet_of(Peer& peer, uint64_t name)
+{
+    return peer.partner->outlets[place_of(name)];
+}
+
 } // namespace
 
 void Transfers::tell(Peer& peer, Kind kind, uint64_t name, Bytes fields)
@@ -41,12 +46,16 @@ void Transfers::start_receive(Transfer& receive, Round& round)
     receive.length_sent = 0;
     if (peer.error || receive.is_orphan) [[unlikely]]
         return end_round(receive, receive.is_orphan ? -ECONNRESET : peer.error);
-    if (receive.lent) {
-        post_.network()->pins().sweep();
-        if (!receive.lent->is_current())
-            tell(peer, Kind::Rekey, receive.name, bytes_of(lend(receive)));
-    }
+    if (receive.lent)
+        renew_loan(receive);
     post_.send(peer, {{.kind = Kind::Ready, .word = receive.name}});
+}
+
+void Transfers::renew_loan(Transfer& receive)
+{
+    post_.network()->pins().sweep();
+    if (!receive.lent->is_current())
+        tell(*receive.other, Kind::Rekey, receive.name, bytes_of(lend(receive)));
 }
 
 void Transfers::start_send(Transfer& send, Round& round, std::span<const Share> shares)
@@ -69,8 +78,8 @@ void Transfers::put(Transfer& send)
     // A second copy costs less than a system call or a trip through the network. For a few cache lines it
     // costs less than to enter the peer's memory at all.
     Neighbour* const neighbour = send.other->neighbour.get();
-    const size_t most_carried = neighbour && neighbour->method() == CopyMethod::Xpmem ? 256 : max_data;
-    if (send.size <= most_carried) {
+    if (send.size <= 256 ||
+        (send.size <= max_data && !(neighbour && neighbour->method() == CopyMethod::Xpmem))) {
         post_.counters.caller_bytes += send.size;
         return deliver(send, 0, {send.local, send.size});
     }
@@ -94,49 +103,47 @@ void Transfers::cancel(Transfer& transfer)
         end_round(transfer, -ECANCELED);
 }
 
-void Transfers::arrived(Peer& peer, const Header& header, Bytes bytes)
+void Transfers::ready(Peer& peer, uint64_t name)
 {
-    if (header.kind == Kind::Deliver || header.kind == Kind::Orphan)
-        return arrived_at_receive(peer, header, bytes);
-    if (header.kind == Kind::Declare)
-        return receive_declared(peer, header.word, take<Loan>(bytes));
-
-    std::shared_ptr<Outlet>& place = peer.partner->outlets[static_cast<uint32_t>(header.word)];
-    Outlet& outlet = *place;
-    if (header.kind == Kind::Ready) [[likely]] {
-        outlet.is_ready = true;
-        if (is_waiting(outlet.send))
-            put(*outlet.send);
-    } else if (header.kind == Kind::Rekey) {
-        outlet.receive->key = take<Key>(bytes);
-    } else if (header.kind == Kind::Revoke) {
-        if (std::exchange(outlet.is_ready, false))
-            tell(peer, Kind::Deliver, header.word, bytes_of(Delivery{0, -ECANCELED}));
-    } else {
-        outlet.is_retired = true;
-        if (is_waiting(outlet.send))
-            end_round(*outlet.send, -ECONNRESET);
-        place.reset();
-    }
+    Outlet& outlet = *outlet_of(peer, name);
+    outlet.is_ready = true;
+    if (is_waiting(outlet.send))
+        put(*outlet.send);
 }
 
-void Transfers::arrived_at_receive(Peer& peer, const Header& header, Bytes bytes)
+void Transfers::delivered(Peer& peer, const Header& header, Bytes bytes)
 {
-    Transfer* const receive = peer.partner->receives[static_cast<uint32_t>(header.word)];
-    // The two sides may free theirs at once.
-    if (!receive || receive->name != header.word) [[unlikely]]
-        return;
-    receive->is_orphan |= header.kind == Kind::Orphan;
-    if (!receive->round) [[unlikely]]
-        return;
-    if (receive->is_orphan) [[unlikely]]
-        return end_round(*receive, -ECONNRESET);
-
+    Transfer& receive = *peer.partner->receives[place_of(header.word)];
     const auto [size, result] = take<Delivery>(bytes);
-    copy(receive->local, bytes);
-    receive->length_sent = size;
-    receive->mark = header.mark;
-    end_round(*receive, result == 0 && size > receive->length ? -EMSGSIZE : static_cast<int>(result));
+    copy(receive.local, bytes);
+    receive.length_sent = size;
+    receive.mark = header.mark;
+    end_round(receive, result == 0 && size > receive.length ? -EMSGSIZE : static_cast<int>(result));
+}
+
+void Transfers::arrived(Peer& peer, const Header& header, Bytes bytes)
+{
+    const uint64_t name = header.word;
+    if (header.kind == Kind::Declare) {
+        receive_declared(peer, header.word, take<Loan>(bytes));
+    } else if (header.kind == Kind::Rekey) {
+        outlet_of(peer, name)->receive->key = take<Key>(bytes);
+    } else if (header.kind == Kind::Revoke) {
+        Outlet& outlet = *outlet_of(peer, name);
+        if (std::exchange(outlet.is_ready, false) && !outlet.is_orphaned())
+            tell(peer, Kind::Deliver, name, bytes_of(Delivery{0, -ECANCELED}));
+    } else if (header.kind == Kind::Retire) {
+        const std::shared_ptr<Outlet> outlet = std::move(outlet_of(peer, name));
+        outlet->is_retired = true;
+        if (is_waiting(outlet->send))
+            end_round(*outlet->send, -ECONNRESET);
+    } else if (Transfer* const receive = peer.partner->receives[place_of(name)];
+               receive && receive->name == name) {
+        // The receive may have been freed meanwhile, and its place taken.
+        receive->is_orphan = true;
+        if (receive->round)
+            end_round(*receive, -ECONNRESET);
+    }
 }
 
 void Transfers::lose(Peer& peer)

@@ -71,11 +71,11 @@ Transfer& Transfers::declare_receive(Peer& peer, uint64_t tag, void* to, size_t 
 void Transfers::receive_declared(Peer& peer, uint64_t tag, const Loan& receive)
 {
     Partner& partner = partner_of(peer);
-    const auto place = static_cast<uint32_t>(receive.name);
+    const uint32_t place = place_of(receive.name);
     partner.outlets.resize(std::max<size_t>(partner.outlets.size(), place + size_t{1}));
     Outlet& outlet = *(partner.outlets[place] = find_outlet(partner, tag, false));
     outlet.receive = receive;
-    if (outlet.has_had_send && !outlet.send)
+    if (outlet.is_orphaned())
         tell(peer, Kind::Orphan, receive.name);
 }
 
@@ -108,7 +108,7 @@ void Transfers::free(Transfer& transfer)
             tell(peer, Kind::Orphan, outlet.receive->name);
         outlet.send = nullptr;
     } else {
-        const auto place = static_cast<uint32_t>(transfer.name);
+        const uint32_t place = place_of(transfer.name);
         peer.partner->free_places.push_back(place);
         peer.partner->receives[place] = nullptr;
         tell(peer, Kind::Retire, transfer.name);

@@ -26,10 +26,15 @@ struct Outlet {
     std::optional<Loan> receive;
     bool is_retired = false;
     bool is_ready = false;
+
+    bool is_orphaned() const { return has_had_send && !send; }
 };
 
-// All transfers with one peer. The name of a receive is a serial number above its place in `receives`,
-// which is also its place in the sender's `outlets`.
+// The name of a receive is a serial number above its place in `receives`, which is also its place in the
+// sender's `outlets`.
+inline uint32_t place_of(uint64_t name) { return static_cast<uint32_t>(name); }
+
+// All transfers with one peer.
 struct Partner {
     std::vector<Transfer*> receives;
     std::vector<uint32_t> free_places;
@@ -88,6 +93,9 @@ public:
     // Rises when the size of a send changes.
     uint64_t resizes() const { return resizes_; }
 
+    void ready(Peer& peer, uint64_t name);
+    void delivered(Peer& peer, const Header& header, Bytes bytes);
+    // The other kinds of packet.
     void arrived(Peer& peer, const Header& header, Bytes bytes);
     void lose(Peer& peer);
 
@@ -99,7 +107,7 @@ private:
     Partner& partner_of(Peer& peer);
     Key lend(Transfer& receive);
     void tell(Peer& peer, Kind kind, uint64_t name, Bytes fields = {});
-    void arrived_at_receive(Peer& peer, const Header& header, Bytes bytes);
+    OUT_OF_LINE void renew_loan(Transfer& receive);
     void receive_declared(Peer& peer, uint64_t tag, const Loan& receive);
     void put(Transfer& send);
     void deliver(Transfer& send, int result, Bytes data);

@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "comm/llc/support/inlining.h"
+
 namespace nagi::llc {
 
 // A call that is refused throws this. What fails after it has begun ends with a result: minus an errno.
@@ -21,7 +23,7 @@ private:
 };
 
 template <class... Values>
-[[noreturn, gnu::cold]] void fail(int code, fmt::format_string<Values...> cause, Values... values)
+OUT_OF_LINE [[noreturn, gnu::cold]] void fail(int code, fmt::format_string<Values...> cause, Values... values)
 {
     throw Error(code, fmt::vformat(cause, fmt::make_format_args(values...)));
 }

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "comm/llc/support/inlining.h"
+
 namespace nagi::llc {
 
 // Objects that are reused as they were left. A free one is chained through its `link`.
@@ -23,7 +25,7 @@ public:
     }
 
 private:
-    [[gnu::noinline]] T& grow() { return all_.emplace_back(); }
+    OUT_OF_LINE T& grow() { return all_.emplace_back(); }
 
     std::deque<T> all_;
     T* free_ = nullptr;

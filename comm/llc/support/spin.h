@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "comm/llc/support/inlining.h"
 #include "tools/spin.h"
 
 namespace nagi::llc {
@@ -31,7 +32,7 @@ public:
     bool is_utility_cpu(int cpu) const { return cpu == utility_cpu_.load(std::memory_order_relaxed); }
 
 private:
-    [[gnu::noinline]] void contend()
+    OUT_OF_LINE void contend()
     {
         for (unsigned turns = 1; held_.load(std::memory_order_relaxed) || !try_lock(); ++turns) {
             arch::relax();
