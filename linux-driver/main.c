@@ -8,13 +8,15 @@
  *   job        the LWK's lock, nagi_budgets_lock
  *   memory     far memory's lock, the quarantine's draining_lock
  *   job        a space's shadows_lock
- *   memory     a window's lock, a mirror's lock
+ *   memory     a window's lock, the lock of a lender's mirror, that of a space's mirror
  *   link       a remote's call_lock, all_calls_lock, a channel's call_lock
  *
- * Reclaim takes a mirror's lock and the link's, so no allocation under them may wait.
+ * Reclaim takes a mirror's lock and the link's, so no allocation under them may wait. Whoever
+ * holds one process's mmap_lock only tries for another's.
  */
 #include <linux/module.h>
 
+#include "linux-driver/base/ptrace.h"
 #include "linux-driver/job/boot.h"
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/resident.h"
@@ -25,6 +27,7 @@
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/power.h"
 #include "linux-driver/uapi/devices.h"
+#include "linux-driver/uapi/xpmem.h"
 
 /* The device files come last, since requests may arrive as soon as they exist. */
 static const struct {
@@ -41,7 +44,9 @@ static const struct {
 	{ nagi_housekeeping_init, nagi_housekeeping_exit },
 	{ nagi_mirrors_init, nagi_mirrors_exit },
 	{ nagi_bad_memory_init, nagi_bad_memory_exit },
+	{ nagi_ptrace_init, nagi_ptrace_exit },
 	{ nagi_devices_init, nagi_devices_exit },
+	{ nagi_xpmem_init, nagi_xpmem_exit },
 };
 
 static void exit_parts(unsigned int count)

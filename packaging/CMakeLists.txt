@@ -7,6 +7,10 @@ foreach(folder linux-driver ihk/abi arch/x86_64/driver)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/ DESTINATION ${module_source}/${folder} PATTERN ".*" EXCLUDE
             PATTERN packages.txt EXCLUDE)
 endforeach()
+foreach(header comm/xpmem/device.h comm/xpmem/include/xpmem.h)
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION ${module_source}/${folder})
+endforeach()
 file(GLOB shared_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/arch/x86_64/*.h)
 install(FILES ${shared_headers} DESTINATION ${module_source}/arch/x86_64)
 

@@ -6,6 +6,7 @@ target_link_options(xpmem PRIVATE -Wl,--no-undefined,--as-needed)
 set_target_properties(xpmem PROPERTIES SOVERSION 0 VERSION 0.0.0)
 install(TARGETS xpmem)
 install(FILES include/xpmem.h TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/man/xpmem.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 
 # Build scripts ask for a release of XPMEM, under either name.
 set(interface_version 2.6.5)

@@ -8,12 +8,12 @@
 namespace nagi {
 namespace {
 
-// Nothing records who maps a frame, since only this needs to know.
+// Nothing records who maps a frame, since only this needs to know. The driver empties the attachments.
 template <class Visit> void for_each_mapping(PhysAddr page, Visit visit)
 {
     AddressSpace::for_each_even_dying([&](AddressSpace& space) {
         const auto pages = space.pages.lock();
-        if (const auto address = pages->address_of(page))
+        if (const auto address = pages->address_of(page, Pages::Mirrored::Ignored))
             visit(*pages, *address);
         show_long_work();
     });

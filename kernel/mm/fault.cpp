@@ -217,7 +217,7 @@ Result<void> Pages::map_large(Leaf hole, UserAddr start, Rights rights, const Po
 
 Result<void> Pages::replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy)
 {
-    if (leaf.size() == PageSize::Large && region.watcher != 0) // The rest must not go missing.
+    if (leaf.size() == PageSize::Large && is_watched_by_page(region)) // The rest must not go missing.
         return split(leaf);
     const Entry zero = leaf.slot->exchange({});
     tlb.flush(leaf.range);

@@ -19,10 +19,11 @@ std::optional<UserAddr> search(const PageTable& table, A page, StartOf start_of)
 
 } // namespace
 
-std::optional<UserAddr> Pages::address_of(PhysAddr page) const
+std::optional<UserAddr> Pages::address_of(PhysAddr page, Mirrored mirrored) const
 {
-    return search(table, page, [](Entry entry) {
-        return entry.is_far_or_lost() || entry.is_zero() ? std::nullopt : std::optional(entry.address());
+    return search(table, page, [&](Entry entry) {
+        const bool counts = entry.has_own_frame() || (mirrored == Mirrored::Counts && entry.is_mirror());
+        return counts ? std::optional(entry.address()) : std::nullopt;
     });
 }
 

@@ -18,6 +18,37 @@ void map_lent_pages(EntrySlot* slot, std::span<const uint64_t> list, Rights righ
     }
 }
 
+bool is_large_page(std::span<const uint64_t> list)
+{
+    const auto is_gap = [](uint64_t page, uint64_t next) { return next != page + page_size; };
+    return list.size() == pages_per_large_page && (list[0] & NAGI_MIRROR_PRESENT) &&
+           is_aligned(align_down(list[0]), large_page_size) &&
+           std::ranges::adjacent_find(list, is_gap) == list.end();
+}
+
+// Gives false if the block has a table of small pages.
+Result<bool> map_large_page(const PageTable& table, UserAddr start, uint64_t first, Rights rights)
+{
+    EntrySlot& slot = *TRY(table.prepare(start, PageSize::Large));
+    const bool is_writable = first & NAGI_MIRROR_WRITABLE;
+    if (slot.load().is_table())
+        return false;
+    if (is_writable || slot.load().empty())
+        slot.store(
+            Entry::large_mirror(PhysAddr{align_down(first)}, is_writable ? rights : rights.without_write())
+                .written());
+    return true;
+}
+
+Result<EntrySlot*> prepare_small_pages(PageTable& table, UserAddr start)
+{
+    auto slots = table.prepare(start, PageSize::Small);
+    if (slots.error() != Errno::Again) [[likely]]
+        return slots;
+    TRY(table.split(table.find(start)));
+    return table.prepare(start, PageSize::Small);
+}
+
 } // namespace
 
 Result<void> Pages::install(const nagi_mirror_pages& lent, const uint64_t* list)
@@ -30,9 +61,11 @@ Result<void> Pages::install(const nagi_mirror_pages& lent, const uint64_t* list)
     const Range all = Range::at(UserAddr{lent.start}, lent.count * page_size) & Range{{}, arch::user_limit};
     const uint32_t by_linux = PROT_READ | PROT_WRITE | (lent.executable ? PROT_EXEC : 0);
     const auto map = [&](Range part, Rights rights) -> Result<void> {
-        map_lent_pages(TRY(table.prepare(part.start, PageSize::Small)),
-                       {list + (part.start - all.start) / page_size, part.size() / page_size}, rights,
-                       lent.cache_mode);
+        const std::span pages(list + (part.start - all.start) / page_size, part.size() / page_size);
+        if (is_large_page(pages) && lent.cache_mode == 0 &&
+            TRY(map_large_page(table, part.start, pages[0], rights)))
+            return {};
+        map_lent_pages(TRY(prepare_small_pages(table, part.start)), pages, rights, lent.cache_mode);
         return {};
     };
     for (UserAddr at = all.start; at < all.end;) {

@@ -89,7 +89,8 @@ public:
     void evict_next(Range range);
 
     // Bad memory (loss.cpp). These search the whole table.
-    std::optional<UserAddr> address_of(PhysAddr page) const;
+    enum class Mirrored : uint8_t { Counts, Ignored };
+    std::optional<UserAddr> address_of(PhysAddr page, Mirrored mirrored) const;
     std::optional<UserAddr> address_of(FarAddr page) const;
 
     // Maps the large page around the address in small ones, and leaves its frame for the caller to split.
@@ -128,9 +129,16 @@ public:
     size_t drop_zeros();
     size_t share_copies_with(Pages& relative);
 
+    // A watcher that only wants to hear of unmaps must ask for writes too. That is free until it guards a
+    // page.
+    bool is_watched_by_page(const Region& region) const
+    {
+        return region.has(has_had_guards_ ? NAGI_REGION_WATCHED : NAGI_REGION_WATCH_MISSING);
+    }
+
     bool needs_small_pages(const Region& region) const
     {
-        return region.has(NAGI_REGION_SMALL_PAGES | NAGI_REGION_WATCHED) ||
+        return region.has(NAGI_REGION_SMALL_PAGES) || is_watched_by_page(region) ||
                (small_pages_only && !region.has(NAGI_REGION_HUGETLB));
     }
 
@@ -169,7 +177,7 @@ private:
     template <class Visit> void for_each_pageable(Range range, Visit visit) const
     {
         regions.for_each_with_frames(range, [&](const Region& region, Range part) {
-            if (region.has(NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB | NAGI_REGION_WATCHED))
+            if (region.has(NAGI_REGION_LOCKED | NAGI_REGION_HUGETLB) || is_watched_by_page(region))
                 return;
             table.for_each(part, [&](Leaf leaf) {
                 if (leaf.slot->load().has_own_frame())
@@ -180,8 +188,9 @@ private:
 
     uint64_t revocations_ = 0;
     bool has_been_in_fork_ = false; // Otherwise it shares no frame.
-    UserAddr hand_{};               // Where the search for a block to evict goes on.
-    bool asked_to_unsee_ = false;   // Since the hand last went round.
+    bool has_had_guards_ = false;
+    UserAddr hand_{};             // Where the search for a block to evict goes on.
+    bool asked_to_unsee_ = false; // Since the hand last went round.
 };
 
 inline const Policy& policy_for(const Region& region, const Policy& threads_policy)

@@ -82,7 +82,7 @@ Result<UserAddr> back_step(MemoryTask& self, Range range, Pages::Need need)
             return Errno::Fault;
         if (!region->has_frames() || region->rights.none()) [[unlikely]]
             return region->range.end;
-        if (region->has(NAGI_REGION_WATCHED)) [[unlikely]]
+        if (pages->is_watched_by_page(*region)) [[unlikely]]
             return Errno::Watched;
         range = range & region->range & Range::around(range.start, large_page_size);
         access = region->rights.writable() ? Access::Write : Access::Read;

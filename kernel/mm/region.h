@@ -12,9 +12,10 @@ struct Attributes {
     Rights rights;
     uint32_t flags = 0; // enum nagi_region_flag
     Policy policy{};
-    UserAddr attached_at{}; // For System V memory, where shmat put it.
+    UserAddr attached_at{}; // For System V memory and for an attachment, where it was put.
     uint16_t name = 0;      // See RegionNames.
     uint16_t watcher = 0;   // With NAGI_REGION_WATCHED.
+    uint32_t permit = 0;    // For an attachment.
 
     bool has(uint32_t any_of) const { return (flags & any_of) != 0; }
     bool has_frames() const { return backing->has_frames; }

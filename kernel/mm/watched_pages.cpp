@@ -43,7 +43,7 @@ Result<void> Pages::watch(Range range, nagi_watch wish)
         regions.change(piece->range, changed);
         if (!changed.has(NAGI_REGION_WATCH_WRITES))
             lift_guards(piece->range);
-        if (wish.flags != 0)
+        if (changed.has(NAGI_REGION_WATCH_MISSING))
             drop_untouched(piece->range);
         range.start = piece->range.end;
     }
@@ -82,6 +82,7 @@ Result<void> Pages::guard(Range range, bool is_wanted)
         lift_guards(range);
         return {};
     }
+    has_had_guards_ = true;
     if (far)
         page_in(range, {});
     drop_untouched(range);
@@ -104,8 +105,10 @@ Result<void> Pages::fill(UserAddr address, uint64_t how, const void* contents)
         return region && !region->has_frames() ? Errno::Remote : Errno::NoEntry;
     if ((how & NAGI_FILL_GUARDED) && !region->has(NAGI_REGION_WATCH_WRITES))
         return Errno::Invalid;
+    drop_untouched(Range::around(address, page_size));
     if (!table.find(address).slot->load().empty())
         return Errno::Exists;
+    has_had_guards_ |= (how & NAGI_FILL_GUARDED) != 0;
     EntrySlot& slot = *TRY(table.prepare(address, PageSize::Small));
     Entry entry = zeros::entry(PageSize::Small, region->rights);
     if (!(how & NAGI_FILL_WITH_ZEROS)) {

@@ -156,7 +156,7 @@ void raise_memory_fault(Thread& self, Errno error, UserAddr address)
 
 void raise_bad_memory(Thread& self, PhysAddr address)
 {
-    const auto touched = self.space().pages.share()->address_of(align_down(address));
+    const auto touched = self.space().pages.share()->address_of(align_down(address), Pages::Mirrored::Counts);
     if (self.ask(NAGI_REPORT_BAD_PAGE, {raw(address)}))
         raise_memory_fault(self, Errno::BadMemory, touched.value_or(UserAddr{}));
 }

@@ -48,6 +48,9 @@ Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, siz
 Result<long> sys_shmat(Thread& self, int id, UserAddr address, uint32_t flags);
 Result<long> sys_shmdt(Thread& self, UserAddr address);
 
+// attach.cpp
+Result<long> sys_ioctl(Thread& self, uint64_t file, uint32_t command, UserAddr argument);
+
 // advice.cpp
 Result<long> sys_madvise(Thread& self, UserAddr address, size_t length, int advice);
 Result<long> sys_process_madvise(Thread& self, uint64_t process, UserPtr<const IoVector> vectors,

@@ -88,6 +88,14 @@
 #define system_dfl_wq system_unbound_wq
 #endif
 
+#ifndef VM_SHADOW_STACK
+#define VM_SHADOW_STACK VM_NONE
+#endif
+
+#if !NAGI_HAVE_ZAP_SPECIAL_RANGE
+#define zap_special_vma_range zap_vma_ptes
+#endif
+
 #if !NAGI_HAVE_WRMSRQ
 #define rdmsrq rdmsrl
 #define rdmsrq_safe rdmsrl_safe
@@ -127,6 +135,15 @@ static inline void nagi_add_vma_flags(struct vm_area_struct *vma, vm_flags_t fla
 	vm_flags_set(vma, flags);
 #else
 	vma->vm_flags |= flags;
+#endif
+}
+
+static inline void nagi_clear_vma_flags(struct vm_area_struct *vma, vm_flags_t flags)
+{
+#if NAGI_HAVE_VM_FLAGS_SET
+	vm_flags_clear(vma, flags);
+#else
+	vma->vm_flags &= ~flags;
 #endif
 }
 

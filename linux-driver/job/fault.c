@@ -6,10 +6,35 @@
 
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/dump.h"
+#include "linux-driver/job/lookup.h"
 #include "linux-driver/job/paging.h"
 #include "linux-driver/job/resident.h"
 #include "linux-driver/job/shortage.h"
 #include "linux-driver/job/watcher.h"
+
+static bool covers(const struct vm_area_struct *vma, unsigned long address)
+{
+	const struct nagi_space *space = vma->vm_file->private_data;
+
+	return vma->vm_mm == READ_ONCE(space->mm) && address < space->window.end;
+}
+
+/* Another process of the LWK that waits for the page has a core to spare. Paging is a job's own. */
+static int core_for_backing(struct nagi_space *space)
+{
+	struct nagi_shadow *asker;
+	int core = -1;
+
+	if (current->mm == space->mm || (space->job->flags & NAGI_JOB_FAR_MEMORY))
+		return core;
+	asker = nagi_get_shadow_of(current);
+	if (!asker)
+		return core;
+	if (asker->space->lwk == space->lwk)
+		core = nagi_quietest_core(&asker->space->remote);
+	nagi_shadow_put(asker);
+	return core;
+}
 
 static int back_page(struct nagi_space *space, unsigned long address, bool write,
 		     struct nagi_user_fault *if_watched)
@@ -21,10 +46,11 @@ static int back_page(struct nagi_space *space, unsigned long address, bool write
 						       (in_order ? NAGI_BACK_IN_ORDER : 0) },
 				    if_watched,
 				    if_watched ? sizeof(*if_watched) : 0 };
+	const int core = core_for_backing(space);
 	unsigned int refusals = 0;
 	int err;
 
-	while ((err = nagi_remote_call(&space->remote, -1, &order)) == -ENOSPC || err == -EBUSY) {
+	while ((err = nagi_remote_call(&space->remote, core, &order)) == -ENOSPC || err == -EBUSY) {
 		if (order.args[1] & NAGI_BACK_FROM_RESERVE)
 			break;
 		if (!nagi_help_paging(space, -err) && ++refusals == NAGI_PAGING_REFUSALS)
@@ -62,7 +88,7 @@ static vm_fault_t serve_fault(struct vm_fault *fault)
 	enum nagi_sight sight;
 	int err;
 
-	if (fault->vma->vm_mm != READ_ONCE(space->mm) || address >= space->window.end)
+	if (!covers(fault->vma, address))
 		return VM_FAULT_SIGBUS;
 	while (!(err = nagi_window_insert(&space->window, fault, &sight)) &&
 	       sight != NAGI_PAGE_FOUND) {
@@ -107,7 +133,7 @@ static int serve_access(struct vm_area_struct *vma, unsigned long address, void 
 		write ? NAGI_POKE : NAGI_PEEK, 0, { address, part }, buffer, part
 	};
 
-	if (vma->vm_mm != READ_ONCE(space->mm) || address >= space->window.end)
+	if (!covers(vma, address))
 		return -EFAULT;
 	if (!write && nagi_window_read(&space->window, address, buffer, part))
 		return part;
@@ -130,4 +156,5 @@ const struct nagi_window_ops nagi_space_window_ops = {
 	.fault = serve_fault,
 	.access = serve_access,
 	.name_for_dump = nagi_name_for_dump,
+	.covers = covers,
 };

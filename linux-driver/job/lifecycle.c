@@ -79,6 +79,13 @@ void nagi_space_end_if_unbound(struct nagi_space *space)
 	mutex_unlock(&space->life_lock);
 }
 
+static void revoke(struct nagi_mirror *mirror, unsigned long start, unsigned long end)
+{
+	struct nagi_order order = { NAGI_REVOKE, 0, { start, end } };
+
+	nagi_remote_call(&container_of(mirror, struct nagi_space, mirror)->remote, -1, &order);
+}
+
 static void end_with_proxy(struct nagi_mirror *mirror)
 {
 	struct nagi_space *space = container_of(mirror, struct nagi_space, mirror);
@@ -93,7 +100,11 @@ static void untie(struct nagi_mirror *mirror)
 	nagi_space_put(container_of(mirror, struct nagi_space, mirror));
 }
 
-static const struct nagi_mirror_ops mirror_operations = { .end = end_with_proxy, .forget = untie };
+static const struct nagi_mirror_ops mirror_operations = {
+	.revoke = revoke,
+	.end = end_with_proxy,
+	.forget = untie,
+};
 
 int nagi_space_tie(struct nagi_space *space)
 {
@@ -136,7 +147,7 @@ struct file *nagi_space_create(struct nagi_job *job, const struct file_operation
 	space->lwk = job->lwk;
 	nagi_remote_init(&space->remote, &job->lwk->link, &job->cores, job->first_core);
 	nagi_window_init(&space->window, file, &space->remote, &nagi_space_window_ops);
-	nagi_mirror_init(&space->mirror, &space->remote, &mirror_operations);
+	nagi_mirror_init(&space->mirror, &mirror_operations);
 	mutex_init(&space->life_lock);
 	mutex_init(&space->shadows_lock);
 	init_completion(&space->adopted);

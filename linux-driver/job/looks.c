@@ -27,16 +27,12 @@ struct task_struct *nagi_task_of_file(const struct dentry *file)
 /* Gives a reference. A proxy asks the LWK itself. */
 static struct nagi_shadow *shadow_shown_by(const struct dentry *file)
 {
-	const struct task_struct *task;
 	struct nagi_shadow *shadow;
 
 	if (strcmp(file->d_name.name, "stat") && strcmp(file->d_name.name, "status"))
 		return NULL;
 	rcu_read_lock();
-	task = nagi_task_of_file(file);
-	shadow = task && !nagi_shadow_of(current) ? nagi_shadow_of(task) : NULL;
-	if (shadow && !kref_get_unless_zero(&shadow->references))
-		shadow = NULL;
+	shadow = nagi_shadow_of(current) ? NULL : nagi_get_shadow_of(nagi_task_of_file(file));
 	rcu_read_unlock();
 	return shadow;
 }

@@ -33,3 +33,15 @@ struct nagi_shadow *nagi_shadow_of(const struct task_struct *task)
 	}
 	return NULL;
 }
+
+struct nagi_shadow *nagi_get_shadow_of(const struct task_struct *task)
+{
+	struct nagi_shadow *shadow;
+
+	rcu_read_lock();
+	shadow = task ? nagi_shadow_of(task) : NULL;
+	if (shadow && !kref_get_unless_zero(&shadow->references))
+		shadow = NULL;
+	rcu_read_unlock();
+	return shadow;
+}

@@ -15,4 +15,7 @@ void nagi_unindex_shadow(struct nagi_shadow *shadow);
  */
 struct nagi_shadow *nagi_shadow_of(const struct task_struct *task);
 
+/* The same with a reference, for which it needs no lock. @task may be NULL. */
+struct nagi_shadow *nagi_get_shadow_of(const struct task_struct *task);
+
 #endif

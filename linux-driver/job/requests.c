@@ -39,8 +39,8 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 	*result = 0;
 	switch (shadow->request.operation) {
 	case NAGI_RESOLVE:
-		*result = nagi_mirror_resolve(&space->mirror, args[0], args[1], args[2],
-					      &shadow->payload.mirror);
+		*result = nagi_mirror_resolve(&space->mirror, &space->lwk->link, args[0], args[1],
+					      args[2], &shadow->payload.mirror);
 		return true;
 	case NAGI_WITHDRAW:
 		withdraw(space, args[0], args[1], &shadow->payload.frames);

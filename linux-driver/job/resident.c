@@ -22,7 +22,7 @@ static long pages_in_window(const struct nagi_space *space)
 	const long others = nagi_read_rss(space->mm, MM_SHMEMPAGES) +
 			    nagi_read_rss(space->mm, MM_ANONPAGES) - space->resident.anonymous;
 
-	return max(of_files + min_t(long, others - READ_ONCE(space->mirror.loans.lent), 0), 0L);
+	return max(of_files + min_t(long, others - READ_ONCE(space->mirror.loans.resident), 0), 0L);
 }
 
 static void show_locked(struct nagi_space *space, long anonymous)

@@ -58,7 +58,7 @@ static void tally_locked(struct nagi_lwk *lwk, struct nagi_instance_usage *usage
 
 	list_for_each_entry(space, &lwk->spaces, link) {
 		nagi_settle(space);
-		usage->mirrored += PFN_PHYS(READ_ONCE(space->mirror.loans.lent));
+		usage->mirrored += PFN_PHYS(READ_ONCE(space->mirror.loans.resident));
 	}
 	list_for_each_entry(job, &lwk->jobs, link)
 		add_job(job, usage);

@@ -7,6 +7,7 @@ struct block {
 	struct rb_node node;
 	unsigned long index;
 	DECLARE_BITMAP(lent, NAGI_MIRROR_PAGES);
+	DECLARE_BITMAP(resident, NAGI_MIRROR_PAGES);
 	DECLARE_BITMAP(kept, NAGI_MIRROR_PAGES);
 };
 
@@ -69,7 +70,7 @@ void nagi_loans_clear(struct nagi_loans *loans)
 	loans->blocks = RB_ROOT;
 	spin_unlock(&loans->lock);
 	rbtree_postorder_for_each_entry_safe(block, next, &all, node) kvfree(block);
-	loans->lent = 0;
+	loans->resident = 0;
 	loans->kept = 0;
 }
 
@@ -119,8 +120,11 @@ int nagi_loans_add(struct nagi_loans *loans, const struct nagi_mirror_pages *len
 
 		for (unsigned long mask = BIT_MASK(bit); bit < stop; bit++, mask <<= 1)
 			added |= *pages++ ? mask : 0;
-		loans->lent += hweight_long(added & ~block->lent[word]);
 		block->lent[word] |= added;
+		if (!pages_of_mapping)
+			continue;
+		loans->resident += hweight_long(added & ~block->resident[word]);
+		block->resident[word] |= added;
 		if (keeps) {
 			loans->kept += hweight_long(added & ~block->kept[word]);
 			block->kept[word] |= added;
@@ -140,9 +144,10 @@ static bool remove_from(struct nagi_loans *loans, struct block *block, unsigned 
 			(word == BIT_WORD(last) ? BITMAP_LAST_WORD_MASK(last + 1) : ~0UL);
 
 		removed |= block->lent[word] & mask;
-		loans->lent -= hweight_long(block->lent[word] & mask);
+		loans->resident -= hweight_long(block->resident[word] & mask);
 		loans->kept -= hweight_long(block->kept[word] & mask);
 		block->lent[word] &= ~mask;
+		block->resident[word] &= ~mask;
 		block->kept[word] &= ~mask;
 	}
 	return removed;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which of the proxy's pages the LWK may hold. Hold the mirror's lock, unless told otherwise. */
+/* Which of a process's pages are lent. Hold the mirror's lock, unless told otherwise. */
 #ifndef NAGI_MEMORY_LOANS_H
 #define NAGI_MEMORY_LOANS_H
 
@@ -19,7 +19,7 @@
 struct nagi_loans {
 	spinlock_t lock; /* For the tree. Only a holder of the mirror's lock frees a block. */
 	struct rb_root blocks;
-	unsigned long lent;	       /* Pages. It may be read with no lock. */
+	unsigned long resident; /* Pages that Linux counts too. It may be read with no lock. */
 	unsigned long kept, most_kept; /* Pages that reclaim is to leave alone. */
 };
 
@@ -36,7 +36,10 @@ static inline void nagi_loans_limit_keeping(struct nagi_loans *loans, s64 bytes)
 	WRITE_ONCE(loans->most_kept, PHYS_PFN(clamp_t(s64, bytes, 0, NAGI_MOST_KEPT)));
 }
 
-/* Notes the pages that are not zero. -EBUSY: an invalidation has undone nagi_loans_prepare(). */
+/*
+ * Notes the pages that are not zero. @pages_of_mapping is 0 if Linux neither counts nor reclaims
+ * them. -EBUSY: an invalidation has undone nagi_loans_prepare().
+ */
 int nagi_loans_add(struct nagi_loans *loans, const struct nagi_mirror_pages *lent, const u64 *pages,
 		   unsigned long pages_of_mapping);
 

@@ -29,12 +29,15 @@ static atomic_t attached_count;
 
 static void revoke(struct nagi_mirror *mirror, unsigned long start, unsigned long end)
 {
-	struct nagi_order order = { NAGI_REVOKE, 0, { start, min(end, TASK_SIZE_MAX) } };
-
 	if (start < end && nagi_loans_remove(&mirror->loans, start, end)) {
-		nagi_remote_call(mirror->remote, -1, &order);
-		mirror->revocations++;
+		nagi_mirror_count_revocation(mirror);
+		mirror->ops->revoke(mirror, start, min(end, TASK_SIZE_MAX));
 	}
+}
+
+static bool is_revoking(const struct nagi_mirror *mirror)
+{
+	return mirror->ops->is_revoking && mirror->ops->is_revoking();
 }
 
 static void free_doubt(struct nagi_hold *hold)
@@ -130,7 +133,8 @@ static void on_invalidation_end(struct mmu_notifier *listener,
 	struct doubt *doubt;
 
 	/* If the caller has a doubt, it has added that itself. */
-	if (list_empty(&mirror->doubts) || !mmu_notifier_range_blockable(range))
+	if (list_empty(&mirror->doubts) || !mmu_notifier_range_blockable(range) ||
+	    is_revoking(mirror))
 		return;
 	mutex_lock(&mirror->lock);
 	list_for_each_entry(doubt, &mirror->doubts, hold.link) {
@@ -169,6 +173,8 @@ static bool on_invalidation(struct mmu_interval_notifier *notifier,
 		release(mirror);
 		return true;
 	}
+	if (is_revoking(mirror))
+		return true;
 	mutex_lock(&mirror->lock);
 	mmu_interval_set_seq(notifier, sequence);
 	if (!RB_EMPTY_ROOT(&mirror->loans.blocks) && !start_doubt(mirror, range))
@@ -218,10 +224,8 @@ static const struct mmu_notifier_ops listener_operations = {
 	.free_notifier = on_listener_freed,
 };
 
-void nagi_mirror_init(struct nagi_mirror *mirror, struct nagi_remote *remote,
-		      const struct nagi_mirror_ops *ops)
+void nagi_mirror_init(struct nagi_mirror *mirror, const struct nagi_mirror_ops *ops)
 {
-	mirror->remote = remote;
 	mirror->ops = ops;
 	mirror->listener.ops = &listener_operations;
 	INIT_WORK(&mirror->forgetting, forget);

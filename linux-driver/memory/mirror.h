@@ -1,17 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The mirror lends the proxy's pages to the LWK, and takes each back before Linux can reuse it. */
+/*
+ * A mirror lends a process's pages, and takes each back before Linux can reuse it. A proxy has one
+ * for the LWK, and any process may have one for those who attach its memory.
+ */
 #ifndef NAGI_MEMORY_MIRROR_H
 #define NAGI_MEMORY_MIRROR_H
 
 #include <linux/mmu_notifier.h>
 
-#include "linux-driver/link/remote.h"
+#include "linux-driver/link/channel.h"
 #include "linux-driver/memory/loans.h"
 
 struct nagi_mirror;
 
 struct nagi_mirror_ops {
-	/* The proxy's address space ends. On return the LWK must have none of its pages. */
+	/* Under the mirror's lock. On return no borrower may have a page of the range. */
+	void (*revoke)(struct nagi_mirror *mirror, unsigned long start, unsigned long end);
+
+	/* Optional: whether the caller's invalidation is part of a revocation, and to be ignored.
+	 */
+	bool (*is_revoking)(void);
+
+	/* The address space ends. On return no borrower may have any of its pages. */
 	void (*end)(struct nagi_mirror *mirror);
 
 	/* Some time later, in a worker: Linux has let go of the mirror. */
@@ -19,7 +29,6 @@ struct nagi_mirror_ops {
 };
 
 struct nagi_mirror {
-	struct nagi_remote *remote;
 	const struct nagi_mirror_ops *ops;
 
 	/* Only the first kind may refuse not to sleep. Only the second hears of ends and of
@@ -39,18 +48,24 @@ struct nagi_mirror {
 int nagi_mirrors_init(void);
 void nagi_mirrors_exit(void);
 
-void nagi_mirror_init(struct nagi_mirror *mirror, struct nagi_remote *remote,
-		      const struct nagi_mirror_ops *ops);
+void nagi_mirror_init(struct nagi_mirror *mirror, const struct nagi_mirror_ops *ops);
 
 /* To the caller's address space, until that ends. -EINTR: a signal is pending. */
 int nagi_mirror_attach(struct nagi_mirror *mirror);
+
+/* Before a borrower's pages are taken away: what is on its way to any is void. Hold the lock. */
+static inline void nagi_mirror_count_revocation(struct nagi_mirror *mirror)
+{
+	WRITE_ONCE(mirror->revocations, mirror->revocations + 1);
+	smp_mb(); /* Pairs with the lock of the page table that an attachment's fault fills. */
+}
 
 /*
  * mirror_fault.c. The arguments are those of NAGI_RESOLVE. -EFAULT: nothing to lend is mapped
  * there. -EACCES: the rights forbid it. -EIO: a bus error. -EHWPOISON: the page has gone bad.
  */
-int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, u64 how, u64 list,
-			struct nagi_mirror_pages *lent);
+int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
+			u64 how, u64 list, struct nagi_mirror_pages *lent);
 
 /* Returns 1 if it finds a mapping that Linux has made for the program, such as the vDSO. */
 int nagi_mirror_find(unsigned long start, unsigned long end, struct nagi_segment *found);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A trip to Linux costs as much as mapping dozens of pages, so each brings what is likely to be
  * needed. */
-#include <linux/hmm.h>
 #include <linux/hugetlb_inline.h>
 #include <linux/io.h>
 #include <linux/shmem_fs.h>
 #include <linux/userfaultfd_k.h>
 
 #include "linux-driver/base/compat.h"
-#include "linux-driver/memory/mirror.h"
+#include "linux-driver/memory/attachment.h"
+#include "linux-driver/memory/lending.h"
 #include "linux-driver/memory/proxy_table.h"
 #include "linux-driver/memory/window.h"
 
@@ -18,16 +18,7 @@
 /* Enough for a small program, with its libraries. */
 #define EARLY_LENDINGS 48
 
-struct fault {
-	struct nagi_mirror *mirror;
-	unsigned long address;
-	bool write, may_allocate_ahead;
-	struct vm_area_struct *vma;
-	unsigned long start, end; /* What to lend. */
-	u64 *pages;		  /* In the LWK's memory. */
-};
-
-static int find_mapping(struct fault *fault)
+static int find_mapping(struct nagi_lending *fault)
 {
 	const vm_flags_t needed = fault->write ? VM_READ | VM_WRITE : VM_READ;
 
@@ -37,7 +28,7 @@ static int find_mapping(struct fault *fault)
 	return (fault->vma->vm_flags & needed) == needed ? 0 : -EACCES;
 }
 
-static int map_page(struct fault *fault)
+static int map_page(struct nagi_lending *fault)
 {
 	/* A userfaultfd serves it as the program's own. */
 	const unsigned int flags = FAULT_FLAG_USER | (fault->write ? FAULT_FLAG_WRITE : 0);
@@ -70,7 +61,7 @@ static bool is_shared_memory(const struct vm_area_struct *vma)
 }
 
 /* Any other write makes a copy or dirties a file, which must wait until the program asks. */
-static bool may_map_neighbours(const struct fault *fault)
+static bool may_map_neighbours(const struct nagi_lending *fault)
 {
 	struct vm_area_struct *vma = fault->vma;
 
@@ -88,7 +79,7 @@ static unsigned int count_empty(const pte_t *entries, unsigned int most)
 }
 
 /* What Linux does around a fault of its own, over a wider range. */
-static void map_cached_pages(const struct fault *fault)
+static void map_cached_pages(const struct nagi_lending *fault)
 {
 	const pgoff_t offset = linear_page_index(fault->vma, fault->start);
 	const unsigned int count = PHYS_PFN(fault->end - fault->start);
@@ -115,7 +106,7 @@ static void map_cached_pages(const struct fault *fault)
 }
 
 /* It stops at the first page that is there. */
-static void allocate_ahead(const struct fault *fault, unsigned int most)
+static void allocate_ahead(const struct nagi_lending *fault, unsigned int most)
 {
 	const unsigned int flags = FAULT_FLAG_REMOTE | (fault->write ? FAULT_FLAG_WRITE : 0);
 	unsigned long at = fault->address;
@@ -135,17 +126,19 @@ static void allocate_ahead(const struct fault *fault, unsigned int most)
 }
 
 /* Most processes run little of their code before they end or execute another program. */
-static unsigned long cluster_size(const struct nagi_mirror *mirror)
+static unsigned long cluster_size(const struct nagi_lending *fault)
 {
-	return READ_ONCE(mirror->lendings) < EARLY_LENDINGS ? SZ_64K : SZ_256K;
+	if (nagi_is_attachment(fault->vma))
+		return NAGI_LOAN_BLOCK;
+	return READ_ONCE(fault->mirror->lendings) < EARLY_LENDINGS ? SZ_64K : SZ_256K;
 }
 
 /* The further a program has gone in order, the further it is likely to go. */
-static void choose_range(struct fault *fault, bool has_faulted)
+static void choose_range(struct nagi_lending *fault, bool has_faulted, bool may_allocate_ahead)
 {
 	const unsigned long address = fault->address,
 			    longest = RUN_PER_PAGE_AHEAD * NAGI_LOAN_BLOCK;
-	const unsigned long cluster = cluster_size(fault->mirror);
+	const unsigned long cluster = cluster_size(fault);
 	const struct vm_area_struct *vma = fault->vma;
 	const unsigned long run = nagi_loans_run_below(
 		&fault->mirror->loans, address - min(address - vma->vm_start, longest), address);
@@ -153,7 +146,8 @@ static void choose_range(struct fault *fault, bool has_faulted)
 	fault->start = max(ALIGN_DOWN(address, cluster), vma->vm_start);
 	fault->end = min(ALIGN(address + 1, cluster), vma->vm_end);
 	if (!may_map_neighbours(fault)) {
-		if (run && has_faulted && fault->write && !is_vm_hugetlb_page(fault->vma)) {
+		if (run && has_faulted && fault->write && !is_vm_hugetlb_page(fault->vma) &&
+		    !nagi_is_attachment(vma)) {
 			fault->start = address;
 			fault->end = address + PAGE_SIZE;
 		}
@@ -163,160 +157,41 @@ static void choose_range(struct fault *fault, bool has_faulted)
 			  vma->vm_end);
 	if (vma->vm_ops->map_pages == filemap_map_pages || is_shared_memory(vma))
 		map_cached_pages(fault);
-	if (fault->may_allocate_ahead && is_shared_memory(vma))
+	if (may_allocate_ahead && is_shared_memory(vma))
 		allocate_ahead(fault, PHYS_PFN(run) / RUN_PER_PAGE_AHEAD);
 }
 
-static u64 describe_page(unsigned long pfn, bool writable)
+static int map_and_lend(struct nagi_lending *fault, struct nagi_link *link, bool may_allocate_ahead,
+			struct nagi_mirror_pages *lent)
 {
-	return PFN_PHYS(pfn) | NAGI_MIRROR_PRESENT | (writable ? NAGI_MIRROR_WRITABLE : 0);
-}
-
-static void look_at_device(const struct fault *fault, unsigned int count)
-{
-	for (unsigned int page = 0; page < count; page++) {
-		unsigned long pfn;
-		bool writable;
-
-		fault->pages[page] = 0;
-		if (!nagi_follow_pfn(fault->vma, fault->start + PFN_PHYS(page), &pfn, &writable))
-			fault->pages[page] = describe_page(pfn, writable);
-	}
-}
-
-static bool look_at_small_pages(const struct fault *fault, unsigned int count)
-{
-	u64 *pages = fault->pages;
-	const pte_t *entries;
-
-	if (is_vm_hugetlb_page(fault->vma))
-		return false;
-	rcu_read_lock();
-	entries = nagi_find_entry(nagi_find_block(current->mm, fault->start), fault->start);
-	for (unsigned int page = 0; entries && page < count; page++) {
-		const pte_t entry = READ_ONCE(entries[page]);
-
-		pages[page] = 0;
-		if (nagi_entry_allows(entry, false) &&
-		    (!pte_special(entry) || is_zero_pfn(pte_pfn(entry))))
-			pages[page] = describe_page(pte_pfn(entry), pte_write(entry));
-	}
-	rcu_read_unlock();
-	return entries;
-}
-
-static int look_at_any_pages(const struct fault *fault, unsigned int count, unsigned long sequence)
-{
-	unsigned long *found = (unsigned long *)fault->pages;
-	struct hmm_range range = {
-		.notifier = &fault->mirror->notifier,
-		.notifier_seq = sequence,
-		.start = fault->start,
-		.end = fault->end,
-		.hmm_pfns = found,
-	};
-	const int err = hmm_range_fault(&range);
-
-	for (unsigned int page = 0; page < count && !err; page++) {
-		const unsigned long flags = found[page];
-
-		found[page] = 0;
-		if (flags & HMM_PFN_VALID)
-			found[page] = describe_page(page_to_pfn(hmm_pfn_to_page(flags)),
-						    flags & HMM_PFN_WRITE);
-	}
-	return err;
-}
-
-/* The LWK's writes set no bit that Linux sees, so a page is writable there only if Linux takes it
- * as dirty. */
-static void keep_clean_pages_clean(u64 *pages, unsigned int count, unsigned int written)
-{
-	for (unsigned int page = 0; page < count; page++) {
-		struct folio *folio;
-
-		if (!(pages[page] & NAGI_MIRROR_WRITABLE))
-			continue;
-		folio = page_folio(pfn_to_page(PHYS_PFN(pages[page])));
-		if (folio_test_dirty(folio))
-			continue;
-		if (folio_test_swapbacked(folio))
-			folio_mark_dirty(folio);
-		else if (page != written)
-			pages[page] &= ~NAGI_MIRROR_WRITABLE;
-	}
-}
-
-/* What Linux has mapped in the range, now. */
-static int lend(const struct fault *fault, struct nagi_mirror_pages *lent)
-{
-	struct nagi_mirror *mirror = fault->mirror;
-	struct vm_area_struct *vma = fault->vma;
-	const unsigned long sequence = mmu_interval_read_begin(&mirror->notifier);
-	const unsigned int wanted = PHYS_PFN(fault->address - fault->start);
-	const bool is_device = vma->vm_flags & (VM_IO | VM_PFNMAP);
-	int err = 0;
-
-	lent->start = fault->start;
-	lent->count = PHYS_PFN(fault->end - fault->start);
-	lent->executable = !!(vma->vm_flags & VM_EXEC);
-	lent->cache_mode = nagi_cache_mode(vma);
-	if (is_device)
-		look_at_device(fault, lent->count);
-	else if (!look_at_small_pages(fault, lent->count))
-		err = look_at_any_pages(fault, lent->count, sequence);
-	if (err)
-		return err;
-	if (!(fault->pages[wanted] & (fault->write ? NAGI_MIRROR_WRITABLE : NAGI_MIRROR_PRESENT)))
-		return -EAGAIN;
-
-	mutex_lock(&mirror->lock);
-	err = mmu_interval_read_retry(&mirror->notifier, sequence)
-		      ? -EBUSY
-		      : nagi_loans_add(&mirror->loans, lent, fault->pages, vma_pages(vma));
-	if (!err && !is_device && (vma->vm_flags & VM_WRITE))
-		keep_clean_pages_clean(fault->pages, lent->count, fault->write ? wanted : UINT_MAX);
-	lent->revocations = mirror->revocations;
-	if (mirror->lendings < EARLY_LENDINGS)
-		WRITE_ONCE(mirror->lendings, mirror->lendings + 1);
-	mutex_unlock(&mirror->lock);
-	return err;
-}
-
-/* Only Linux's own fault makes a clean page dirty. */
-static bool is_ready(const struct fault *fault)
-{
-	const pte_t entry = is_vm_hugetlb_page(fault->vma)
-				    ? __pte(0)
-				    : nagi_read_entry(current->mm, fault->address);
-
-	return nagi_entry_allows(entry, fault->write) && (!fault->write || pte_dirty(entry));
-}
-
-static int map_and_lend(struct fault *fault, struct nagi_mirror_pages *lent)
-{
-	struct nagi_link *link = fault->mirror->remote->link;
 	int err = find_mapping(fault);
-	const bool must_fault = !err && !is_ready(fault);
+	const bool must_fault =
+		!err && !nagi_is_ready_to_lend(fault->vma, fault->address, fault->write);
 	int token;
 
 	if (must_fault)
 		err = map_page(fault);
 	if (err)
 		return err;
-	choose_range(fault, must_fault);
+	choose_range(fault, must_fault, may_allocate_ahead);
 	if (nagi_loans_prepare(&fault->mirror->loans, fault->address))
 		return -EIO;
-	err = nagi_enter(link, &token) ? lend(fault, lent) : -ENXIO;
+	err = nagi_enter(link, &token) ? nagi_lend(fault, lent) : -ENXIO;
 	nagi_leave(link, token);
+	if (!err && READ_ONCE(fault->mirror->lendings) < EARLY_LENDINGS)
+		WRITE_ONCE(fault->mirror->lendings, fault->mirror->lendings + 1);
+
+	/* An attachment's fault maps nothing while the owner is busy, however long that is. */
+	if (err == -EAGAIN && nagi_is_attachment(fault->vma))
+		return fatal_signal_pending(current) ? -EINTR : -EBUSY;
 	return err;
 }
 
-int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, u64 how, u64 list,
-			struct nagi_mirror_pages *lent)
+int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
+			u64 how, u64 list, struct nagi_mirror_pages *lent)
 {
-	struct fault fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
-			       how & NAGI_RESOLVE_AHEAD, .pages = phys_to_virt(list) };
+	struct nagi_lending fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
+				      .pages = phys_to_virt(list) };
 	unsigned int misses_left = 1000;
 	int err;
 
@@ -324,7 +199,7 @@ int nagi_mirror_resolve(struct nagi_mirror *mirror, unsigned long address, u64 h
 		cond_resched();
 		if (mmap_read_lock_killable(current->mm))
 			return -EINTR;
-		err = map_and_lend(&fault, lent);
+		err = map_and_lend(&fault, link, how & NAGI_RESOLVE_AHEAD, lent);
 		mmap_read_unlock(current->mm);
 	} while (err == -EBUSY || (err == -EAGAIN && --misses_left));
 	if (err == -EIO && has_gone_bad(fault.address))

@@ -21,6 +21,9 @@ struct nagi_window_ops {
 	int (*access)(struct vm_area_struct *vma, unsigned long address, void *buffer, int size,
 		      int write);
 	const char *(*name_for_dump)(struct vm_area_struct *vma);
+
+	/* Whether it may show anything there. A child can inherit a mapping of it, for one. */
+	bool (*covers)(const struct vm_area_struct *vma, unsigned long address);
 };
 
 struct nagi_window {
@@ -92,6 +95,13 @@ void nagi_window_close(struct nagi_window *window);
 /* window_fault.c. Maps the page and some that follow, if @sight comes out as NAGI_PAGE_FOUND. */
 int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum nagi_sight *sight);
 vm_fault_t nagi_window_first_write(struct vm_fault *fault);
+
+/*
+ * Lists the pages that are ready, as for NAGI_RESOLVE, and maps none. Linux still invalidates their
+ * addresses before any goes.
+ */
+void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned int count,
+		      u64 *pages);
 
 /* Within a page that is present. It disturbs no core, for anyone may read a command line. */
 bool nagi_window_read(struct nagi_window *window, unsigned long address, void *buffer, int size);

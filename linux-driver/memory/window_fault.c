@@ -44,15 +44,14 @@ int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum 
 	if (nagi_enter(window->remote->link, &token) && window->page_table) {
 		unsigned long count = gather(window, PFN_PHYS(fault->pgoff), room, pages, sight);
 
-		if (count && is_guarded) {
-			/* A write that was let through before the guard must find its entry gone.
-			 */
+		/* A write that was let through before the guard must find its entry gone. */
+		if (count && is_guarded)
 			folio_wait_locked(page_folio(pages[0]));
-			if ((fault->flags & FAULT_FLAG_WRITE) &&
-			    !nagi_may_write(window->page_table, PFN_PHYS(fault->pgoff))) {
-				*sight = NAGI_PAGE_NOT_READY;
-				count = 0;
-			}
+		if (count && (fault->flags & FAULT_FLAG_WRITE) &&
+		    (is_guarded || (fault->flags & FAULT_FLAG_REMOTE)) &&
+		    !nagi_may_write(window->page_table, PFN_PHYS(fault->pgoff))) {
+			*sight = NAGI_PAGE_NOT_READY;
+			count = 0;
 		}
 		if (count)
 			nagi_cover_add(&window->shown, PFN_PHYS(fault->pgoff), PFN_PHYS(count));
@@ -88,6 +87,44 @@ vm_fault_t nagi_window_first_write(struct vm_fault *fault)
 	unlock_page(fault->page);
 	unmap_mapping_range(&window->mapping, address, PAGE_SIZE, true);
 	return VM_FAULT_NOPAGE;
+}
+
+static void list_pages(u64 page_table, unsigned long address, bool for_writing, u64 *pages,
+		       const u64 *end)
+{
+	while (pages < end) {
+		unsigned long pfn, following = 0;
+		u64 flags = NAGI_MIRROR_PRESENT;
+
+		if (nagi_see_page(page_table, address, &pfn, &following) == NAGI_PAGE_FOUND) {
+			if (for_writing && nagi_may_write(page_table, address))
+				flags |= NAGI_MIRROR_WRITABLE;
+			for (unsigned long part = 0; part <= following && pages + part < end;
+			     part++)
+				pages[part] = PFN_PHYS(pfn + part) | flags;
+		}
+		pages += following + 1;
+		address += PFN_PHYS(following + 1);
+	}
+}
+
+void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned int count,
+		      u64 *pages)
+{
+	struct nagi_window *window = nagi_window_of(vma->vm_file);
+	const unsigned long address = PFN_PHYS(linear_page_index(vma, start));
+	int token;
+
+	memset64(pages, 0, count);
+	down_read(&window->lock);
+	if (nagi_enter(window->remote->link, &token) && window->page_table &&
+	    window->ops->covers(vma, address + PFN_PHYS(count - 1))) {
+		nagi_cover_add(&window->shown, address, PFN_PHYS(count));
+		list_pages(window->page_table, address, vma->vm_flags & VM_WRITE, pages,
+			   pages + count);
+	}
+	nagi_leave(window->remote->link, token);
+	up_read(&window->lock);
 }
 
 bool nagi_window_read(struct nagi_window *window, unsigned long address, void *buffer, int size)

@@ -143,9 +143,7 @@ static struct nagi_shadow *find_shadow(const struct dentry *file,
 
 		task = named && same_thread_group(named, task) ? named : NULL;
 	}
-	shadow = task ? nagi_shadow_of(task) : NULL;
-	if (shadow && !kref_get_unless_zero(&shadow->references))
-		shadow = NULL;
+	shadow = nagi_get_shadow_of(task);
 	rcu_read_unlock();
 	return shadow;
 }

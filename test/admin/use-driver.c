@@ -2,6 +2,7 @@
  * usage: use-driver. A short job that does once each thing for which the driver allocates.
  *        use-driver exhaust N. Makes the driver's Nth allocation from now fail, and takes all the memory.
  */
+#include <assert.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <linux/userfaultfd.h>
@@ -16,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "comm/xpmem/device.h"
 #include "failure.h"
 
 #define PAGE 4096
@@ -78,6 +80,19 @@ static bool open_event(void)
     return close((int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)) == 0;
 }
 
+static bool attach_own_page(void)
+{
+    const int device = open(XPMEM_DEV_PATH, O_RDWR | O_CLOEXEC);
+    struct xpmem_cmd_make make = {(uintptr_t)map(PAGE), PAGE, XPMEM_PERMIT_MODE, 0600, 0};
+    if (ioctl(device, XPMEM_CMD_MAKE, &make) != 0)
+        return false;
+    struct xpmem_cmd_get get = {make.segid, XPMEM_RDWR, XPMEM_PERMIT_MODE, 0, 0};
+    if (ioctl(device, XPMEM_CMD_GET, &get) != 0)
+        return false;
+    struct xpmem_cmd_attach attach = {.apid = get.apid, .size = PAGE};
+    return ioctl(device, XPMEM_CMD_ATTACH, &attach) == 0 && *(volatile char*)attach.vaddr == 0;
+}
+
 /* Large enough for --parallel-io to plan. It then fails, which spares the sweep many window faults. */
 static bool write_much(void)
 {
@@ -94,7 +109,7 @@ int main(int argc, char** argv)
     if (argc == 3)
         exhaust(atoi(argv[2]));
     else if (run_thread() && run_child() && show_page_to_linux() && supply_page() && open_event() &&
-             write_much())
+             attach_own_page() && write_much())
         execl(argv[0], argv[0], "again", NULL);
     return 1;
 }

@@ -23,6 +23,10 @@ add_cases(behaviour numa numa)
 add_cases(behaviour wide)
 add_cases(behaviour events)
 
+if(TARGET xpmem)
+    add_cases(attaching attaching xpmem)
+endif()
+
 add_library(guest-nodes OBJECT parallel/nodes.cpp)
 add_cases(parallel transfers guest-nodes numa)
 add_cases(parallel helpers guest-nodes numa)

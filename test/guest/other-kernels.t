@@ -3,7 +3,7 @@
 # Linux's own image cannot move, so nokaslr keeps it out of the GiB that the LWK wants.
 # vm: --numa 2 --mem 8192 --append nokaslr
 # kernels: 6.1 latest
-. "${0%/*}/admin.sh"
+. "${0%/*}/attaching.sh"
 
 mcreboot.sh -c 1,3 -m 96M@0,1088M@1 >&2 || bail_out 'the LWK did not boot'
 mcexec true
@@ -24,6 +24,10 @@ run_cases events threads_and_children_inherit_an_event a_group_counts_faults_swi
     samples_name_the_thread_its_code_and_its_callers overflows_raise_signals_up_to_a_limit
 run_cases metering an_instance_counts_over_all_threads
 run_cases silence another_process_does_not_disturb_a_core
+serve_owners LWK
+relay 'LWK: attaching' mcexec -n 2 "$programs/attaching" an_attachment_follows_the_owners_layout \
+    an_attacher_has_no_more_rights_than_the_owner a_process_can_attach_itself a_guarded_page_makes_the_attacher_wait
+stop_serving
 use_disk
 run_housekeeping_cases compaction_leaves_borrowed_pages_in_place reclaim_takes_only_what_is_not_borrowed
 relay 'LWK: transfers' mcexec --parallel-io "$programs/transfers" vectors_keep_their_order

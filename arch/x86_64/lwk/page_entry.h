@@ -38,6 +38,11 @@ public:
         return Entry(page(address, PageSize::Small, rights).bits_ | NAGI_PTE_MIRROR | cache_mode);
     }
 
+    static Entry large_mirror(PhysAddr address, Rights rights)
+    {
+        return Entry(page(address, PageSize::Large, rights).bits_ | NAGI_PTE_MIRROR);
+    }
+
     // `zeros` is a page of them. The next page is a table that repeats it, and stands for a large page.
     static Entry zero(PhysAddr zeros, PageSize size, Rights rights)
     {

@@ -3,6 +3,7 @@
 #include <sys/shm.h>
 
 #include "base/own_calls.h"
+#include "ihk/abi/attach.h"
 #include "test/machine/linux/process.h"
 
 namespace sim {
@@ -46,6 +47,28 @@ long copy_between(Space& own, Space& peer, uint64_t local_vector, uint64_t remot
         (writes ? own : peer).copy(bytes.data(), (writes ? local : remote)[0], bytes.size(), Access::Read) &&
         (writes ? peer : own).copy(bytes.data(), (writes ? remote : local)[0], bytes.size(), Access::Write);
     return is_copied ? static_cast<long>(bytes.size()) : -EFAULT;
+}
+
+// Descriptor 0 is /dev/xpmem. A permit is a file's descriptor plus 1, and attaches that file.
+long control_device(Space& space, uint64_t device, uint32_t command, uint64_t argument)
+{
+    xpmem_cmd_attach wish{};
+    switch (device == 0 ? command : 0) {
+    case NAGI_XPMEM_IDENTIFY:
+        return NAGI_XPMEM_MARK;
+    case NAGI_XPMEM_PLAN:
+        return NAGI_ATTACHMENT_WRITABLE;
+    case NAGI_XPMEM_ATTACH_AS_PLANNED:
+        if (!space.copy(&wish, argument, sizeof wish, Access::Read))
+            return -EFAULT;
+        space.map(Range::at(UserAddr{wish.vaddr}, wish.size), linux_kernel.files[wish.apid - 1], 0,
+                  PROT_READ | PROT_WRITE, true);
+        return 0;
+    case XPMEM_CMD_RELEASE:
+        return 0;
+    default:
+        return -ENOTTY;
+    }
 }
 
 } // namespace
@@ -109,6 +132,8 @@ long Shadow::make_call(unsigned number, const Arguments& args)
     case __NR_mremap:
         space.remap(range, Range::at(UserAddr{args[4]}, args[2]), args[3] & MREMAP_DONTUNMAP);
         return static_cast<long>(args[4]);
+    case __NR_ioctl:
+        return control_device(space, args[0], args[1], args[2]);
     case __NR_shmat:
         space.map(Range::at(UserAddr{args[1]}, segment_size), linux_kernel.files[args[0]], 0,
                   PROT_READ | (args[2] & SHM_RDONLY ? 0 : PROT_WRITE), true);

@@ -41,6 +41,10 @@ File::File(const File& other)
 
 File::~File()
 {
+    if (has_large_page_) {
+        give_linux_memory(pages_[0], large_page_size);
+        return;
+    }
     for (const auto& [index, frame] : pages_)
         give_linux_memory(frame, page_size);
 }
@@ -51,6 +55,15 @@ PhysAddr File::page(uint64_t index)
     if (is_new)
         std::memset(bytes_at(place->second = take_linux_memory(page_size)), 0, page_size);
     return place->second;
+}
+
+void File::take_large_page()
+{
+    const PhysAddr start = take_linux_memory(large_page_size);
+    std::memset(bytes_at(start), 0, large_page_size);
+    for (uint64_t index = 0; index < nagi::pages_per_large_page; index++)
+        pages_[index] = start + index * page_size;
+    has_large_page_ = true;
 }
 
 uint64_t& File::word(uint64_t offset)
@@ -152,13 +165,15 @@ long Space::lend(uint64_t address, uint64_t how, uint64_t* list, nagi_mirror_pag
     const nagi::Rights rights{wanted->second.rights};
     if (!rights.allow(writes ? Access::Write : Access::Read))
         return -EACCES;
-    lent = {revocations_, wanted->first, 0, rights.executable(), 0};
-    const Range cluster = Range::at(UserAddr{lent.start}, (1 + below(4)) * page_size);
+    const bool is_whole = wanted->second.file->has_large_page() && one_in(2);
+    const Range cluster = is_whole ? Range::around(UserAddr{address}, large_page_size)
+                                   : Range::at(UserAddr{wanted->first}, (1 + below(4)) * page_size);
+    lent = {revocations_, raw(cluster.start), 0, rights.executable(), 0};
     for (auto& [at, page] : in_range(mapped_, cluster & Range::around(cluster.start, large_page_size))) {
         if (at != lent.start + lent.count * page_size || page.rights != rights.bits)
             break;
         list[lent.count++] = raw(page.file->page(page.index)) | NAGI_MIRROR_PRESENT |
-                             (writes && at == lent.start ? NAGI_MIRROR_WRITABLE : 0);
+                             (writes && (is_whole || at == lent.start) ? NAGI_MIRROR_WRITABLE : 0);
         lent_.insert(at);
     }
     return 0;

@@ -24,11 +24,16 @@ public:
     PhysAddr page(uint64_t index);
     uint64_t& word(uint64_t offset);
 
+    // Gives an empty file its first 2 MiB in one piece.
+    void take_large_page();
+    bool has_large_page() const { return has_large_page_; }
+
     // Gives the page another frame, as compaction does.
     void migrate(uint64_t index);
 
 private:
     std::map<uint64_t, PhysAddr> pages_;
+    bool has_large_page_ = false;
 };
 
 // A reference to a page of the LWK's, as direct I/O takes one.
