@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/affinity.h"
 
+#include "linux-driver/job/lookup.h"
+
 static int move(struct nagi_shadow *shadow, int core, struct nagi_cpu_mask cpus)
 {
 	struct nagi_order order = {
@@ -30,34 +32,40 @@ struct search {
 	int result;
 };
 
-/* Until a child attaches, only its parent's proxy vouches for its id, so that counts in the same
- * job alone. */
-static bool is_sought(const struct nagi_shadow *shadow, const struct search *search)
-{
-	const struct task_struct *task = smp_load_acquire(&shadow->endpoint.task);
-
-	if (task)
-		return task == search->task && nagi_task_in_space(shadow);
-	return shadow->space->job == search->caller->space->job && shadow->born_as &&
-	       shadow->born_as == task_pid(search->task);
-}
-
-static void visit_shadows(struct nagi_space *space, struct search *search)
+/* Hold its space's shadows_lock. */
+static void visit_shadow(struct nagi_shadow *shadow, struct search *search)
 {
 	const int core = READ_ONCE(search->caller->space->remote.recent_core);
 	struct nagi_inherited inherited = {};
+
+	if (search->wanted) {
+		search->result = move(shadow, core, *search->wanted);
+	} else if (!ask_inherited(shadow, core, false, &inherited)) {
+		*search->found = inherited.settings.affinity;
+		search->result = 0;
+	}
+}
+
+static void visit_attached(struct nagi_shadow *shadow, struct search *search)
+{
+	mutex_lock(&shadow->space->shadows_lock);
+	if (atomic_read(&shadow->endpoint.state) != NAGI_ENDPOINT_GONE &&
+	    nagi_task_in_space(shadow))
+		visit_shadow(shadow, search);
+	mutex_unlock(&shadow->space->shadows_lock);
+}
+
+/* Until a child attaches, only its parent's proxy vouches for its id. It may do so at any time. */
+static void visit_newborn(struct nagi_space *space, struct search *search)
+{
 	struct nagi_shadow *shadow;
 
 	mutex_lock(&space->shadows_lock);
 	list_for_each_entry(shadow, &space->shadows, link) {
-		if (!is_sought(shadow, search))
-			continue;
-		if (search->wanted) {
-			search->result = move(shadow, core, *search->wanted);
-		} else if (!ask_inherited(shadow, core, false, &inherited)) {
-			*search->found = inherited.settings.affinity;
-			search->result = 0;
-		}
+		if (smp_load_acquire(&shadow->endpoint.task)
+			    ? nagi_task_in_space(shadow) == search->task
+			    : shadow->born_as && shadow->born_as == task_pid(search->task))
+			visit_shadow(shadow, search);
 	}
 	mutex_unlock(&space->shadows_lock);
 }
@@ -92,27 +100,38 @@ static bool may_move(struct task_struct *task)
 
 /* The LWK's lock keeps a thread from passing between its old address space, the ticket and the new
  * one unseen. */
+static void visit_task(struct search *search)
+{
+	struct nagi_job *job = search->caller->space->job;
+	struct nagi_shadow *shadow;
+	struct nagi_space *space;
+
+	mutex_lock(&job->lwk->lock);
+	shadow = nagi_get_shadow_of(search->task);
+	list_for_each_entry(space, &job->lwk->spaces, link) {
+		if (space->executor == search->task)
+			visit_ticket(space, search);
+		else if (shadow && shadow->space == space)
+			visit_attached(shadow, search);
+		else if (!shadow && space->job == job)
+			visit_newborn(space, search);
+	}
+	mutex_unlock(&job->lwk->lock);
+	if (shadow)
+		nagi_shadow_put(shadow);
+}
+
 static int run(struct search *search, pid_t tid)
 {
-	struct nagi_lwk *lwk = search->caller->space->lwk;
 	struct pid *pid = find_get_pid(tid);
-	struct nagi_space *space;
 
 	search->task = get_pid_task(pid, PIDTYPE_PID);
 	put_pid(pid);
 	if (!search->task)
 		return -ESRCH;
 	search->result = search->wanted && !may_move(search->task) ? -EPERM : -ESRCH;
-	if (search->result == -ESRCH) {
-		mutex_lock(&lwk->lock);
-		list_for_each_entry(space, &lwk->spaces, link) {
-			if (space->executor == search->task)
-				visit_ticket(space, search);
-			else
-				visit_shadows(space, search);
-		}
-		mutex_unlock(&lwk->lock);
-	}
+	if (search->result == -ESRCH)
+		visit_task(search);
 	put_task_struct(search->task);
 	return search->result;
 }

@@ -22,7 +22,8 @@ struct nagi_core_use {
 
 /* See tally.h. */
 struct nagi_gauge {
-	atomic64_t now, peak;
+	atomic64_t now;
+	u64 peak;
 };
 
 /* See looks.h. */

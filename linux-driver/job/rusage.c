@@ -3,19 +3,14 @@
 
 #include <linux/task_io_accounting_ops.h>
 
+#include "linux-driver/base/maximum.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
-
-static void raise_to(u64 *word, u64 value)
-{
-	for (u64 old = READ_ONCE(*word); old < value && !try_cmpxchg(word, &old, value);)
-		;
-}
 
 static void raise_usage(struct nagi_usage *usage, const struct nagi_usage *to)
 {
 	for (size_t word = 0; word < sizeof(*usage) / sizeof(u64); word++)
-		raise_to((u64 *)usage + word, ((const u64 *)to)[word]);
+		nagi_raise_to((u64 *)usage + word, ((const u64 *)to)[word]);
 }
 
 void nagi_exchange_peak(struct nagi_space *space)
@@ -38,8 +33,9 @@ void nagi_exchange_peak(struct nagi_space *space)
 void nagi_publish_peak(const struct nagi_shadow *shadow)
 {
 	if (!nagi_thread_is_borrower(&shadow->endpoint))
-		raise_to(&shadow->space->remote.record->usage.peak,
-			 PFN_PHYS(max(get_mm_hiwater_rss(current->mm), current->signal->maxrss)));
+		nagi_raise_to(
+			&shadow->space->remote.record->usage.peak,
+			PFN_PHYS(max(get_mm_hiwater_rss(current->mm), current->signal->maxrss)));
 }
 
 void nagi_publish_children(struct nagi_shadow *shadow)
@@ -60,7 +56,7 @@ void nagi_publish_children(struct nagi_shadow *shadow)
 	if (nagi_thread_is_borrower(&shadow->endpoint))
 		return;
 	raise_usage(&usage->children, &children);
-	raise_to(&usage->peak_of_children, PFN_PHYS(process->cmaxrss));
+	nagi_raise_to(&usage->peak_of_children, PFN_PHYS(process->cmaxrss));
 }
 
 /* With all of the time as the system's. */

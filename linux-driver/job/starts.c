@@ -100,7 +100,6 @@ void nagi_trace_from_start(struct nagi_shadow *shadow)
 		make_first_stop_due();
 	} else if (space->on_trial == current) {
 		trace->exec = space->exec;
-		space->exec.wishes = 0;
 		if (trace->exec.is_hidden && !(current->ptrace & PT_SEIZED))
 			drop_trap();
 		nagi_unhide_exec(&space->exec);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/tally.h"
 
+#include "linux-driver/base/maximum.h"
 #include "linux-driver/job/review.h"
 #include "linux-driver/job/usage.h"
 
 void nagi_gauge_has_been(struct nagi_gauge *gauge, s64 value)
 {
-	for (s64 peak = atomic64_read(&gauge->peak);
-	     peak < value && !atomic64_try_cmpxchg(&gauge->peak, &peak, value);)
-		;
+	nagi_raise_to(&gauge->peak, max(value, 0LL));
 }
 
 void nagi_gauge_add(struct nagi_gauge *gauge, s64 change)
@@ -66,11 +65,11 @@ static void tally_locked(struct nagi_lwk *lwk, struct nagi_instance_usage *usage
 	/* A job's own count of small pages goes in steps. */
 	usage->resident[NAGI_PAGE_SMALL] =
 		max_t(s64, atomic64_read(&lwk->resident.now) - usage->resident[NAGI_PAGE_LARGE], 0);
-	usage->peak_resident = atomic64_read(&lwk->resident.peak);
+	usage->peak_resident = READ_ONCE(lwk->resident.peak);
 	usage->kernel = atomic64_read(&lwk->kernel_memory.now);
-	usage->peak_kernel = atomic64_read(&lwk->kernel_memory.peak);
+	usage->peak_kernel = READ_ONCE(lwk->kernel_memory.peak);
 	usage->threads = atomic64_read(&lwk->threads.now);
-	usage->most_threads = atomic64_read(&lwk->threads.peak);
+	usage->most_threads = READ_ONCE(lwk->threads.peak);
 	for (unsigned int core = 0; core < lwk->link.core_count; core++)
 		usage->cpu_ns[lwk->link.channels[core].cpu] =
 			atomic64_read(&lwk->cores[core].cpu_ns);

@@ -42,6 +42,11 @@ void nagi_park_all_for_good(void);
 /* Whether Linux has loaded microcode since it gave up the CPU. */
 bool nagi_has_old_microcode(const struct nagi_parking *parking);
 
+static inline bool nagi_has_errors(const struct nagi_error_log *log)
+{
+	return READ_ONCE(log->next) != READ_ONCE(log->reported);
+}
+
 /* Passes the pending errors to Linux. One call at a time for each log. */
 void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log);
 

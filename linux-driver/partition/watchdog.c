@@ -47,6 +47,15 @@ static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 	return NULL;
 }
 
+static bool has_errors(struct nagi_run *run)
+{
+	for_each_core(core, run) {
+		if (nagi_has_errors(&core->record->errors))
+			return true;
+	}
+	return false;
+}
+
 static void report_errors(struct work_struct *work)
 {
 	nagi_run_report_errors(container_of(work, struct nagi_run, reporting));
@@ -79,7 +88,8 @@ static void watch(struct timer_list *timer)
 	    READ_ONCE(run->is_unresponsive)) {
 		queue_work(system_dfl_wq, &run->failing);
 	} else {
-		schedule_work(&run->reporting);
+		if (has_errors(run))
+			schedule_work(&run->reporting);
 		nagi_watchdog_start(run);
 	}
 }

@@ -83,7 +83,7 @@ static void report(unsigned int cpu, const struct nagi_hardware_error *error)
 
 void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log)
 {
-	if (READ_ONCE(log->next) == log->reported)
+	if (!nagi_has_errors(log))
 		return;
 	for (struct nagi_hardware_error *slot = log->slots; slot < log->slots + NAGI_ERROR_SLOTS;
 	     slot++) {
@@ -93,7 +93,7 @@ void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log)
 			continue;
 		error = *slot;
 		smp_store_release(&slot->status, 0);
-		log->reported++;
+		WRITE_ONCE(log->reported, log->reported + 1);
 		report(cpu, &error);
 	}
 }
