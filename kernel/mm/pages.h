@@ -131,14 +131,11 @@ public:
 
     // A watcher that only wants to hear of unmaps must ask for writes too. That is free until it guards a
     // page.
-    bool is_watched_by_page(const Region& region) const
-    {
-        return region.has(has_had_guards_ ? NAGI_REGION_WATCHED : NAGI_REGION_WATCH_MISSING);
-    }
+    bool is_watched_by_page(const Region& region) const { return region.has(watches_by_page_); }
 
     bool needs_small_pages(const Region& region) const
     {
-        return region.has(NAGI_REGION_SMALL_PAGES) || is_watched_by_page(region) ||
+        return region.has(NAGI_REGION_SMALL_PAGES | watches_by_page_) ||
                (small_pages_only && !region.has(NAGI_REGION_HUGETLB));
     }
 
@@ -187,10 +184,10 @@ private:
     }
 
     uint64_t revocations_ = 0;
+    uint32_t watches_by_page_ = NAGI_REGION_WATCH_MISSING;
     bool has_been_in_fork_ = false; // Otherwise it shares no frame.
-    bool has_had_guards_ = false;
-    UserAddr hand_{};             // Where the search for a block to evict goes on.
-    bool asked_to_unsee_ = false; // Since the hand last went round.
+    UserAddr hand_{};               // Where the search for a block to evict goes on.
+    bool asked_to_unsee_ = false;   // Since the hand last went round.
 };
 
 inline const Policy& policy_for(const Region& region, const Policy& threads_policy)

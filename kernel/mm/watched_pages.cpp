@@ -82,7 +82,7 @@ Result<void> Pages::guard(Range range, bool is_wanted)
         lift_guards(range);
         return {};
     }
-    has_had_guards_ = true;
+    watches_by_page_ = NAGI_REGION_WATCHED;
     if (far)
         page_in(range, {});
     drop_untouched(range);
@@ -108,7 +108,8 @@ Result<void> Pages::fill(UserAddr address, uint64_t how, const void* contents)
     drop_untouched(Range::around(address, page_size));
     if (!table.find(address).slot->load().empty())
         return Errno::Exists;
-    has_had_guards_ |= (how & NAGI_FILL_GUARDED) != 0;
+    if (how & NAGI_FILL_GUARDED)
+        watches_by_page_ = NAGI_REGION_WATCHED;
     EntrySlot& slot = *TRY(table.prepare(address, PageSize::Small));
     Entry entry = zeros::entry(PageSize::Small, region->rights);
     if (!(how & NAGI_FILL_WITH_ZEROS)) {
