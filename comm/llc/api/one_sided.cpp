@@ -28,7 +28,7 @@ int llc_register(llc_context* llc, void* start, size_t size, unsigned flags, llc
         required(region, "region");
         required(key, "key");
         Key made;
-        *region = &llc->regions.add({address_of(start), address_of(start) + size}, flags, made);
+        *region = &llc->regions.add(range_of(start, size), flags, made);
         *key = std::bit_cast<llc_key>(made);
         return 0;
     });

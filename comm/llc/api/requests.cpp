@@ -11,13 +11,20 @@ int already_ended(llc_status* status)
     return 0;
 }
 
+Request& own(Request& request)
+{
+    if (request.enqueued) [[unlikely]]
+        fail(EINVAL, "the request has been left to llc_poll()");
+    return request;
+}
+
 } // namespace
 
 IN_ONE_PIECE int llc_wait(llc_context* llc, llc_request* request, llc_status* status)
 {
     if (!request)
         return already_ended(status);
-    return call(llc, [&] { return wait_and_collect(*llc, *request, status); });
+    return call(llc, [&] { return wait_and_collect(*llc, own(*request), status); });
 }
 
 IN_ONE_PIECE int llc_test(llc_context* llc, llc_request* request, llc_status* status)
@@ -25,7 +32,7 @@ IN_ONE_PIECE int llc_test(llc_context* llc, llc_request* request, llc_status* st
     if (!request)
         return already_ended(status);
     return call(llc, [&]() -> int {
-        llc->look_for(*request);
+        llc->look_for(own(*request));
         if (!request->done)
             llc->work();
         return request->done ? collect(*llc, *request, status) : LLC_PENDING;
@@ -49,9 +56,7 @@ IN_ONE_PIECE int llc_enqueue(llc_context* llc, llc_request* request, void* cooki
         Requests& requests = llc->post.requests;
         if (!request)
             requests.finish(*(request = &requests.make(nullptr)), 0);
-        if (request->enqueued)
-            fail(EINVAL, "the request is already enqueued");
-        requests.enqueue(*request, cookie);
+        requests.enqueue(own(*request), cookie);
         return 0;
     });
 }

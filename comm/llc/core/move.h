@@ -20,6 +20,7 @@ struct Move {
     size_t left = 0;
     int failure = 0;
     std::shared_ptr<Pin> pin;
+    Buffer* bounce = nullptr;
 
 protected:
     ~Move() = default;

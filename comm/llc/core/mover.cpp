@@ -7,13 +7,12 @@ constexpr size_t least_spread = 128 << 10;
 // So long may a peer have to wait to deregister, and a caller to see that its request has ended.
 constexpr size_t longest_copy = 512 << 10;
 
-Range range_of(const void* buffer, size_t size) { return {address_of(buffer), address_of(buffer) + size}; }
-
 } // namespace
 
 Piece Mover::whole_of(Move& move)
 {
-    return {{}, &move, move.key, move.local, move.key->start + move.offset, move.size, move.direction};
+    std::byte* const local = move.bounce ? move.bounce->bytes : move.local;
+    return {{}, &move, move.key, local, move.key->start + move.offset, move.size, move.direction};
 }
 
 Key Mover::lend(Peer& peer, const void* buffer, size_t size, bool is_written, std::shared_ptr<Pin>& pin)
@@ -36,13 +35,12 @@ void Mover::start(Move& move, std::span<const Share> shares)
         return;
 
     const size_t size = move.size;
-    if (peer.remote && move.key->pinned)
-        move.pin =
-            post_.network()->pins().cover(range_of(move.local, size), move.direction == Direction::Get);
+    const bool is_direct = peer.remote ? move.key->pinned && show_to_adapters(move)
+                                       : peer.neighbour->method() != CopyMethod::Messages;
     move.left = size;
     move.failure = 0;
     ++moves_;
-    if (peer.remote ? !move.pin : peer.neighbour->method() == CopyMethod::Messages)
+    if (!is_direct)
         return Relay::start(*this, move);
 
     for (const Share& share : shares)
@@ -54,6 +52,18 @@ void Mover::start(Move& move, std::span<const Share> shares)
     const size_t each = size < least_spread ? size : round_up(size / engines + 1, cache_line);
     for (size_t offset = 0; offset < size; offset += each)
         assign(move, {offset, std::min(each, size - offset), peer.next_engine++ % engines});
+}
+
+// To copy a little costs less than to pin it.
+bool Mover::show_to_adapters(Move& move)
+{
+    Network& network = *post_.network();
+    const bool gets = move.direction == Direction::Get;
+    if (move.size > max_data)
+        move.pin = network.pins().cover(range_of(move.local, move.size), gets);
+    else if (move.bounce = network.buffers().take(); move.bounce && !gets)
+        copy(move.bounce->bytes, {move.local, move.size});
+    return move.pin || move.bounce;
 }
 
 // To hand on so little would cost more than to copy it.
@@ -81,8 +91,9 @@ void Mover::assign(Move& move, Share share)
         return;
     }
     post_.counters.engine_bytes[share.engine] += share.size;
+    const Pin& pin = move.bounce ? *move.bounce->pin : *move.pin;
     while (rest.size > 0)
-        remote->move(pieces_.take() = rest.split(post_.network()->longest_piece()), *move.pin, share.engine);
+        remote->move(pieces_.take() = rest.split(post_.network()->longest_piece()), pin, share.engine);
 }
 
 void Mover::copy_for(unsigned engine)
@@ -138,6 +149,11 @@ void Mover::account(Move& move, size_t size, int result)
         return;
     --moves_;
     move.pin.reset();
+    if (Buffer* const bounce = std::exchange(move.bounce, nullptr)) {
+        if (move.direction == Direction::Get && move.failure == 0)
+            copy(move.local, {bounce->bytes, move.size});
+        post_.network()->buffers().give(*bounce);
+    }
     move.moved(move.failure);
 }
 

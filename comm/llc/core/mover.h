@@ -39,6 +39,7 @@ private:
     class Relay;
 
     static Piece whole_of(Move& move);
+    bool show_to_adapters(Move& move);
     bool copy_at_once(Move& move);
     void assign(Move& move, Share share);
     void copy_next(Pieces& queue, uint64_t& count);

@@ -105,7 +105,7 @@ void Post::admit_visitors()
     inbox_.for_new_rings([&](const Address& address, size_t seat) {
         Peer& peer = peer_at(address);
         if (peer.error)
-            return;
+            return inbox_.turn_away(address);
         try {
             peer.reader = inbox_.reader_of(seat);
             visitors_.push_back(&peer);
@@ -199,6 +199,7 @@ void Post::give_up(Peer& peer)
     peer.is_heard = false;
     peer.writer = {};
     peer.reader = {};
+    inbox_.turn_away(peer.address);
     std::erase(visitors_, &peer);
     std::erase(backlogged_, &peer);
     for (const Parcel& parcel : std::exchange(peer.backlog, {}))

@@ -87,6 +87,13 @@ RingReader Inbox::reader_of(size_t seat) const
     return RingReader(map_object<Ring>(MAP_SHARED | MAP_POPULATE, file_, Lobby::ring_offset(seat)));
 }
 
+void Inbox::turn_away(const Address& visitor)
+{
+    for (Seat& seat : seats())
+        if (seat.visitor.id == visitor.id)
+            seat.is_turned_away = 1;
+}
+
 void Inbox::shut()
 {
     ++lobby_->shut;

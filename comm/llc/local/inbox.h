@@ -26,6 +26,8 @@ public:
     // Tells of each seat that has a ring, once.
     void for_new_rings(const std::function<void(const Address& visitor, size_t seat)>& admit);
     RingReader reader_of(size_t seat) const;
+    // So that a visitor that is still alive does not wait for an answer.
+    void turn_away(const Address& visitor);
 
     // Waits for the accesses that have begun.
     void shut() override;

@@ -17,6 +17,7 @@ namespace nagi::llc {
 struct alignas(cache_line) Seat {
     Address visitor;
     std::atomic<uint32_t> has_ring;
+    std::atomic<uint32_t> is_turned_away;
     std::atomic<uint32_t> accesses; // The visitor's threads that are in the owner's memory
 };
 

@@ -18,6 +18,7 @@ public:
     ~Neighbour();
 
     const Lobby& lobby() const { return *lobby_; }
+    bool has_turned_away() const { return seat_->is_turned_away; }
     RingWriter make_ring();
 
     CopyMethod method()

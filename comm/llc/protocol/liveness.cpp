@@ -21,8 +21,8 @@ void Liveness::tick()
 {
     const auto& peers = post_.peers();
     for (const auto& peer : peers)
-        if (peer->neighbour && !peer->fate && !peer->neighbour->lobby().is_open())
-            post_.condemn(*peer, -EPIPE, "its process has ended, or has closed the context");
+        if (peer->neighbour && !peer->fate)
+            check_neighbour(*peer);
     if (!post_.network())
         return;
     post_.network()->tick();
@@ -32,6 +32,14 @@ void Liveness::tick()
         ping(*watched_);
     for (size_t count = 0; count < std::min(pings_at_once, peers.size()); ++count)
         ping(*peers[next_pinged_++ % peers.size()]);
+}
+
+void Liveness::check_neighbour(Peer& peer)
+{
+    if (!peer.neighbour->lobby().is_open())
+        post_.condemn(peer, -EPIPE, "its process has ended, or has closed the context");
+    else if (peer.neighbour->has_turned_away())
+        post_.condemn(peer, -EPIPE, "it has given up this context, after an error of its own");
 }
 
 // The peer's adapter acknowledges it, so a process that is only stopped does not count as dead.

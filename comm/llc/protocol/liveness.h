@@ -24,6 +24,7 @@ public:
     void say_goodbye();
 
 private:
+    void check_neighbour(Peer& peer);
     void ping(Peer& peer);
 
     Post& post_;

@@ -12,6 +12,11 @@ struct Range {
     bool contains(Range other) const { return start <= other.start && other.end <= end; }
 };
 
+inline Range range_of(const void* start, uintptr_t size)
+{
+    return {reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(start) + size};
+}
+
 // What this process has mapped over a range.
 struct Mappings {
     // Throws EFAULT unless all of it can be read.

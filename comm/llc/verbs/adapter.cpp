@@ -18,7 +18,8 @@ constexpr uint8_t retries = 6;
 // The adapter tries 7 times, each for 4.096 us times a power of two, and may take four times as long.
 uint8_t ack_timeout_for(std::chrono::duration<double> timeout)
 {
-    return static_cast<uint8_t>(std::min(31.0, std::round(std::log2(timeout.count() / (4 * (retries + 1)) / 4.096e-6))));
+    return static_cast<uint8_t>(
+        std::min(31.0, std::round(std::log2(timeout.count() / (4 * (retries + 1)) / 4.096e-6))));
 }
 
 // Only RoCE v2 is routed, and a link-local address is not.
@@ -71,6 +72,9 @@ Adapter::Adapter(std::shared_ptr<ibv_context> device, uint8_t port, unsigned ind
     room = entries - receive_depth;
     scrap_.reset(ibv_reg_mr(domain(), &scrap_byte_, 1, IBV_ACCESS_LOCAL_WRITE));
     check(scrap_ != nullptr, "register memory with an adapter (see ulimit -l)");
+    // No query tells how much data a request can hold.
+    while (longest_inline_ > 0 && !try_to_create(IBV_QPT_RC, 1, nullptr))
+        longest_inline_ /= 2;
 }
 
 Terminal Adapter::terminal(const ibv_qp& queue) const
@@ -84,16 +88,24 @@ Terminal Adapter::terminal(const ibv_qp& queue) const
             index_};
 }
 
-QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const
+QueuePair Adapter::try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const
 {
     ibv_qp_init_attr wish{};
     wish.send_cq = wish.recv_cq = completions();
     wish.srq = receives;
-    wish.cap = {
-        .max_send_wr = depth, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1, .max_inline_data = 0};
+    wish.cap = {.max_send_wr = depth,
+                .max_recv_wr = 1,
+                .max_send_sge = 1,
+                .max_recv_sge = 1,
+                .max_inline_data = type == IBV_QPT_RC ? longest_inline_ : 0};
     wish.qp_type = type;
     wish.sq_sig_all = 1;
-    QueuePair queue(ibv_create_qp(domain(), &wish));
+    return QueuePair(ibv_create_qp(domain(), &wish));
+}
+
+QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const
+{
+    QueuePair queue = try_to_create(type, depth, receives);
     check(queue != nullptr, "make a queue pair");
 
     ibv_qp_attr attributes{};

@@ -44,6 +44,7 @@ public:
     ibv_pd* domain() const { return domain_.get(); }
     ibv_cq* completions() const { return completions_.get(); }
     unsigned index() const { return index_; }
+    unsigned longest_inline() const { return longest_inline_; }
     size_t longest_message() const { return std::min<size_t>(port_facts_.max_msg_sz, 1 << 30); }
 
     Terminal terminal(const ibv_qp& queue) const;
@@ -60,6 +61,7 @@ public:
 
 private:
     ibv_ah_attr path_to(const Gid& gid, uint16_t lid) const;
+    QueuePair try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const;
     QueuePair create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const;
 
     std::shared_ptr<ibv_context> device_;
@@ -68,6 +70,7 @@ private:
     ibv_port_attr port_facts_{};
     ibv_gid_entry gid_{};
     uint8_t reads_ = 1;
+    unsigned longest_inline_ = 128;
     uint8_t ack_timeout_;
     uint32_t first_sequence_;
     Owned<ibv_pd, ibv_dealloc_pd> domain_;

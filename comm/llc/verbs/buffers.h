@@ -4,7 +4,7 @@
 
 #include "base/list.h"
 #include "comm/llc/support/system.h"
-#include "comm/llc/verbs/adapter.h"
+#include "comm/llc/verbs/pins.h"
 #include "comm/llc/wire/packet.h"
 
 namespace nagi::llc {
@@ -12,10 +12,14 @@ namespace nagi::llc {
 // Room for one packet, in registered memory.
 struct Buffer {
     Link<Buffer> link;
-    uint32_t key;
+    const Pin* pin;
     alignas(64) std::byte bytes[max_packet];
 
-    ibv_sge part(size_t size) const { return {address_of(bytes), static_cast<uint32_t>(size), key}; }
+    // For the first adapter.
+    ibv_sge part(size_t size) const
+    {
+        return {address_of(bytes), static_cast<uint32_t>(size), *pin->local_key(0)};
+    }
 };
 
 using BufferList = List<Buffer, &Buffer::link>;
@@ -23,7 +27,7 @@ using BufferList = List<Buffer, &Buffer::link>;
 // They grow with the number of packets that are under way at once.
 class Buffers {
 public:
-    explicit Buffers(ibv_pd* domain) : domain_(domain) {}
+    explicit Buffers(Pins& pins) : pins_(pins) {}
 
     // Null if no more memory can be registered.
     Buffer* take()
@@ -41,18 +45,17 @@ private:
     void grow()
     {
         Mapped<Slab> slab = map_object<Slab>(MAP_PRIVATE | MAP_ANONYMOUS);
-        MemoryRegion region(ibv_reg_mr(domain_, slab.get(), sizeof(Slab), IBV_ACCESS_LOCAL_WRITE));
-        if (!region)
+        std::shared_ptr<Pin> pin = pins_.for_buffers(range_of(slab.get(), sizeof(Slab)));
+        if (!pin)
             return;
-        auto& [buffers, registered] = slabs_.emplace_back(std::move(slab), std::move(region));
-        for (Buffer& buffer : *buffers) {
-            buffer.key = registered->lkey;
+        for (Buffer& buffer : *slabs_.emplace_back(std::move(slab), pin).first) {
+            buffer.pin = pin.get();
             give(buffer);
         }
     }
 
-    ibv_pd* domain_;
-    std::list<std::pair<Mapped<Slab>, MemoryRegion>> slabs_;
+    Pins& pins_;
+    std::list<std::pair<Mapped<Slab>, std::shared_ptr<Pin>>> slabs_;
     BufferList free_;
 };
 

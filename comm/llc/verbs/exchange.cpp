@@ -17,8 +17,8 @@ void Poster::post(Adapter& adapter, ibv_qp& queue, ibv_send_wr request, ibv_sge 
     --adapter.room;
 }
 
-Exchange::Exchange(Adapter& adapter, Address& own)
-    : adapter_(adapter), own_(own), buffers_(adapter.domain()), room_(datagram_depth)
+Exchange::Exchange(Adapter& adapter, Buffers& buffers, Address& own)
+    : adapter_(adapter), own_(own), buffers_(buffers), room_(datagram_depth)
 {
     ibv_srq_init_attr wish{nullptr, {.max_wr = Adapter::receive_depth, .max_sge = 1, .srq_limit = 0}};
     receives_.reset(ibv_create_srq(adapter.domain(), &wish));

@@ -31,7 +31,7 @@ protected:
 class Exchange final : Poster {
 public:
     // Fills in the address's way to this adapter.
-    Exchange(Adapter& adapter, Address& own);
+    Exchange(Adapter& adapter, Buffers& buffers, Address& own);
 
     Adapter& adapter() const { return adapter_; }
     Buffers& buffers() { return buffers_; }
@@ -52,7 +52,7 @@ private:
 
     Adapter& adapter_;
     const Address& own_;
-    Buffers buffers_;
+    Buffers& buffers_;
     Owned<ibv_srq, ibv_destroy_srq> receives_;
     QueuePair datagrams_;
     BufferList sent_;

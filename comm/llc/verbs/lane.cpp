@@ -54,8 +54,10 @@ void Lane::close(int /*result*/)
         break_queue(*queue_);
 }
 
-void Lane::post(const ibv_send_wr& request, ibv_sge part)
+void Lane::post(ibv_send_wr request, ibv_sge part)
 {
+    if (request.opcode != IBV_WR_RDMA_READ && part.length <= adapter_.longest_inline())
+        request.send_flags |= IBV_SEND_INLINE;
     Poster::post(adapter_, *queue_, request, part);
     ++posted_;
 }

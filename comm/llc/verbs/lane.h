@@ -56,7 +56,7 @@ protected:
     {
         return posted_ + requests <= depth && adapter_.room >= requests;
     }
-    void post(const ibv_send_wr& request, ibv_sge part);
+    void post(ibv_send_wr request, ibv_sge part);
     void report(ibv_wc_status status);
 
     LaneOwner& owner_;

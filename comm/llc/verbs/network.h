@@ -60,6 +60,7 @@ private:
     Peer& peer_;
     Address address_;
     AddressHandle handle_;
+    unsigned searches_for_path_ = 0;
     PacketLane packets_;
     std::vector<std::unique_ptr<EngineLane>> engines_;
     std::map<uint32_t, Responder> responders_;
@@ -74,6 +75,7 @@ public:
     unsigned engines() const { return engines_; }
     size_t longest_piece() const { return longest_piece_; }
     Pins& pins() { return pins_; }
+    Buffers& buffers() { return buffers_; }
     bool has_sent_datagrams() const { return exchange_.is_idle(); }
 
     void poll();
@@ -90,8 +92,9 @@ private:
     unsigned engines_;
     unsigned most_calls_;
     size_t longest_piece_ = SIZE_MAX;
+    Pins pins_{adapters_};
+    Buffers buffers_{pins_};
     Exchange exchange_;
-    Pins pins_;
     std::unordered_map<uint32_t, Remote*> by_responder_; // Of the lanes for packets
     List<Lane, &Lane::link> restless_;
 };

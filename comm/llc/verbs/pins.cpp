@@ -67,6 +67,12 @@ std::shared_ptr<Pin> Pins::for_region(Range range, const Mappings& mappings, uns
     return register_with_adapters(*pin, all_rights & ~denied) ? pin : nullptr;
 }
 
+std::shared_ptr<Pin> Pins::for_buffers(Range range)
+{
+    auto pin = std::make_shared<Pin>(*this, range);
+    return register_with_adapters(*pin, IBV_ACCESS_LOCAL_WRITE) ? pin : nullptr;
+}
+
 bool Pins::register_with_adapters(Pin& pin, unsigned access)
 {
     for (const auto& adapter : adapters_) {
@@ -80,7 +86,7 @@ bool Pins::register_with_adapters(Pin& pin, unsigned access)
         if (!attempt() && !(errno == ENOMEM && std::erase_if(cache_, is_idle) > 0 && attempt()))
             return false;
     }
-    ++count_;
+    count_ += (access & IBV_ACCESS_REMOTE_READ) != 0;
     return true;
 }
 

@@ -41,9 +41,10 @@ class Pins {
 public:
     explicit Pins(const std::vector<std::unique_ptr<Adapter>>& adapters) : adapters_(adapters) {}
 
-    // For the library's own use. It is kept for the next time.
+    // For a buffer of the program's. It is kept for the next time.
     std::shared_ptr<Pin> cover(Range range, bool is_written);
     std::shared_ptr<Pin> for_region(Range range, const Mappings& mappings, unsigned flags);
+    std::shared_ptr<Pin> for_buffers(Range range);
 
     // Withdraws all that has been unmapped, whoever holds it.
     void sweep()
@@ -52,6 +53,7 @@ public:
             withdraw_unmapped(unmaps);
     }
 
+    // Of the program's memory.
     uint64_t count() const { return count_; }
 
 private:

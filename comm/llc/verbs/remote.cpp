@@ -76,11 +76,13 @@ void Remote::answer(const Datagram& call)
 
 void Remote::send_datagram(const Datagram& datagram)
 {
+    // On Ethernet each search asks for the peer's MAC address, and may take a second.
+    constexpr unsigned most_searches = 5;
     if (!handle_)
         handle_ = network_.exchange_.adapter().handle_for(address_.gid, address_.lid);
     if (handle_)
         network_.exchange_.send_datagram(address_, *handle_, datagram);
-    else
+    else if (++searches_for_path_ >= most_searches)
         broke(-EHOSTUNREACH, fmt::format("no path leads to its adapter: {}", std::strerror(errno)));
 }
 
