@@ -26,3 +26,7 @@ configure_file(api/llc.pc.in llc.pc @ONLY)
 install(TARGETS llc)
 install(FILES include/llc.h TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/llc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/man/llc.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
+install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/llc/examples)
+
+nagi_unit_test(llc-test SOURCES plan/balance.cpp plan/schedule.cpp ${PROJECT_SOURCE_DIR}/test/unit/llc/plan_test.cpp)

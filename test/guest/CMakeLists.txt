@@ -88,7 +88,8 @@ if(TARGET llc)
 
     add_executable(llc-sanitized EXCLUDE_FROM_ALL)
     nagi_sanitize(llc-sanitized)
-    target_compile_options(llc-sanitized PRIVATE -fexceptions -frtti -fthreadsafe-statics)
+    # The check of virtual calls needs a free descriptor, and one case leaves none.
+    target_compile_options(llc-sanitized PRIVATE -fexceptions -frtti -fthreadsafe-statics -fno-sanitize=vptr)
     target_link_libraries(llc-sanitized PRIVATE llc-cases guest-harness llc-sources)
     set_target_properties(llc-sanitized PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     add_dependencies(unit-tests llc-sanitized)

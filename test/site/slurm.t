@@ -52,6 +52,14 @@ report='echo $(id -un) $(cat) $(ulimit -n) $(env | grep ^NAGI_SLURM); exit 7'
 same "the task has its user, input and limits, and none of the plugin's variables" \
     "$(ulimit -Sn 777 && echo input | as nobody srun --lwk sh -c "$report" 2>/dev/null; echo $?)" $'nobody input 777\n7'
 
+for kernel in '' --lwk; do
+    same "LLC starts through PMIx under srun $kernel" \
+        "$(as nobody srun --mpi=pmix $kernel -n3 "$NAGI_BUILD/test/guest/llc" --role job 2>&1)" \
+        '3 ranks used each other, and relayed 0 bytes'
+done
+contains 'without PMIx it says so' "$(as nobody srun -n2 "$NAGI_BUILD/test/guest/llc" --role job 2>&1)" '--mpi=pmix'
+given_back 'after those'
+
 as nobody sbatch --quiet --wait --lwk -n1 -c2 -o batch.output --wrap './where; srun -Qc2 ./where; srun -Qc2 ./where'
 same 'a batch script stays on Linux, and each of its steps gets an LWK' "$(<batch.output)" \
     $'linux 1,2\nlwk 1,2\nlwk 1,2'

@@ -120,6 +120,26 @@ CASE(a_peer_that_died_before_any_contact_is_found_out)
     });
 }
 
+CASE(a_peer_that_cannot_answer_holds_nobody_up)
+{
+    unsetenv("LLC_NETWORK");
+    with_ranks(2, [] {
+        rlimit files{};
+        OK(getrlimit(RLIMIT_NOFILE, &files));
+        if (me == 1)
+            set_limit(RLIMIT_NOFILE, 0);
+        meet();
+        if (me == 0)
+            GIVES(llc_send(llc, 1, 0, map(MiB), MiB, nullptr), EPIPE);
+        meet();
+        set_limit(RLIMIT_NOFILE, files.rlim_cur);
+        if (me == 1) {
+            GIVES(llc_send(llc, 0, 0, nullptr, 0, nullptr), EHOSTUNREACH);
+            CONTAINS(llc_error(), "Too many open files");
+        }
+    });
+}
+
 CASE(a_peer_that_closes_is_heard_to_the_end_and_fails_no_wildcard)
 {
     with_ranks(2, [] {

@@ -144,6 +144,7 @@ CASE(requests_can_be_cancelled_and_polled_for)
         EQ(llc_test(llc, matched, nullptr), LLC_PENDING);
         WORKS(llc_enqueue(llc, matched, &words[1]));
         WORKS(llc_enqueue(llc, cancelled, &words[0]));
+        GIVES(llc_wait(llc, cancelled, nullptr), EINVAL);
         WORKS(llc_cancel(llc, cancelled));
         WORKS(llc_send(llc, 0, 1, &sent, 8, &send));
         IDLE_UNTIL(llc_done(matched));

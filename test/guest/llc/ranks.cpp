@@ -1,6 +1,12 @@
 #include "test/guest/llc/ranks.h"
 
-extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check(); // NOLINT(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check();
+// The harness frees nothing.
+extern "C" const char* __lsan_default_suppressions()
+{
+    return "leak:vasprintf\nleak:^start<\nleak:_IO_mem_finish\n";
+}
+extern "C" const char* __lsan_default_options() { return "print_suppressions=0"; }
 
 llc_context* llc;
 int me, ranks;

@@ -38,5 +38,7 @@ check 'the halos crossed the link' test "$(<bytes-received)" -gt $((40 * 2 * 655
 if [[ $FABRIC == verbs ]]; then
     check_pingpong 'between the nodes' "$(cat pingpong.[ab])"
     check_write_bw 'between the nodes' "$(<write-bw.a)"
+    same 'LLC joins the two' "$(<llc-job)" '4 ranks used each other, and relayed 0 bytes'
+    same 'a death on one is heard of on the other' "$(<llc-death)" '2 ranks heard of the death, and went on'
 fi
 done_testing
