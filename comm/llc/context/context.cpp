@@ -15,13 +15,13 @@ Context::~llc_context()
     workers_.stop();
     const std::lock_guard guard(post.lock);
     liveness.begin_leaving();
-    do {
-        for (const auto& peer : post.peers()) {
-            peer->is_heard = false;
-            post.condemn(*peer, -ECANCELED, "this context is closing");
-        }
-        work();
-    } while (!mover.is_idle());
+    for (const auto& peer : post.peers()) {
+        peer->is_heard = false;
+        post.condemn(*peer, -ECANCELED, "this context is closing");
+    }
+    give_up_condemned();
+    while (mover.has_copies())
+        mover.copy_as_caller();
 }
 
 int Context::leave()

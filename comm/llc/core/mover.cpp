@@ -39,7 +39,6 @@ void Mover::start(Move& move, std::span<const Share> shares)
                                        : peer.neighbour->method() != CopyMethod::Messages;
     move.left = size;
     move.failure = 0;
-    ++moves_;
     if (!is_direct)
         return Relay::start(*this, move);
 
@@ -147,7 +146,6 @@ void Mover::account(Move& move, size_t size, int result)
     move.left -= size;
     if (move.left > 0)
         return;
-    --moves_;
     move.pin.reset();
     if (Buffer* const bounce = std::exchange(move.bounce, nullptr)) {
         if (move.direction == Direction::Get && move.failure == 0)

@@ -17,7 +17,6 @@ public:
     {
         return peer.remote ? post_.network()->engines() : copying_threads();
     }
-    bool is_idle() const { return moves_ == 0; }
 
     // Shares may reach beyond the move's end. Without any, a large move is spread evenly.
     OUT_OF_LINE void start(Move& move, std::span<const Share> shares = {});
@@ -30,7 +29,7 @@ public:
     void copy_for(unsigned engine);
     void copy_as_caller();
 
-    // These need no lock.
+    // It needs no lock.
     bool has_copies() const { return queued_.load(std::memory_order_relaxed) != 0; }
 
     void piece_moved(Piece& piece, int result);
@@ -49,7 +48,6 @@ private:
     Pool<Piece> pieces_;
     std::vector<Pieces> copies_;
     std::atomic<size_t> queued_ = 0;
-    size_t moves_ = 0;
 };
 
 // Asks the peer's library to do the copying, a few packets at a time. It frees itself.

@@ -19,14 +19,16 @@ void Liveness::watch_next_rank()
 
 void Liveness::tick()
 {
+    Network* const network = post_.network();
+    if (network)
+        network->tick();
     const auto& peers = post_.peers();
     for (const auto& peer : peers)
         if (peer->neighbour && !peer->fate)
             check_neighbour(*peer);
-    if (!post_.network())
-        return;
-    post_.network()->tick();
-    if (++ticks_ % ticks_between_pings != 0)
+        else if (peer->remote && network->has_failed())
+            post_.condemn(*peer, -EIO, "an adapter of this node has failed");
+    if (!network || ++ticks_ % ticks_between_pings != 0)
         return;
     if (watched_)
         ping(*watched_);

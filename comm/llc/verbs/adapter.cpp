@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <netinet/in.h>
+#include <poll.h>
 
 #include "comm/llc/support/system.h"
 #include "comm/llc/wire/key.h"
@@ -69,12 +70,26 @@ Adapter::Adapter(std::shared_ptr<ibv_context> device, uint8_t port, unsigned ind
     const int entries = std::min(facts.max_cqe, 4095);
     completions_.reset(ibv_create_cq(device_.get(), entries, nullptr, nullptr, 0));
     check(completions_ != nullptr, "make a completion queue");
-    room = entries - receive_depth;
+    // The rest is for receives, and for what a closed lane has left.
+    room = entries / 2;
     scrap_.reset(ibv_reg_mr(domain(), &scrap_byte_, 1, IBV_ACCESS_LOCAL_WRITE));
     check(scrap_ != nullptr, "register memory with an adapter (see ulimit -l)");
     // No query tells how much data a request can hold.
     while (longest_inline_ > 0 && !try_to_create(IBV_QPT_RC, 1, nullptr))
         longest_inline_ /= 2;
+}
+
+bool Adapter::read_events() const
+{
+    bool is_fatal = false;
+    pollfd events{device_->async_fd, POLLIN, 0};
+    for (ibv_async_event event;
+         poll(&events, 1, 0) == 1 && ibv_get_async_event(device_.get(), &event) == 0;) {
+        const ibv_event_type type = event.event_type;
+        is_fatal |= type == IBV_EVENT_DEVICE_FATAL || type == IBV_EVENT_CQ_ERR || type == IBV_EVENT_SRQ_ERR;
+        ibv_ack_async_event(&event);
+    }
+    return is_fatal;
 }
 
 Terminal Adapter::terminal(const ibv_qp& queue) const

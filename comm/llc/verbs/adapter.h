@@ -34,7 +34,6 @@ struct Terminal {
 class Adapter {
 public:
     static constexpr uint32_t datagram_key = 0x4c4c43;
-    static constexpr unsigned receive_depth = 256;
 
     // Those that the settings name, or else the fastest. Throws if there is none.
     static std::vector<std::unique_ptr<Adapter>> open_all(const Settings& settings);
@@ -46,6 +45,9 @@ public:
     unsigned index() const { return index_; }
     unsigned longest_inline() const { return longest_inline_; }
     size_t longest_message() const { return std::min<size_t>(port_facts_.max_msg_sz, 1 << 30); }
+
+    // True if one of them says that the adapter will never work again.
+    bool read_events() const;
 
     Terminal terminal(const ibv_qp& queue) const;
     QueuePair make_datagram_queue(unsigned depth, ibv_srq* receives) const;

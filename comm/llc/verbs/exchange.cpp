@@ -3,31 +3,31 @@
 namespace nagi::llc {
 namespace {
 
+constexpr unsigned receive_depth = 256;
 constexpr unsigned datagram_depth = 256;
 
 } // namespace
 
-void Poster::post(Adapter& adapter, ibv_qp& queue, ibv_send_wr request, ibv_sge part)
+int Poster::post(ibv_qp& queue, ibv_send_wr request, ibv_sge part)
 {
     request.wr_id = address_of(this);
     request.sg_list = &part;
     request.num_sge = 1;
     ibv_send_wr* refused = nullptr;
-    check_code(ibv_post_send(&queue, &request, &refused), "post to an adapter");
-    --adapter.room;
+    return ibv_post_send(&queue, &request, &refused);
 }
 
 Exchange::Exchange(Adapter& adapter, Buffers& buffers, Address& own)
     : adapter_(adapter), own_(own), buffers_(buffers), room_(datagram_depth)
 {
-    ibv_srq_init_attr wish{nullptr, {.max_wr = Adapter::receive_depth, .max_sge = 1, .srq_limit = 0}};
+    ibv_srq_init_attr wish{nullptr, {.max_wr = receive_depth, .max_sge = 1, .srq_limit = 0}};
     receives_.reset(ibv_create_srq(adapter.domain(), &wish));
     check(receives_ != nullptr, "make a shared receive queue");
     // One more, so that there are buffers for sends whatever the program registers later.
-    for (unsigned count = 0; count <= Adapter::receive_depth; ++count) {
+    for (unsigned count = 0; count <= receive_depth; ++count) {
         Buffer* const buffer = buffers_.take();
         check(buffer != nullptr, "register buffers with the adapter (see ulimit -l)");
-        count < Adapter::receive_depth ? post_receive(*buffer) : buffers_.give(*buffer);
+        count < receive_depth ? post_receive(*buffer) : buffers_.give(*buffer);
     }
     datagrams_ = adapter.make_datagram_queue(datagram_depth, receives());
 
@@ -70,15 +70,18 @@ void Exchange::send_datagram(const Address& to, ibv_ah& handle, Datagram datagra
     ibv_send_wr request{};
     request.opcode = IBV_WR_SEND;
     request.wr.ud = {&handle, to.datagram_queue, Adapter::datagram_key};
-    post(adapter_, *datagrams_, request, buffer->part(sizeof datagram));
+    if (post(*datagrams_, request, buffer->part(sizeof datagram)) != 0)
+        return buffers_.give(*buffer);
     sent_.push_back(*buffer);
     --room_;
+    --adapter_.room;
 }
 
 void Exchange::completed(ibv_wc_status /*status*/)
 {
     buffers_.give(*sent_.pop_front());
     ++room_;
+    ++adapter_.room;
 }
 
 } // namespace nagi::llc

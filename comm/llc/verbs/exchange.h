@@ -24,7 +24,8 @@ public:
 
 protected:
     ~Poster() = default;
-    void post(Adapter& adapter, ibv_qp& queue, ibv_send_wr request, ibv_sge part);
+    // Gives an errno, or 0.
+    int post(ibv_qp& queue, ibv_send_wr request, ibv_sge part);
 };
 
 // What all peers share, on the first adapter: buffers to receive into, and the queue pair for datagrams.

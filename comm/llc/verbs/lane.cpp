@@ -47,19 +47,35 @@ void Lane::replied(const Datagram& reply)
     push();
 }
 
-void Lane::close(int /*result*/)
+// It does not count on completions, which a failed adapter no longer gives.
+void Lane::close()
 {
     state_ = State::Closed;
-    if (queue_)
-        break_queue(*queue_);
+    queue_.reset();
+    adapter_.room += std::exchange(posted_, 0);
 }
 
-void Lane::post(ibv_send_wr request, ibv_sge part)
+bool Lane::post(ibv_send_wr request, ibv_sge part)
 {
     if (request.opcode != IBV_WR_RDMA_READ && part.length <= adapter_.longest_inline())
         request.send_flags |= IBV_SEND_INLINE;
-    Poster::post(adapter_, *queue_, request, part);
+    if (const int error = Poster::post(*queue_, request, part)) {
+        close();
+        owner_.broke(-EIO, fmt::format("the adapter refuses a request: {}", std::strerror(error)));
+        return false;
+    }
     ++posted_;
+    --adapter_.room;
+    return true;
+}
+
+void Lane::completed(ibv_wc_status status)
+{
+    if (state_ == State::Closed)
+        return;
+    --posted_;
+    ++adapter_.room;
+    request_ended(status);
 }
 
 void Lane::report(ibv_wc_status status)
@@ -81,16 +97,21 @@ bool PacketLane::try_send(const Packet& packet)
     packet.write_body(buffer->bytes + sizeof header);
     ibv_send_wr request{};
     request.opcode = IBV_WR_SEND;
-    post(request, buffer->part(sizeof header + packet.size()));
     sent_.push_back(*buffer);
-    return true;
+    return post(request, buffer->part(sizeof header + packet.size()));
 }
 
-void PacketLane::completed(ibv_wc_status status)
+void PacketLane::abandon()
 {
-    --posted_;
+    close();
+    while (Buffer* const buffer = sent_.pop_front())
+        buffers_.give(*buffer);
+}
+
+void PacketLane::request_ended(ibv_wc_status status)
+{
     buffers_.give(*sent_.pop_front());
-    if (status != IBV_WC_SUCCESS && is_open())
+    if (status != IBV_WC_SUCCESS)
         report(status);
 }
 
@@ -107,12 +128,10 @@ void EngineLane::move(Piece& piece, const Pin& pin)
 void EngineLane::push()
 {
     while (is_open() && next_ < work_.size() && has_room(2))
-        if (const auto local_key = work_[next_].pin->local_key(adapter_.index())) {
-            post_work(work_[next_], *local_key);
-            ++next_;
-        } else {
+        if (const auto local_key = work_[next_].pin->local_key(adapter_.index()))
+            post_work(work_[next_++], *local_key);
+        else
             end_work(next_, -EFAULT);
-        }
 }
 
 void EngineLane::post_work(Work& work, uint32_t local_key)
@@ -122,9 +141,10 @@ void EngineLane::post_work(Work& work, uint32_t local_key)
     ibv_send_wr request{};
     request.opcode = puts ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
     request.wr.rdma = {piece.remote, piece.key->adapter_keys[far_adapter_]};
-    post(request, {address_of(piece.local), static_cast<uint32_t>(piece.size), local_key});
     work.requests = 1;
     work.status = IBV_WC_SUCCESS;
+    if (!post(request, {address_of(piece.local), static_cast<uint32_t>(piece.size), local_key}))
+        return;
 
     // An adapter acknowledges a write before it is in memory, so a packet that came through another could
     // overtake it. A read cannot.
@@ -136,9 +156,8 @@ void EngineLane::post_work(Work& work, uint32_t local_key)
     }
 }
 
-void EngineLane::completed(ibv_wc_status status)
+void EngineLane::request_ended(ibv_wc_status status)
 {
-    --posted_;
     Work& work = work_[flushed_];
     if (work.status == IBV_WC_SUCCESS)
         work.status = status;
@@ -151,8 +170,6 @@ void EngineLane::completed(ibv_wc_status status)
         state_ = State::Mending;
     if (status == IBV_WC_SUCCESS || bad_key || bad_buffer) {
         end_work(flushed_, bad_key ? -EACCES : bad_buffer ? -EFAULT : 0);
-    } else if (state_ == State::Closed) {
-        end_work(flushed_, closed_with_);
     } else {
         ++flushed_;
         if (status != IBV_WC_WR_FLUSH_ERR)
@@ -165,14 +182,11 @@ void EngineLane::completed(ibv_wc_status status)
     }
 }
 
-void EngineLane::close(int result)
+void EngineLane::abandon(int result)
 {
-    Lane::close(result);
-    closed_with_ = result;
-    while (next_ < work_.size())
-        end_work(next_, result);
-    while (flushed_ > 0)
-        end_work(--flushed_, result);
+    close();
+    while (!work_.empty())
+        end_work(0, result);
 }
 
 void EngineLane::end_work(size_t index, int result)

@@ -43,7 +43,6 @@ public:
     void tick(unsigned most_calls);
     // Posts what it can.
     virtual void push() {}
-    virtual void close(int result);
 
     Link<Lane> link;
     bool attended = false;
@@ -56,19 +55,22 @@ protected:
     {
         return posted_ + requests <= depth && adapter_.room >= requests;
     }
-    void post(ibv_send_wr request, ibv_sge part);
+    bool post(ibv_send_wr request, ibv_sge part);
+    virtual void request_ended(ibv_wc_status status) = 0;
     void report(ibv_wc_status status);
+    void close();
 
     LaneOwner& owner_;
     Adapter& adapter_;
     State state_ = State::Idle;
     unsigned posted_ = 0;
     unsigned far_adapter_ = 0;
-    QueuePair queue_;
 
 private:
     void send_call();
+    void completed(ibv_wc_status status) final;
 
+    QueuePair queue_;
     unsigned number_;
     uint32_t serial_ = 0;
     unsigned calls_ = 0;
@@ -84,9 +86,10 @@ public:
     bool try_send(const Packet& packet);
     // Whether the peer's adapter has all that was sent.
     bool is_drained() const { return sent_.empty(); }
+    void abandon();
 
 private:
-    void completed(ibv_wc_status status) override;
+    void request_ended(ibv_wc_status status) override;
 
     Buffers& buffers_;
     BufferList sent_;
@@ -101,7 +104,7 @@ public:
 
     bool is_restless() const override { return Lane::is_restless() || next_ < work_.size(); }
     void push() override;
-    void close(int result) override;
+    void abandon(int result);
 
 private:
     struct Work {
@@ -112,13 +115,12 @@ private:
     };
 
     void post_work(Work& work, uint32_t local_key);
-    void completed(ibv_wc_status status) override;
+    void request_ended(ibv_wc_status status) override;
     void end_work(size_t index, int result);
 
     std::deque<Work> work_; // Those before `next_` have been posted, and those before `flushed_` in vain
     size_t next_ = 0;
     size_t flushed_ = 0;
-    int closed_with_ = 0;
 };
 
 } // namespace nagi::llc

@@ -28,7 +28,6 @@ void Network::poll()
                 received(completion, *buffer);
                 exchange_.post_receive(*buffer);
             } else {
-                ++adapter->room;
                 pointer_to<Poster>(completion.wr_id)->completed(completion.status);
             }
     }
@@ -57,6 +56,8 @@ void Network::received(const ibv_wc& completion, Buffer& buffer)
 
 void Network::tick()
 {
+    for (const auto& adapter : adapters_)
+        has_failed_ |= adapter->read_events();
     pins_.sweep();
     for (Lane& lane : restless_)
         lane.tick(most_calls_);

@@ -76,7 +76,8 @@ public:
     size_t longest_piece() const { return longest_piece_; }
     Pins& pins() { return pins_; }
     Buffers& buffers() { return buffers_; }
-    bool has_sent_datagrams() const { return exchange_.is_idle(); }
+    bool has_sent_datagrams() const { return has_failed_ || exchange_.is_idle(); }
+    bool has_failed() const { return has_failed_; }
 
     void poll();
     void tick();
@@ -92,6 +93,7 @@ private:
     unsigned engines_;
     unsigned most_calls_;
     size_t longest_piece_ = SIZE_MAX;
+    bool has_failed_ = false;
     Pins pins_{adapters_};
     Buffers buffers_{pins_};
     Exchange exchange_;

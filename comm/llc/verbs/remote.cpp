@@ -28,10 +28,10 @@ void Remote::close(int result)
     for (auto& [lane, responder] : responders_)
         if (responder.queue)
             break_queue(*responder.queue);
-    packets_.close(result);
+    packets_.abandon();
     for (const auto& engine : engines_)
         if (engine)
-            engine->close(result);
+            engine->abandon(result);
 }
 
 void Remote::hear(const Datagram& datagram)

@@ -203,6 +203,49 @@ CASE(a_send_from_part_of_a_mapping_leaves_it_whole_for_mremap)
     });
 }
 
+// All ranks draw the same operations, start their part of them, and only then wait.
+CASE(a_random_mix_of_operations_all_comes_right)
+{
+    with_ranks(3, [] {
+        enum { Message, Put, Get, Broadcast, Kinds };
+        constexpr size_t count = 40, room = 160 * KiB;
+        char* const memory = map(count * room);
+        const llc_key keys[3] = {publish(0, memory, count * room), publish(1, memory, count * room),
+                                 publish(2, memory, count * room)};
+        for (int round = 0; round < rounds(); ++round) {
+            struct {
+                long kind = random() % Kinds, from = random() % 3, to = (from + 1 + random() % 2) % 3;
+                size_t size = random() % (room >> random() % 12) / 8 * 8;
+                llc_request* request = nullptr;
+            } steps[count];
+            const auto seed = [&](size_t index, long rank) { return (round * count + index) * 3 + rank; };
+            for (size_t index = 0; index < count; ++index)
+                fill(memory + index * room, steps[index].size, seed(index, me));
+            meet();
+            for (size_t at = 0; auto& [kind, from, to, size, request] : steps) {
+                if (kind == Broadcast)
+                    WORKS(llc_broadcast(llc, from, memory + at, size, &request));
+                else if (kind == Message && me == from)
+                    WORKS(llc_send(llc, to, at % 3, memory + at, size, &request));
+                else if (kind == Message && me == to)
+                    WORKS(llc_receive(llc, from, at % 3, 0, memory + at, room, &request));
+                else if (kind == Put && me == from)
+                    WORKS(llc_put(llc, to, &keys[to], at, memory + at, size, &request));
+                else if (kind == Get && me == to)
+                    WORKS(llc_get(llc, from, &keys[from], at, memory + at, size, &request));
+                at += room;
+            }
+            for (const auto& step : steps)
+                WORKS(llc_wait(llc, step.request, nullptr));
+            meet();
+            for (size_t index = 0; const auto& [kind, from, to, size, request] : steps) {
+                HOLDS(memory + index * room, size, seed(index, kind == Broadcast || me == to ? from : me));
+                ++index;
+            }
+        }
+    });
+}
+
 CASE(threads_share_a_context)
 {
     with_ranks(2, [] {
