@@ -49,25 +49,44 @@ std::string search_path(const std::string& name)
     return found;
 }
 
-Descriptor open_proxy()
+// Of a file that is installed with the proxy.
+std::string own_file(std::string_view name)
 {
     std::array<char, PATH_MAX> own;
     const long length = linux_call(SYS_readlink, "/proc/self/exe", own.data(), own.size());
     if (length < 0)
         throw Failure(fmt::format("cannot read /proc/self/exe: {}", std::strerror(-length)));
     const auto parent_of = [](std::string_view path) { return path.substr(0, path.rfind('/')); };
-    const std::string path =
-        std::string(parent_of(parent_of({own.data(), static_cast<size_t>(length)}))) + "/lib/nagi/nagi-proxy";
+    return fmt::format("{}/lib/nagi/{}", parent_of(parent_of({own.data(), static_cast<size_t>(length)})),
+                       name);
+}
+
+Descriptor open_proxy()
+{
+    const std::string path = own_file("nagi-proxy");
     Descriptor proxy(linux_call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!proxy)
         throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(-proxy.get())));
     return proxy;
 }
 
+// After the user's own, which a sanitizer's must come before.
+void preload(const std::string& path)
+{
+    if (access(path.c_str(), R_OK) != 0)
+        throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(errno)));
+    if (path.find_first_of(": ") != std::string::npos)
+        throw Failure(fmt::format("cannot preload {}, since its path has a colon or a space", path));
+    const char* const others = std::getenv("LD_PRELOAD");
+    setenv("LD_PRELOAD", (others ? fmt::format("{}:{}", others, path) : path).c_str(), 1);
+}
+
 void apply_settings(const Options& options)
 {
-    if (const char* const preload = std::getenv("MCKERNEL_LD_PRELOAD"))
-        setenv("LD_PRELOAD", preload, 1);
+    if (const char* const libraries = std::getenv("MCKERNEL_LD_PRELOAD"))
+        setenv("LD_PRELOAD", libraries, 1);
+    if (options.prdma)
+        preload(own_file("../prdma/libprdma.so"));
     rlimit old{};
     getrlimit(RLIMIT_STACK, &old);
     rlimit stack{options.stack_limit.value_or(old.rlim_cur), options.hard_stack_limit.value_or(old.rlim_max)};

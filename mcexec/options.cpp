@@ -99,6 +99,7 @@ void declare(CLI::App& app, Options& options)
     app.add_flag("--parallel-io", options.parallel_io,
                  "Copy each part of a large read or write on the node that holds it");
     app.add_flag("--trace", options.trace, "List each system call and its result on standard error");
+    app.add_flag("--prdma", options.prdma, "Run MPI's persistent sends and receives as patterns of LLC");
     app.add_flag("--stats", options.record.stats, "Print what the job used, when it ends");
     app.add_option("--record", options.record.file,
                    "Append what the job used to this file, as a line of JSON")

@@ -33,6 +33,7 @@ struct Options {
     std::optional<rlim_t> stack_limit, hard_stack_limit;
     uint64_t far_bytes = 0;
     bool one_page_table = false;
+    bool prdma = false;
     unsigned pvas_copies = 0;
     bool trace = false;
     bool no_yield = false;
