@@ -125,7 +125,8 @@ int nagi_lend(const struct nagi_lending *lending, struct nagi_mirror_pages *lent
 		      ? -EBUSY
 		      : nagi_loans_add(&mirror->loans, lent, lending->pages,
 				       is_device ? 0 : vma_pages(vma));
-	if (!err && !is_device && !is_window && (vma->vm_flags & VM_WRITE))
+	if (!err && !is_device && !is_window && !is_vm_hugetlb_page(vma) &&
+	    (vma->vm_flags & VM_WRITE))
 		keep_clean_pages_clean(lending->pages, lent->count,
 				       lending->write ? wanted : UINT_MAX);
 	lent->revocations = mirror->revocations;

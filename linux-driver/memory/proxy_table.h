@@ -32,7 +32,8 @@ static inline const pte_t *nagi_find_entry(const pmd_t *block, unsigned long add
 	return pmd_present(value) && !pmd_leaf(value) ? pte_offset_kernel(&value, address) : NULL;
 }
 
-/* For a part of a large page it makes one up, which has only the frame and the right to write. */
+/* For a part of a large page it makes one up, which has only the frame, the right to write
+ * and the dirty bit. */
 static inline pte_t nagi_read_entry(struct mm_struct *mm, unsigned long address)
 {
 	const pmd_t *block;
@@ -44,11 +45,13 @@ static inline pte_t nagi_read_entry(struct mm_struct *mm, unsigned long address)
 	block = nagi_find_block(mm, address);
 	large = block ? READ_ONCE(*block) : __pmd(0);
 	small = nagi_find_entry(&large, address);
-	if (small)
+	if (small) {
 		entry = READ_ONCE(*small);
-	else if (pmd_present(large) && !pmd_protnone(large))
+	} else if (pmd_present(large) && !pmd_protnone(large)) {
 		entry = pfn_pte(pmd_pfn(large) + pte_index(address),
 				pmd_write(large) ? PAGE_SHARED : PAGE_READONLY);
+		entry = pmd_dirty(large) ? pte_mkdirty(entry) : entry;
+	}
 	rcu_read_unlock();
 	return entry;
 }

@@ -36,13 +36,13 @@ end_job reader
 same 'an error on the chain of machine checks costs the job its page' $? 0
 
 mapfile -t retired < <(retired_pages)
-same "Linux's log names each page once" "${#retired[@]}" 11
+same "Linux's log names each page once" "${#retired[@]}" 12
 matches 'a job takes all the memory that is left' "$(outcome mcexec "$programs/faults" --role flood_memory)" \
     '*out of memory*status 137'
 
 # Each bad page also takes a page table at most, to keep it out of the LWK's direct map.
 lost_pages=$(((free_at_first - $(free_bytes)) / 4096))
-check 'which is all but those pages' test $lost_pages -ge 11 -a $lost_pages -le 22
+check 'which is all but those pages' test $lost_pages -ge 12 -a $lost_pages -le 24
 
 far_page=$(mcexec --far-memory 16M "$poison" --role lose_far_page)
 same 'a page of far memory is lost alone' $? 0

@@ -1,6 +1,7 @@
 // Tells Linux that pages have gone bad, and so uses them up. For root, in a partition of 64 MiB.
 #include <sys/random.h>
 #include <sys/uio.h>
+#include <xpmem.h>
 
 #include "test/guest/probes/partition.h"
 
@@ -245,6 +246,19 @@ CASE(a_page_of_linuxs_is_lost_as_it_is_there)
     tell_linux(frame_in_linux(memory));
     IS_LOST(memory);
     HOLDS(memory + page, page, 2 + page);
+}
+
+CASE(an_attachment_loses_a_bad_page_too)
+{
+    const Victim victim(MADV_HUGEPAGE);
+    const xpmem_segid_t segment = OK(xpmem_make(victim.memory, large_page, XPMEM_PERMIT_MODE, nullptr));
+    const xpmem_apid_t permit = OK(xpmem_get(segment, XPMEM_RDWR, XPMEM_PERMIT_MODE, nullptr));
+    char* seen = static_cast<char*>(OK(xpmem_attach({permit, 0}, large_page, nullptr)));
+    HOLDS(seen, large_page, victim.seed);
+    poison(frame_of(victim.doomed()));
+    victim.check_only_that_is_lost();
+    EQ(read_fault(seen + Victim::offset), SIGBUS);
+    HOLDS(seen, Victim::offset, victim.seed);
 }
 
 // For a job with far memory.
