@@ -93,7 +93,8 @@ static bool leave_borrowers(struct mmu_interval_notifier *notifier,
 {
 	struct nagi_attachment *attachment =
 		container_of(notifier, struct nagi_attachment, notifier);
-	struct nagi_mirror *mirror = &attachment->offer->lender->mirror;
+	struct nagi_lender *owner = attachment->offer->lender;
+	struct nagi_mirror *mirror = &owner->mirror;
 
 	if (range->event != MMU_NOTIFY_UNMAP && range->event != MMU_NOTIFY_RELEASE)
 		return true;
@@ -105,6 +106,9 @@ static bool leave_borrowers(struct mmu_interval_notifier *notifier,
 		list_del(&attachment->link);
 		attachment->vma = NULL;
 	}
+	/* Compaction passes by whatever counts as lent. */
+	if (list_empty(&owner->borrowers) && nagi_loans_remove(&mirror->loans, 0, TASK_SIZE_MAX))
+		nagi_mirror_count_revocation(mirror);
 	mutex_unlock(&mirror->lock);
 	return true;
 }

@@ -77,6 +77,13 @@ static int look_at_any_pages(const struct nagi_lending *lending, unsigned int co
 	return err;
 }
 
+/* Whether Linux may drop a page there that it takes as clean. */
+static bool tracks_writes(struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & (VM_WRITE | VM_IO | VM_PFNMAP)) == VM_WRITE &&
+	       !nagi_is_window(vma) && !is_vm_hugetlb_page(vma);
+}
+
 /* A borrower's writes set no bit that Linux sees, so a page is writable there only if Linux takes
  * it as dirty. */
 static void keep_clean_pages_clean(u64 *pages, unsigned int count, unsigned int written)
@@ -102,7 +109,7 @@ int nagi_lend(const struct nagi_lending *lending, struct nagi_mirror_pages *lent
 	struct vm_area_struct *vma = lending->vma;
 	const unsigned long sequence = mmu_interval_read_begin(&mirror->notifier);
 	const unsigned int wanted = PHYS_PFN(lending->address - lending->start);
-	const bool is_device = vma->vm_flags & (VM_IO | VM_PFNMAP), is_window = nagi_is_window(vma);
+	const bool is_device = vma->vm_flags & (VM_IO | VM_PFNMAP);
 	int err = 0;
 
 	lent->start = lending->start;
@@ -111,7 +118,7 @@ int nagi_lend(const struct nagi_lending *lending, struct nagi_mirror_pages *lent
 	lent->cache_mode = nagi_cache_mode(vma);
 	if (is_device)
 		look_at_device(lending, lent->count);
-	else if (is_window)
+	else if (nagi_is_window(vma))
 		nagi_window_look(vma, lent->start, lent->count, lending->pages);
 	else if (!look_at_small_pages(lending, lent->count))
 		err = look_at_any_pages(lending, lent->count, sequence);
@@ -125,8 +132,7 @@ int nagi_lend(const struct nagi_lending *lending, struct nagi_mirror_pages *lent
 		      ? -EBUSY
 		      : nagi_loans_add(&mirror->loans, lent, lending->pages,
 				       is_device ? 0 : vma_pages(vma));
-	if (!err && !is_device && !is_window && !is_vm_hugetlb_page(vma) &&
-	    (vma->vm_flags & VM_WRITE))
+	if (!err && tracks_writes(vma))
 		keep_clean_pages_clean(lending->pages, lent->count,
 				       lending->write ? wanted : UINT_MAX);
 	lent->revocations = mirror->revocations;

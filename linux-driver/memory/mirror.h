@@ -17,8 +17,7 @@ struct nagi_mirror_ops {
 	/* Under the mirror's lock. On return no borrower may have a page of the range. */
 	void (*revoke)(struct nagi_mirror *mirror, unsigned long start, unsigned long end);
 
-	/* Optional: whether the caller's invalidation is part of a revocation, and to be ignored.
-	 */
+	/* Optional: whether the caller is in a revocation, whose invalidations are ignored. */
 	bool (*is_revoking)(void);
 
 	/* The address space ends. On return no borrower may have any of its pages. */
