@@ -5,7 +5,7 @@
 ##   run          boot a guest and the LWK, and run an OpenMP and an MPI program
 ##   test         unit, host and guest tests
 ##   test-site    tests of installing, the packages, launchers and other machines (long)
-##   conformance  all workloads, kselftest and stress-ng under mcexec (long)
+##   conformance  all workloads, kselftest, stress-ng and fabtests under mcexec (long)
 ##   soak         kills, races and fuzzing beside real workloads, for 30 minutes or more
 ##   bench        measure the LWK against default and tuned Linux (long)
 ##   lint         clang-format, clang-tidy, shellcheck, flake8, mypy and sparse
@@ -44,7 +44,7 @@ run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 .NOTPARALLEL:
 .PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
-.PHONY: build-packages test-packages all-packages configure programs test-programs linux kselftest-sample
+.PHONY: build-packages test-packages all-packages configure programs test-programs linux kselftest-sample fabtests-sample
 
 all: programs $(if $(PARTS),,module)
 
@@ -56,7 +56,7 @@ run: programs
 
 # The downloads run beside the compilers. No package is installed meanwhile, for that could replace one of them.
 test-programs: test-packages configure
-	@$(MAKE) linux kselftest-sample & \
+	@$(MAKE) linux kselftest-sample fabtests-sample & \
 	    ninja -C $(BUILD) -j$(JOBS) all unit-tests bench-counter bench-measure; status=$$?; wait $$! && exit $$status
 	@$(MAKE) all
 	@$(MAKE) -s -C test/workloads
@@ -71,6 +71,7 @@ test-site: all-packages all workloads kselftest-sample deb
 
 conformance: all-packages all workloads
 	@test/suites/build-kselftest.sh
+	@test/suites/build-fabtests.sh
 	@$(run_tests) --jobs 1 $(or $(TESTS),$(filter-out %/soak.t,$(wildcard test/suites/*.t)))
 
 soak: all-packages all workloads
@@ -140,3 +141,6 @@ linux: build-packages
 
 kselftest-sample:
 	@test/suites/build-kselftest.sh --sample
+
+fabtests-sample:
+	@test/suites/build-fabtests.sh --sample

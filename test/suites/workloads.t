@@ -1,10 +1,10 @@
 #!/bin/bash
-# All nine workloads, with both MPI libraries where both apply.
+# All workloads, with both MPI libraries where both apply.
 # timeout: 3600
 . "${0%/*}/../lib/launch.sh"
 
 boot_lwk
-for workload in omp lammps hpcc gromacs python shell topo; do check_workload $workload; done
+for workload in omp messages lammps hpcc gromacs python shell topo; do check_workload $workload; done
 for mpi in openmpi mpich; do
     check_workload stencil $mpi
     check_workload netpipe $mpi

@@ -3,7 +3,7 @@ NAGI_BUILD ?= ../../build
 OUT ?= $(NAGI_BUILD)/test/workloads
 SRC := $(dir $(lastword $(MAKEFILE_LIST)))src
 FLAGS := -O2 -Wall -Wextra -fopenmp
-PROGRAMS := $(addprefix $(OUT)/,omp-gcc omp-clang stencil-openmpi stencil-mpich)
+PROGRAMS := $(addprefix $(OUT)/,omp-gcc omp-clang stencil-openmpi stencil-mpich messages)
 
 .PHONY: all demo
 all: $(PROGRAMS)
@@ -15,6 +15,9 @@ $(OUT)/omp-%: $(SRC)/omp.c | $(OUT)
 
 $(OUT)/stencil-%: $(SRC)/stencil.f90 | $(OUT)
 	mpifort.$* $(FLAGS) -o $@ $<
+
+$(OUT)/messages: $(SRC)/messages.c | $(OUT)
+	mpicc.openmpi $(FLAGS) -o $@ $<
 
 $(OUT):
 	mkdir -p $@

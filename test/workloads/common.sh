@@ -53,7 +53,7 @@ run() {
 run_mpi() {
     local ranks=$2 flags each=()
     case $1 in
-    openmpi) flags=(--allow-run-as-root -H "localhost:$ranks" --bind-to none) ;;
+    openmpi) flags=(--allow-run-as-root -H "${HOSTS:-localhost:$ranks}" --bind-to none) ;;
     mpich) flags=(-launcher fork -hosts localhost) ;;
     *) fail "MPI must be openmpi or mpich, not $1" ;;
     esac

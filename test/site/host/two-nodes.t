@@ -1,12 +1,12 @@
 #!/bin/bash
 # Two guests, each with an LWK and joined by a Unix socket, run one MPI job and get one guest's result.
-# FABRIC=verbs joins them by soft RoCE, and KERNEL chooses their Linux.
+# FABRIC=verbs or llc joins them by soft RoCE, WORKLOADS names more to run, and KERNEL chooses their Linux.
 # timeout: 1200
 . "${0%/*}/../../lib/launch.sh"
 
 here=$(realpath "${0%/*}/..")
 shared=$(mktemp -d)
-FABRIC=${FABRIC:-tcp}
+FABRIC=${FABRIC:-tcp} WORKLOADS=${WORKLOADS:-}
 # shellcheck source=../../guest/devices/verbs.sh
 . "$here/../guest/devices/verbs.sh"
 trap 'jobs -pr | xargs -r kill; wait; rm -rf "$shared"' EXIT
@@ -16,7 +16,8 @@ node() {
     local link="-netdev stream,id=link,server=$2,addr.type=unix,addr.path=$shared/link"
     exec "$here/../vm" --kernel "${KERNEL:-6.12}" --timeout 1100 --rw "$shared" \
         --qemu "$link -device virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:0$1" \
-        -- env "LAUNCH=$LAUNCH" "FABRIC=$FABRIC" "$here/mpi-node" "$1" "$shared" </dev/null >&2
+        -- env "LAUNCH=$LAUNCH" "FABRIC=$FABRIC" "WORKLOADS=$WORKLOADS" \
+        "$here/mpi-node" "$1" "$shared" </dev/null >&2
 }
 
 node a on &
@@ -41,4 +42,5 @@ if [[ $FABRIC == verbs ]]; then
     same 'LLC joins the two' "$(<llc-job)" '4 ranks used each other, and relayed 0 bytes'
     same 'a death on one is heard of on the other' "$(<llc-death)" '2 ranks heard of the death, and went on'
 fi
+for workload in $WORKLOADS; do same "$workload is right with a rank on each node" "$(<"$workload.result")" "ok $workload"; done
 done_testing
