@@ -43,7 +43,7 @@ void Shadow::wake_for_date()
 
 void Shadow::raise_stack_limit(uint64_t bytes)
 {
-    mailbox_->limits.stack = bytes;
+    mailbox_->limits.stack = process.space->record->limits.stack = bytes;
     call_for_attention(NAGI_SHADOW_WANTED);
 }
 
