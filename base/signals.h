@@ -29,6 +29,11 @@ constexpr std::array core_signals{SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
                                   SIGFPE,  SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
 constexpr bool dumps_core(int number) { return (set_of(core_signals) & signal_bit(number)) != 0; }
 
+// While it runs a utility thread, the proxy must get these whatever the thread's mask: one for each system
+// call, one to recall the thread, and the faults that the LWK may see differently.
+constexpr int recall_signal = SIGILL;
+constexpr SignalSet utility_signals = set_of(std::array{SIGSYS, recall_signal, SIGSEGV, SIGBUS});
+
 constexpr int number_of(const nagi_signal& signal) { return static_cast<int>(signal.info[0]); }
 
 struct SignalAction {

@@ -20,6 +20,7 @@
 #include "linux-driver/job/boot.h"
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/resident.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/memory/housekeeping.h"
 #include "linux-driver/memory/mirror.h"
@@ -40,6 +41,7 @@ static const struct {
 	{ nagi_jobs_init, nagi_jobs_exit },
 	{ nagi_stops_init, nagi_stops_exit },
 	{ nagi_starts_init, nagi_starts_exit },
+	{ nagi_utility_init, nagi_utility_exit },
 	{ nagi_residents_init, nagi_residents_exit },
 	{ nagi_housekeeping_init, nagi_housekeeping_exit },
 	{ nagi_mirrors_init, nagi_mirrors_exit },

@@ -117,6 +117,7 @@ Job open_job(const Options& options, int proxy)
     request.settings.flags = (options.trace ? NAGI_JOB_TRACE : 0) |
                              (options.no_yield ? NAGI_JOB_NO_YIELD : 0) |
                              (options.parallel_io ? NAGI_JOB_PARALLEL_IO : 0) |
+                             (options.last_core_serves ? NAGI_JOB_LAST_CORE_SERVES : 0) |
                              (options.far_bytes != 0 ? NAGI_JOB_FAR_MEMORY : 0) |
                              (options.one_page_table ? NAGI_JOB_ONE_TABLE : 0);
 

@@ -1,6 +1,7 @@
 // mcexec: claims cores for a job, and becomes the proxy of its first process.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,12 +82,22 @@ void preload(const std::string& path)
     setenv("LD_PRELOAD", (others ? fmt::format("{}:{}", others, path) : path).c_str(), 1);
 }
 
+bool picks_utility_threads(const Options& options)
+{
+    return !options.utility_threads.empty() || options.utility_rank != 0;
+}
+
 void apply_settings(const Options& options)
 {
     if (const char* const libraries = std::getenv("MCKERNEL_LD_PRELOAD"))
         setenv("LD_PRELOAD", libraries, 1);
     if (options.prdma)
         preload(own_file("../prdma/libprdma.so"));
+    if (picks_utility_threads(options)) {
+        setenv("UTI_THREADS", fmt::format("{}", fmt::join(options.utility_threads, ",")).c_str(), 1);
+        setenv("UTI_THREAD_RANK", std::to_string(options.utility_rank).c_str(), 1);
+        preload(own_file("libuti-preload.so"));
+    }
     rlimit old{};
     getrlimit(RLIMIT_STACK, &old);
     rlimit stack{options.stack_limit.value_or(old.rlim_cur), options.hard_stack_limit.value_or(old.rlim_max)};
@@ -151,6 +162,10 @@ void apply_settings(const Options& options)
             cannot_execute);
     if (program->kind() == Program::Kind::Unreadable)
         throw Failure(fmt::format("{}: a program must be readable to run on the LWK", path), cannot_execute);
+    if (picks_utility_threads(options) && program->kind() == Program::Kind::ForLwk &&
+        program->loader_descriptor() < 0)
+        throw Failure(
+            fmt::format("{}: threads can be picked only in a program that is linked dynamically", path));
 
     const Descriptor proxy = open_proxy();
     Job job = open_job(options, proxy.get());

@@ -14,12 +14,10 @@ extern "C" void (*const parser_constructors[])(), (*const parser_constructors_en
 namespace nagi {
 namespace {
 
-constexpr std::array unsupported_flags{"--mpol-no-heap",    "--mpol-no-stack", "--mpol-no-bss",
-                                       "--mpol-shm-premap", "--enable-uti",    "--uti-use-last-cpu",
-                                       "--enable-tofu",     "--profile",       "--enable-straight-map",
-                                       "--debug-mcexec",    "--disable-vdso"};
-constexpr std::array unsupported_options{"-M,--mpol-threshold", "-u,--uti-thread-rank",
-                                         "-S,--straight-map-threshold", "-f,--flags"};
+constexpr std::array unsupported_flags{"--mpol-no-heap",        "--mpol-no-stack", "--mpol-no-bss",
+                                       "--mpol-shm-premap",     "--enable-tofu",   "--profile",
+                                       "--enable-straight-map", "--debug-mcexec",  "--disable-vdso"};
+constexpr std::array unsupported_options{"-M,--mpol-threshold", "-S,--straight-map-threshold", "-f,--flags"};
 
 uint64_t parse_limit(std::string_view text) { return text == "unlimited" ? RLIM_INFINITY : parse_size(text); }
 
@@ -98,6 +96,13 @@ void declare(CLI::App& app, Options& options)
         ->check(CLI::Range(1U, unsigned{NAGI_MAX_COPIES}).description(""));
     app.add_flag("--parallel-io", options.parallel_io,
                  "Copy each part of a large read or write on the node that holds it");
+    app.add_flag("--utility-threads{mpi}", options.utility_threads,
+                 "Run MPI's helper threads on Linux, or with =LIST those of these names or libraries");
+    app.add_option("-u,--uti-thread-rank", options.utility_rank,
+                   "Run the Nth thread that a process starts on Linux")
+        ->type_name("N");
+    app.add_flag("--uti-use-last-cpu", options.last_core_serves,
+                 "Serve utility threads' calls for the LWK on the job's last core");
     app.add_flag("--trace", options.trace, "List each system call and its result on standard error");
     app.add_flag("--prdma", options.prdma, "Run MPI's persistent sends and receives as patterns of LLC");
     app.add_flag("--stats", options.record.stats, "Print what the job used, when it ends");
@@ -111,6 +116,7 @@ void declare(CLI::App& app, Options& options)
         ->type_name("N")
         ->check(CLI::Range(1U, 1U << 20).description(""));
     app.add_flag("--enable-vdso")->group("");
+    app.add_flag("--enable-uti")->group("");
     refuse_mckernels_own(app);
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "mcexec/program/start_record.h"
 #include "mcexec/record/recorder.h"
@@ -39,6 +40,9 @@ struct Options {
     bool no_yield = false;
     bool parallel_io = false;
     bool leave_proxy_unbound = false;
+    std::vector<std::string> utility_threads; // Lists of patterns.
+    unsigned utility_rank = 0;
+    bool last_core_serves = false;
     RecordOptions record;
     std::span<char* const> command; // A null follows it.
 };

@@ -41,4 +41,11 @@ struct nagi_thread_state {
     struct nagi_registers steered; /* What a tracer has made of them, until the LWK takes that. */
 };
 
+/* A utility thread's, in the proxy's memory. The first two are as in a signal frame. */
+struct nagi_lent_state {
+    __u8 vectors[4096] __attribute__((aligned(64)));
+    __u64 context[32];
+    __u64 fs_base, gs_base;
+};
+
 #endif

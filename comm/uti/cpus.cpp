@@ -36,16 +36,24 @@ std::optional<Cpus> parse_cpus(std::string_view list)
     return cpus;
 }
 
-Cpus own_affinity()
+unsigned first_of(const Cpus& cpus)
+{
+    unsigned cpu = 0;
+    while (cpu < cpus.size() && !cpus[cpu])
+        ++cpu;
+    return cpu;
+}
+
+Cpus affinity_of(pid_t thread)
 {
     Cpus cpus;
-    sched_getaffinity(0, sizeof cpus, reinterpret_cast<cpu_set_t*>(&cpus));
+    sched_getaffinity(thread, sizeof cpus, reinterpret_cast<cpu_set_t*>(&cpus));
     return cpus;
 }
 
-bool set_own_affinity(const Cpus& cpus)
+void set_affinity(pid_t thread, const Cpus& cpus)
 {
-    return sched_setaffinity(0, sizeof cpus, reinterpret_cast<const cpu_set_t*>(&cpus)) == 0;
+    sched_setaffinity(thread, sizeof cpus, reinterpret_cast<const cpu_set_t*>(&cpus));
 }
 
 } // namespace nagi::uti

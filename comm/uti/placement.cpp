@@ -72,6 +72,8 @@ Placement place(const Wishes& wishes, const Cpus& allowed, const Topology& topol
     // A hyperthread that polls slows its sibling down.
     if ((placement.cpus & wishes.creator_cpus).none())
         narrow(~topology.sharing_cores_with(wishes.creator_cpus));
+    if (!wishes.listed && !(flags & UTI_FLAG_NUMA_SET))
+        narrow(topology.sharing_node_with(wishes.creator_cpu));
     if (flags & wants_one_cpu)
         placement.cpus = one_of(placement.cpus, wishes.turn);
     return placement;

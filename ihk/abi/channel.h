@@ -34,6 +34,7 @@ enum nagi_command {
     NAGI_FILL,  /* (address, enum nagi_filling) and page: for a watched page that is missing. */
     NAGI_GUARD, /* (start, end) and payload.watch: whether writes must wait for the watcher. */
     NAGI_FORGET_WATCHER, /* (its number) */
+    NAGI_WAKE_FUTEX,     /* payload.wake, for a utility thread. */
 
     /* These go to all cores at once, which stand still until the last has done its part. */
     NAGI_RETIRE_PAGE,     /* (physical address): it has gone bad. A panic if it has the LWK's own data. */

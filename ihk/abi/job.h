@@ -101,6 +101,7 @@ enum nagi_gate_operation {
     NAGI_GATE_COPY_STRING,  /* The same, up to a zero. Returns the length, or the size if there is none. */
     NAGI_GATE_READ,         /* (descriptor, iovec array, count), value: offset. Returns the bytes moved, */
     NAGI_GATE_WRITE,        /* by helpers on the buffers' nodes, or 0 if the call is not one to split. */
+    NAGI_GATE_WAKE,         /* payload.wake -> how many of the LWK's waiters it has woken. */
 };
 
 #define NAGI_AT_POSITION (~0ULL) /* As an offset: the file's own, as for preadv2. */

@@ -3,7 +3,7 @@
 #ifndef NAGI_ABI_REQUEST_H
 #define NAGI_ABI_REQUEST_H
 
-#include "ihk/abi/base.h"
+#include "ihk/abi/utility.h"
 
 enum nagi_operation {
     /* Served by the shadow, in user space. */
@@ -27,6 +27,13 @@ enum nagi_operation {
     NAGI_SET_POLICY, /* (MPOL_ mode, nodes): for the memory that Linux takes for the thread. */
     NAGI_GET_WEIGHTS,    /* -> payload.weights */
     NAGI_INSTALL_FILTER, /* (flags, instructions, count): gives Linux its copy of a seccomp filter. */
+
+    /* For a utility thread: see ihk/abi/utility.h. */
+    NAGI_PREPARE_UTILITY, /* (whether it is the first of its address space) -> payload.utility */
+    NAGI_RUN_ON_LINUX,    /* (signal mask, whether Linux may make its calls, rseq area, size, signature) ->
+                             enum nagi_return, and payload.signal_mask */
+    NAGI_RECALL,          /* (another's state, pid, tid, whether to interrupt a call): it runs no more of its
+                             program on Linux until it has been back. */
 
     /* For a tracer. The driver prepares these, and Linux stops the shadow on its way to user space. */
     NAGI_SHOW_CALL,     /* (whether it has ended) */
@@ -190,6 +197,7 @@ enum nagi_job_flag {
     NAGI_JOB_ONE_TABLE = 1 << 3, /* With far memory: the cores share a page table, as they do without. */
     NAGI_JOB_PARALLEL_IO = 1 << 4,
     NAGI_JOB_PLACES_PAGES = 1 << 5, /* It has a policy, or cores on several nodes. The driver sets this. */
+    NAGI_JOB_LAST_CORE_SERVES = 1 << 6, /* Utility threads come back to no other. */
 };
 
 /* What a thread keeps through exec, and what mcexec chooses for the first. The LWK checks it all. */
@@ -382,6 +390,9 @@ union nagi_payload {
     struct nagi_name name;
     struct nagi_page_facts pages;
     struct nagi_segment segment;
+    struct nagi_utility_places utility;
+    struct nagi_futex_wake wake;
+    __u64 signal_mask;
     __u8 weights[NAGI_MAX_NODES]; /* For MPOL_WEIGHTED_INTERLEAVE. */
     __u64 bytes;
 };

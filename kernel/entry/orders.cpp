@@ -8,6 +8,7 @@
 #include "kernel/mm/bad_memory.h"
 #include "kernel/mm/page_use.h"
 #include "kernel/mm/window.h"
+#include "kernel/process/futex_wait.h"
 #include "kernel/process/program.h"
 #include "kernel/process/start.h"
 
@@ -95,6 +96,9 @@ Result<void> execute(const channel::Order& order)
         return space().pages.lock()->guard(range, order.payload.watch.flags != 0);
     case NAGI_FORGET_WATCHER:
         space().pages.lock()->forget_watcher(order.args[0]);
+        return {};
+    case NAGI_WAKE_FUTEX:
+        futexes::wake_for_linux(space(), order.payload.wake);
         return {};
     case NAGI_CHANGE_HANDS:
         change_hands(order.args[0]);

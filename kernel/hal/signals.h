@@ -61,4 +61,9 @@ Result<SavedSignalState> peek_signal_frame(const Registers& registers);
 
 Result<void> pop_signal_frame(Context& context);
 
+// For a utility thread: the running thread's state, in the form in which the proxy runs it on Linux.
+bool can_lend_state(const Context& context);
+Result<void> lend_state(Context& context, UserAddr place);
+Result<void> take_state_back(Context& context, UserAddr place);
+
 } // namespace nagi::arch

@@ -111,7 +111,8 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     const Result<long> answer = is_answered(mailbox_) ? take_answer() : await_answer();
     const uint64_t end = arch::cycles();
     set_clock(was_running, end);
-    Core::current().counters().linux_wait_ns += clock::to_nanoseconds(end - start);
+    if (operation != NAGI_RUN_ON_LINUX)
+        Core::current().counters().linux_wait_ns += clock::to_nanoseconds(end - start);
     return answer;
 }
 

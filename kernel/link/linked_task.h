@@ -39,6 +39,7 @@ public:
     Result<long> find_peer(int pid, uint64_t& serial);
     Result<long> set_affinity_of(int tid, const nagi_cpu_mask& cpus);
     Result<nagi_cpu_mask> affinity_of(int tid);
+    Result<nagi_utility_places> prepare_utility(bool is_first);
     void trace_call(const nagi_trace& outcome);
 
     // Lets Linux stop or freeze a task that cannot run a handler now. Returns whether it had to.

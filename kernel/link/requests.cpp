@@ -82,6 +82,12 @@ Result<nagi_cpu_mask> LinkedTask::affinity_of(int tid)
     return mailbox_.payload.cpus;
 }
 
+Result<nagi_utility_places> LinkedTask::prepare_utility(bool is_first)
+{
+    TRY(ask(NAGI_PREPARE_UTILITY, {is_first}));
+    return mailbox_.payload.utility;
+}
+
 void LinkedTask::trace_call(const nagi_trace& outcome)
 {
     mailbox_.payload.trace = outcome;

@@ -66,7 +66,8 @@ public:
     Policy policy_of_running_thread() const;
 
     Locked<Pages, PagesLock> pages;
-    uint64_t parent_serial = 0; // If it was forked.
+    uint64_t parent_serial = 0;                      // If it was forked.
+    std::atomic<bool> backs_ahead_for_linux = false; // Some of its program runs there.
 
     // Orders changes of layout, and guards `plan`. A fault never takes it.
     Mutex layout;

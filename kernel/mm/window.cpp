@@ -43,6 +43,25 @@ const Region* next_read_only(const Pages& pages, UserAddr from)
     return region;
 }
 
+// Each of Linux's first touches is an order, and a utility thread's may find no core idle. Its stack and its
+// part of the heap are backed only on demand.
+void back_neighbours(AddressSpace& space, UserAddr address, const Policy& policy)
+{
+    constexpr size_t reach = 256 << 10;
+    const auto pages = space.pages.share();
+    const Region* const region = pages->regions.with_frames_at(address);
+    if (!region || !region->rights.writable() || region->has(NAGI_REGION_LOCK_ON_FAULT) ||
+        pages->is_watched_by_page(*region) || space.is_watched() || !memory_is_plentiful())
+        return;
+    const UserAddr page = align_down(address);
+    for (Range rest = Range{page - std::min(reach, raw(page)), page + reach} & region->range;
+         !rest.empty();) {
+        const Range part = rest & Range::around(rest.start, large_page_size);
+        std::ignore = pages->fill_holes(part, *region, policy, Pages::Need::Spare);
+        rest.start = part.end;
+    }
+}
+
 } // namespace
 
 Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi_user_fault& if_watched)
@@ -65,6 +84,8 @@ Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi
         return made;
     };
     const auto outcome = attempt();
+    if (outcome && space.backs_ahead_for_linux)
+        back_neighbours(space, address, policy);
     return outcome.error() == Errno::NoMemory && reclaim_untouched_pages() ? attempt() : outcome;
 }
 

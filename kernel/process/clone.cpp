@@ -54,6 +54,9 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
     }
     if (arguments.flags & CLONE_CHILD_CLEARTID)
         child.set_tid_to_clear(UserAddr{arguments.child_tid});
+    if (arguments.flags & CLONE_THREAD)
+        child.utility.is_wanted =
+            std::exchange(parent.utility.next_thread, {}).value_or(parent.utility.is_wanted);
     child.copy = arguments.flags & CLONE_VM ? parent.copy : 0;
 }
 
@@ -108,6 +111,8 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
     // Linux copies the mirrored pages later than we copy ours, and the child must see one moment.
     parent.paused = !(arguments.flags & CLONE_VFORK);
     parent.for_each_thread([](Thread& thread) { thread.request_work(); });
+    if (parent.paused)
+        utility::recall_others(self);
     bool taken = false;
     const auto copied = copy();
     const auto tid = copied ? spawn(self, child, arguments, is_clone3, taken) : copied.error();

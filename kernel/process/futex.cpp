@@ -3,6 +3,8 @@
 #include <asm/unistd.h>
 #include <linux/futex.h>
 
+#include "kernel/process/futex_wait.h"
+
 namespace nagi {
 namespace {
 
@@ -18,8 +20,7 @@ Result<void> wake_one(Thread& self, UserAddr address)
     const Futex futex = TRY(Futex::at(self.space(), address, false));
     if (futex.in_linux)
         return self.perform(__NR_futex, {raw(address), FUTEX_WAKE, 1}).error();
-    const Core::LateWakeUps late;
-    self.program().futexes.wake(futex.key(), 1);
+    futexes::wake(self, futex, 1);
     return {};
 }
 

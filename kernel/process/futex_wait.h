@@ -23,6 +23,7 @@ Result<long> wait_for_any(Thread& self, UserAddr list, size_t count, Expectation
                           Deadline deadline);
 
 long wake(Thread& self, Futex futex, int most, uint32_t bits = any_bit);
+void wake_for_linux(Program& program, nagi_futex_wake& wanted);
 Result<long> requeue(Thread& self, Futex from, Futex to, int to_wake, int to_move,
                      std::optional<uint32_t> value);
 

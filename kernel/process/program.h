@@ -50,6 +50,12 @@ public:
     // While it is set, a thread passes the layout lock before it runs its program.
     std::atomic<bool> paused = false;
 
+    // Once it has had a utility thread: see base/futex_tally.h and utility.h.
+    bool has_utility_threads() const { return raw(futex_tallies.load()) != 0; }
+    std::atomic<UserAddr> futex_tallies{};
+    std::atomic<unsigned> first_concurrency_id = 0;
+    std::atomic<unsigned> keepers = 0; // See utility::KeptHere.
+
     // The layout lock guards the rest.
     bool large_vectors = false; // It may use registers that make signal frames much larger.
 

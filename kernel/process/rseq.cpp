@@ -100,7 +100,8 @@ void restart_sequence(Thread& self)
     rseq.was_interrupted = false;
     if (!rseq.is_registered())
         return;
-    if (!rseq.concurrency_id)
+    // Linux gives its own to utility threads. Those that are passed over here stay taken.
+    while (!rseq.concurrency_id || *rseq.concurrency_id < self.program().first_concurrency_id)
         rseq.concurrency_id = self.program().concurrency_ids.take();
     const nagi_core_record& core = Core::current().record();
     const auto update = [&] {

@@ -20,6 +20,8 @@ Result<void> die_of(Thread& self, const nagi_signal& signal)
 {
     const SignalSet mask = self.signal_mask();
     self.set_signal_mask(all_signals);
+    const utility::KeptHere for_the_dump(self);
+    for_the_dump.await_registers();
     std::ignore = layout::for_each_mapped_piece(self.space(), all_addresses, [&](const Piece& piece) {
         return piece.backing->show_in_core_file(self, piece);
     });

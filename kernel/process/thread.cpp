@@ -12,7 +12,8 @@ namespace {
 
 bool must_be_followed(const Thread& thread)
 {
-    return thread.is_traced() || thread.program().is_traced() || thread.is_metered();
+    return thread.is_traced() || thread.program().is_traced() || thread.is_metered() ||
+           thread.utility.is_wanted;
 }
 
 } // namespace
@@ -107,6 +108,8 @@ void Thread::return_to_program()
         if (Core::current().share_with_others(*this))
             count_preemption();
         is_followed_ |= must_be_followed(*this);
+        if (is_followed_ && !has_work()) [[unlikely]]
+            utility::leave_for_linux(*this);
     }
     if (is_followed_) [[unlikely]]
         let_tracer_follow();

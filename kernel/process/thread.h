@@ -7,6 +7,7 @@
 #include "kernel/process/futex_table.h"
 #include "kernel/process/rseq.h"
 #include "kernel/process/tracer.h"
+#include "kernel/process/utility.h"
 
 namespace nagi {
 
@@ -35,6 +36,7 @@ public:
     Rseq rseq;
     SignalStack alternate_stack;
     CallChecks checks;
+    Utility utility;
     UserAddr tid_to_set{};
     UserAddr tid_to_clear{};
     unsigned copy = 0; // Of the program, in its address space.
@@ -66,7 +68,7 @@ private:
 
     Main main_;
     bool published_ = false;
-    bool is_followed_ = false; // By a tracer, by `mcexec --trace` or by a perf event.
+    bool is_followed_ = false; // By a tracer, `mcexec --trace` or a perf event, or as a utility thread.
 };
 
 } // namespace nagi

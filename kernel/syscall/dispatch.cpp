@@ -74,7 +74,13 @@ Result<long> own_call(Thread& self, UserPtr<nagi_core_counters> counters, size_t
     case NAGI_SYS_CPU_NUMBER:
         return Core::current().cpu();
     case NAGI_SYS_ON_LWK:
-        return 0;
+        return utility::runs_on_linux(self) ? Result<long>(Errno::NoSys) : 0;
+    case NAGI_SYS_MOVE_TO_LINUX:
+        return apply(sys_move_to_linux, self, self.registers().arguments());
+    case NAGI_SYS_PLACE_NEXT_THREAD:
+        return apply(sys_place_next_thread, self, self.registers().arguments());
+    case NAGI_SYS_SEND_TO_LINUX:
+        return apply(sys_send_to_linux, self, self.registers().arguments());
     case NAGI_SYS_CORE_COUNTERS: {
         const nagi_core_counters now = Core::current().counters();
         size = std::min(size, sizeof now);

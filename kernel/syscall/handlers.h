@@ -171,4 +171,9 @@ Result<long> sys_rt_sigreturn(Thread& self);
 // In the machine's own folder of system calls.
 Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument);
 
+// utility.cpp
+Result<long> sys_move_to_linux(Thread&, UserPtr<const uint64_t> attributes);
+Result<long> sys_place_next_thread(Thread&, int on_linux, UserPtr<const uint64_t> attributes);
+Result<long> sys_send_to_linux(Thread&, int tid);
+
 } // namespace nagi

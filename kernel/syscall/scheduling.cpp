@@ -22,6 +22,13 @@ template <class Visit> bool with_sibling(Thread& self, int tid, Visit visit)
     return found;
 }
 
+// A program that binds all its threads to some of its cores does not mean to fail for a utility thread.
+Result<long> move_on_linux(Thread& self, const CpuSet& wanted)
+{
+    const Result<long> moved = forward(self);
+    return moved.error() == Errno::Invalid && (wanted & self.job().cores).count() != 0 ? 0 : moved;
+}
+
 } // namespace
 
 Result<long> sys_sched_yield(Thread& self)
@@ -45,11 +52,13 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
     nagi_cpu_mask wanted{};
     TRY(mask.read_bytes(&wanted, std::min<size_t>(size, sizeof wanted)));
     Result<long> outcome = 0;
+    bool is_utility = false;
     if (with_sibling(self, tid, [&](Thread& thread) {
-            if (const auto moved = thread.allow_cpus(CpuSet(wanted)); !moved)
+            is_utility = thread.utility.is_wanted;
+            if (const auto moved = is_utility ? Result<void>() : thread.allow_cpus(CpuSet(wanted)); !moved)
                 outcome = moved.error();
         }))
-        return outcome;
+        return is_utility ? move_on_linux(self, CpuSet(wanted)) : outcome;
 
     // Linux checks the permission before it finds that the set is empty.
     const auto id = static_cast<uint64_t>(tid);
@@ -62,7 +71,14 @@ Result<long> sys_sched_setaffinity(Thread& self, int tid, uint32_t size, UserPtr
 Result<long> sys_sched_getaffinity(Thread& self, int tid, uint32_t size, UserPtr<uint8_t> mask)
 {
     nagi_cpu_mask allowed;
-    if (!with_sibling(self, tid, [&](Thread& thread) { allowed = thread.allowed_cpus().mask(); })) {
+    bool is_utility = false;
+    const bool is_sibling = with_sibling(self, tid, [&](Thread& thread) {
+        allowed = thread.allowed_cpus().mask();
+        is_utility = thread.utility.is_wanted;
+    });
+    if (is_utility)
+        return forward(self);
+    if (!is_sibling) {
         auto asked = self.affinity_of(tid);
         if (!asked)
             return forward(self);
@@ -93,7 +109,8 @@ Result<long> sys_membarrier(Thread& self, int command, uint32_t flags)
     constexpr int registrations = MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED | for_own_threads << 1;
     Program& program = self.program();
     const bool is_local = flags == 0 && std::has_single_bit(static_cast<unsigned>(command)) &&
-                          (command & for_own_threads) && (program.barrier_registrations & command << 1);
+                          (command & for_own_threads) && (program.barrier_registrations & command << 1) &&
+                          !program.has_utility_threads();
     const long result = is_local ? 0 : TRY(forward(self));
     program.barrier_registrations |= command & registrations;
     if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ) {

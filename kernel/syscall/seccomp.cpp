@@ -49,6 +49,8 @@ Result<long> install(Thread& self, uint32_t flags, UserPtr<const sock_fprog> des
             (is_for_all && self.has_sibling(thread) && filter->includes(thread.checks.filter())))
             thread.checks.add(filter.get());
     });
+    if (is_for_all)
+        utility::recall_others(self);
     self.request_work(); // Linux may restrict speculation with it.
     return result;
 }

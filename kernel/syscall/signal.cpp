@@ -11,6 +11,9 @@ Result<SignalAction> change_action(Thread& self, int number, const SignalAction&
     if (!is_signal(number) || !(blockable_signals & signal_bit(number)))
         return Errno::Invalid;
     TRY(take_signals_in_flight(self, signal_bit(number)));
+    std::optional<utility::KeptHere> kept;
+    if (wanted.handler == SignalAction::ignored && (utility_signals & signal_bit(number)))
+        kept.emplace(self);
     const SignalAction old = TRY(self.actions->exchange(self, number, wanted));
     if (old.has_handler() && wanted.discards(number)) {
         self.program().for_each_thread([&](Thread& thread) {

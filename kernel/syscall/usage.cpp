@@ -10,6 +10,12 @@ constexpr Nanoseconds clock_tick = 10 * millisecond;
 
 const nagi_process_usage& published(const Thread& self) { return self.space().record().usage; }
 
+// The LWK hears of a utility thread's time only when that comes back.
+bool knows_whole_process(const Thread& self)
+{
+    return !self.is_borrower() && !self.program().has_utility_threads();
+}
+
 // A thread on another core may stop its clock at a moment just before the one at which we have read it.
 uint64_t no_less_than_before(std::atomic<uint64_t>& told, uint64_t time)
 {
@@ -62,13 +68,15 @@ std::optional<uint64_t> read_cpu_clock(Thread& self, clockid_t id)
     std::optional<uint64_t> time;
     if (id == CLOCK_THREAD_CPUTIME_ID || kind == of_thread) {
         with_thread_of_job(self, task, [&](Thread& thread) {
+            if (thread.utility.is_wanted)
+                return;
             if (&thread == &self)
                 time = self.user_ns() + self.system_ns();
             else if (self.has_sibling(thread))
                 time = no_less_than_before(thread.cpu_ns_told, thread.user_ns() + thread.system_ns());
         });
     } else if ((id == CLOCK_PROCESS_CPUTIME_ID || kind == of_process) && (task == 0 || task == self.pid()) &&
-               !self.is_borrower()) {
+               knows_whole_process(self)) {
         const nagi_usage sum = times_of_process(self);
         time = sum.user_ns + sum.system_ns;
     }
@@ -115,7 +123,7 @@ Result<long> sys_clock_gettime(Thread& self, clockid_t id, UserPtr<timespec> to)
 
 Result<long> sys_getrusage(Thread& self, int who, UserPtr<rusage> to)
 {
-    if (self.is_borrower())
+    if (!knows_whole_process(self))
         return forward(self);
     const nagi_process_usage& process = published(self);
     if (who == RUSAGE_CHILDREN)
@@ -128,7 +136,7 @@ Result<long> sys_getrusage(Thread& self, int who, UserPtr<rusage> to)
 
 Result<long> sys_times(Thread& self, UserPtr<tms> to)
 {
-    if (to && self.is_borrower()) {
+    if (to && !knows_whole_process(self)) {
         TRY(forward(self));
     } else if (to) {
         const nagi_usage own = times_of_process(self), &children = published(self).children;

@@ -32,12 +32,14 @@ struct search {
 	int result;
 };
 
-/* Hold its space's shadows_lock. */
+/* Hold its space's shadows_lock. A utility thread's affinity is Linux's. */
 static void visit_shadow(struct nagi_shadow *shadow, struct search *search)
 {
 	const int core = READ_ONCE(search->caller->space->remote.recent_core);
 	struct nagi_inherited inherited = {};
 
+	if (READ_ONCE(shadow->utility.is_prepared))
+		return;
 	if (search->wanted) {
 		search->result = move(shadow, core, *search->wanted);
 	} else if (!ask_inherited(shadow, core, false, &inherited)) {
@@ -201,7 +203,8 @@ static bool read_new_mask(struct nagi_shadow *shadow)
 
 void nagi_follow_affinity(struct nagi_shadow *shadow)
 {
-	if (smp_load_acquire(&shadow->follows_affinity) && read_new_mask(shadow))
+	if (smp_load_acquire(&shadow->follows_affinity) &&
+	    !READ_ONCE(shadow->utility.is_prepared) && read_new_mask(shadow))
 		move(shadow, -1, shadow->mask);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/delay.h>
 
 #include "linux-driver/job/shadow.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 
@@ -62,6 +63,8 @@ static void give_registers(struct nagi_space *space)
 		 * away. */
 		if (!task || !same_thread_group(task, current) ||
 		    (task != current && !waits_for_dump(task)))
+			continue;
+		if (nagi_is_away(shadow))
 			continue;
 		while (!(nagi_has_request(&shadow->endpoint) && give_vectors(shadow)) &&
 		       time_before(jiffies, deadline))

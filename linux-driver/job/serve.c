@@ -14,6 +14,7 @@
 #include "linux-driver/job/signals.h"
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/transfer.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/job/waits.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
@@ -34,6 +35,10 @@ static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 			shadow->payload.image.ignored_signals = nagi_ignored_signals();
 		if (operation == NAGI_SET_ACTION)
 			nagi_recall_listeners();
+		if (operation == NAGI_PREPARE_UTILITY)
+			nagi_begin_utility(shadow, result);
+		if (operation == NAGI_RUN_ON_LINUX)
+			nagi_come_back(shadow);
 		nagi_put_payload(endpoint, operation, &shadow->payload, shadow->peer_serial);
 	}
 	shadow->request.operation = 0;
@@ -49,7 +54,10 @@ static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 	if (unlikely(nagi_may_have_events(current)))
 		nagi_meter_before_answer(shadow);
 	nagi_post_answer(endpoint, result);
-	nagi_wake_thread(endpoint);
+	if (unlikely(shadow->utility.is_prepared) && nagi_thread_is_asleep(endpoint))
+		nagi_ring_quietly(shadow);
+	else
+		nagi_wake_thread(endpoint);
 	if (unlikely(operation == NAGI_SAMPLE))
 		nagi_skip_polling(endpoint);
 }

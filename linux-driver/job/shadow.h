@@ -56,6 +56,13 @@ struct nagi_trace_state {
 	struct pt_regs own, shown;
 };
 
+/* See utility.h. */
+struct nagi_utility_state {
+	bool is_prepared;
+	bool is_recalled; /* For a tracer. Under siglock. */
+	unsigned long entry, stack;
+};
+
 /* Its mailbox is good while it is busy, or listed in its space with shadows_lock held. */
 struct nagi_shadow {
 	struct nagi_endpoint endpoint;
@@ -80,6 +87,7 @@ struct nagi_shadow {
 	bool has_timer_due;
 	struct nagi_trace_state tracing;
 	bool owes_first_stop;
+	struct nagi_utility_state utility;
 	atomic_t lookers; /* See looks.h. */
 	unsigned long looked_at;
 	struct nagi_meter_state meter;

@@ -73,6 +73,7 @@ struct nagi_space {
 	unsigned long looked_at;  /* In jiffies. */
 	u64 code_in_samples;	  /* A sum of its files, under the lock of the job's waits. */
 	bool has_given_registers; /* For a core dump. */
+	atomic_t recalled;	  /* Shadows that a tracer has recalled from Linux. */
 
 	struct xarray watchers;
 	struct nagi_space_budget budget;

@@ -11,6 +11,7 @@
 #include "linux-driver/base/events.h"
 #include "linux-driver/job/lookup.h"
 #include "linux-driver/job/tracing.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 
@@ -211,6 +212,8 @@ static void before_request(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	struct nagi_trace_state *trace = &shadow->tracing;
 
+	if (nagi_is_away(shadow))
+		return;
 	if (!trace->is_lent)
 		lend(shadow, task);
 
@@ -220,8 +223,20 @@ static void before_request(struct nagi_shadow *shadow, struct task_struct *task)
 			nagi_show_vectors(task, nagi_thread_view(&shadow->endpoint));
 }
 
+/* The tracer has seen the task's own registers. It finds the thread on the LWK at its next stop. */
+static void bring_back(struct nagi_shadow *shadow, struct task_struct *task)
+{
+	shadow->tracing.wishes = nagi_take_wishes(task);
+	nagi_take_breakpoints(task, nagi_thread_view(&shadow->endpoint));
+	nagi_thread_set_wishes(&shadow->endpoint, shadow->tracing.wishes);
+	nagi_call_for_attention(&shadow->endpoint, NAGI_WAS_STOPPED);
+	nagi_recall_for_tracer(shadow);
+}
+
 static void before_waking(struct nagi_shadow *shadow, struct task_struct *task)
 {
+	if (nagi_is_away(shadow) && task->ptrace && (READ_ONCE(task->__state) & __TASK_TRACED))
+		bring_back(shadow, task);
 	if (shadow->tracing.is_lent)
 		take_back(shadow, task);
 	if (shadow->request.operation == NAGI_SHOW_FILTERED &&

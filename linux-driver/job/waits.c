@@ -7,6 +7,7 @@
 #include <linux/timex.h>
 #include <linux/unistd.h>
 
+#include "linux-driver/job/utility.h"
 #include "linux-driver/link/thread.h"
 
 /* The marks move apart as the sum grows, so an hour of waiting gives some 1,700 samples. */
@@ -180,7 +181,8 @@ void nagi_count_wait(struct nagi_shadow *shadow, long result)
 	const u64 wait_ns = mul_u64_u64_shr(get_cycles() - books->lap_began, books->cycle_ns, 32);
 	struct nagi_job *job = shadow->space->job;
 	struct nagi_waits *waits = job->waits;
-	const u64 weight_ns = shadow->request.operation ? weigh(waits, wait_ns) : 0;
+	const u64 weight_ns =
+		shadow->request.operation && !nagi_is_away(shadow) ? weigh(waits, wait_ns) : 0;
 	struct nagi_queued_sample *queued = NULL;
 
 	if (!weight_ns || mutex_lock_killable(&waits->lock))

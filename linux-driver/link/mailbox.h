@@ -42,6 +42,10 @@ static inline size_t nagi_answer_size(u32 operation)
 		return sizeof(struct nagi_image);
 	case NAGI_GET_AFFINITY:
 		return sizeof(struct nagi_cpu_mask);
+	case NAGI_PREPARE_UTILITY:
+		return sizeof(struct nagi_utility_places);
+	case NAGI_RUN_ON_LINUX:
+		return sizeof_field(union nagi_payload, signal_mask);
 	case NAGI_GET_WEIGHTS:
 		return sizeof_field(union nagi_payload, weights);
 	case NAGI_FIND_MAPPING:
@@ -99,9 +103,14 @@ static inline void nagi_post_answer(struct nagi_endpoint *endpoint, long result)
 	smp_mb(); /* Pairs with the barrier after the thread sets thread_asleep. */
 }
 
+static inline bool nagi_thread_is_asleep(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->mailbox->thread_asleep);
+}
+
 static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
 {
-	if (READ_ONCE(endpoint->mailbox->thread_asleep))
+	if (nagi_thread_is_asleep(endpoint))
 		nagi_ring_thread(endpoint);
 	else
 		endpoint->failed_polls = 0; /* The thread is running, and so can come back soon. */

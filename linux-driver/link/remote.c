@@ -22,22 +22,28 @@ void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thre
 	WRITE_ONCE(remote->handle, mailbox->space);
 }
 
+unsigned int nagi_idle_core_or(const struct nagi_remote *remote, unsigned int usual)
+{
+	const struct nagi_channel_end *channels = remote->link->channels;
+
+	if (READ_ONCE(channels[usual].record->idle))
+		return usual;
+	for (unsigned int core = 0; core < remote->link->core_count; core++) {
+		if (test_bit(channels[core].cpu, (const unsigned long *)remote->cores->words) &&
+		    READ_ONCE(channels[core].record->idle))
+			return core;
+	}
+	return usual;
+}
+
 unsigned int nagi_quietest_core(struct nagi_remote *remote)
 {
 	struct nagi_link *link = remote->link;
-	const struct nagi_channel_end *channels = link->channels;
 	unsigned int chosen = READ_ONCE(remote->recent_core);
 	int token;
 
-	if (nagi_enter(link, &token) && !READ_ONCE(channels[chosen].record->in_kernel)) {
-		for (unsigned int core = 0;
-		     core < link->core_count && !READ_ONCE(channels[chosen].record->idle); core++) {
-			if (test_bit(channels[core].cpu,
-				     (const unsigned long *)remote->cores->words) &&
-			    READ_ONCE(channels[core].record->idle))
-				chosen = core;
-		}
-	}
+	if (nagi_enter(link, &token) && !READ_ONCE(link->channels[chosen].record->in_kernel))
+		chosen = nagi_idle_core_or(remote, chosen);
 	nagi_leave(link, token);
 	return chosen;
 }

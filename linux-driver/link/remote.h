@@ -21,6 +21,9 @@ void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
 /* From here on it is the driver that must end the space. The caller has entered. */
 void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thread);
 
+/* The caller has entered. */
+unsigned int nagi_idle_core_or(const struct nagi_remote *remote, unsigned int usual);
+
 /* A core that is halted, or waiting in the LWK, can answer without disturbing a program. */
 unsigned int nagi_quietest_core(struct nagi_remote *remote);
 

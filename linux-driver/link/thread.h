@@ -140,6 +140,12 @@ static inline u64 nagi_thread_signal_mask(const struct nagi_endpoint *endpoint)
 	return READ_ONCE(endpoint->mailbox->signal_mask);
 }
 
+/* While it has a request out. */
+static inline void nagi_thread_set_signal_mask(struct nagi_endpoint *endpoint, u64 mask)
+{
+	WRITE_ONCE(endpoint->mailbox->signal_mask, mask);
+}
+
 static inline bool nagi_thread_has_signals(const struct nagi_endpoint *endpoint)
 {
 	return READ_ONCE(endpoint->mailbox->signals_sent);

@@ -18,6 +18,7 @@
 #include "linux-driver/job/serve.h"
 #include "linux-driver/job/ticket.h"
 #include "linux-driver/job/tracing.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 #include "linux-driver/memory/sizes.h"
@@ -185,6 +186,17 @@ static int copy(const struct nagi_exchange_head *head, bool is_string)
 	return is_string ? size : 0;
 }
 
+static int wake(struct nagi_gate_call *call)
+{
+	struct nagi_futex_wake wanted;
+
+	if (!nagi_is_away(call->shadow))
+		return -EINVAL;
+	if (copy_from_user(&wanted, &call->exchange->payload, sizeof(wanted)))
+		return -EFAULT;
+	return nagi_wake_on_lwk(call->space, wanted);
+}
+
 static int act(struct nagi_gate_call *call)
 {
 	const u64 *args = call->head.args;
@@ -225,6 +237,8 @@ static int act(struct nagi_gate_call *call)
 	case NAGI_GATE_READ:
 	case NAGI_GATE_WRITE:
 		return nagi_io_in_parts(call->space->job, &call->head);
+	case NAGI_GATE_WAKE:
+		return wake(call);
 	default:
 		return -EINVAL;
 	}

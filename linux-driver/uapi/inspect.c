@@ -7,7 +7,9 @@
 #include <linux/uaccess.h>
 
 #include "linux-driver/base/compat.h"
+#include "linux-driver/job/lookup.h"
 #include "linux-driver/job/review.h"
+#include "linux-driver/job/utility.h"
 
 bool nagi_may_inspect(struct task_struct *task, struct mm_struct *mm)
 {
@@ -96,6 +98,27 @@ static u64 find_stand_ins(pid_t id)
 	return signals;
 }
 
+static void correct_thread(pid_t tid, struct nagi_thread_facts *facts)
+{
+	const struct nagi_shadow *shadow;
+	const struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(tid), PIDTYPE_PID);
+	shadow = task ? nagi_shadow_of(task) : NULL;
+	if (shadow)
+		nagi_describe_utility(shadow, facts);
+	rcu_read_unlock();
+}
+
+/* The caller's own core waits for the answer, unless the caller runs on Linux. */
+static unsigned int core_to_ask(struct nagi_gate_call *call)
+{
+	struct nagi_remote *own = &call->space->remote;
+
+	return nagi_is_away(call->shadow) ? nagi_quietest_core(own) : READ_ONCE(own->recent_core);
+}
+
 int nagi_gate_inquire(struct nagi_gate_call *call)
 {
 	union nagi_payload *answer = &call->shadow->payload;
@@ -106,17 +129,19 @@ int nagi_gate_inquire(struct nagi_gate_call *call)
 	int err;
 
 	/* Other requests keep something in the payload. */
-	if (call->shadow->request.operation != NAGI_FORWARD)
+	if (call->shadow->request.operation != NAGI_FORWARD && !nagi_is_away(call->shadow))
 		return -EINVAL;
 	space = named_space(call);
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	if (order.args[0] == NAGI_INQUIRE_PROCESS)
 		nagi_settle(space);
-	err = nagi_remote_call(&space->remote, READ_ONCE(call->space->remote.recent_core), &order);
+	err = nagi_remote_call(&space->remote, core_to_ask(call), &order);
 	nagi_space_put(space);
 	if (order.args[0] == NAGI_INQUIRE_PROCESS)
 		answer->process.stand_ins = find_stand_ins(call->head.args[0]);
+	if (order.args[0] == NAGI_INQUIRE_THREAD)
+		correct_thread(order.args[1], &answer->thread);
 	return err ?: copy_to_user(&call->exchange->payload, answer, sizeof(*answer)) ? -EFAULT : 0;
 }
 

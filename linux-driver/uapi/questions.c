@@ -12,6 +12,7 @@
 
 #include "linux-driver/job/looks.h"
 #include "linux-driver/job/lookup.h"
+#include "linux-driver/job/utility.h"
 #include "linux-driver/link/layout.h"
 #include "linux-driver/link/thread.h"
 #include "linux-driver/uapi/inspect.h"
@@ -74,6 +75,7 @@ static int answer_locked(const struct subject *subject, struct nagi_task_questio
 		return 0;
 	case NAGI_INQUIRE_THREAD:
 		answer->thread = nagi_thread_facts(&shadow->endpoint);
+		nagi_describe_utility(shadow, &answer->thread);
 		return 0;
 	case NAGI_INQUIRE_MACHINE:
 		for (unsigned int node = 0; node < NAGI_MAX_NODES; node++)

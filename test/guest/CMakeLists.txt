@@ -20,6 +20,7 @@ foreach(group signals process exec threads futex time memory mappings sharing tr
 endforeach()
 add_cases(behaviour io aio uring)
 add_cases(behaviour numa numa)
+add_cases(behaviour utility uti)
 add_cases(behaviour wide)
 add_cases(behaviour events)
 
@@ -41,6 +42,7 @@ add_cases(safety faults)
 add_cases(safety fuzz guest-random-calls)
 add_cases(safety driver guest-random-calls -static-pie) # As the proxy is, to lie above the window.
 add_cases(probes silence)
+add_cases(probes aside uti)
 add_cases(probes housekeeping)
 add_cases(probes huge)
 add_cases(probes far)

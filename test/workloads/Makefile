@@ -3,7 +3,7 @@ NAGI_BUILD ?= ../../build
 OUT ?= $(NAGI_BUILD)/test/workloads
 SRC := $(dir $(lastword $(MAKEFILE_LIST)))src
 FLAGS := -O2 -Wall -Wextra -fopenmp
-PROGRAMS := $(addprefix $(OUT)/,omp-gcc omp-clang stencil-openmpi stencil-mpich messages)
+PROGRAMS := $(addprefix $(OUT)/,omp-gcc omp-clang stencil-openmpi stencil-mpich messages overlap-openmpi overlap-mpich)
 
 .PHONY: all demo
 all: $(PROGRAMS)
@@ -18,6 +18,9 @@ $(OUT)/stencil-%: $(SRC)/stencil.f90 | $(OUT)
 
 $(OUT)/messages: $(SRC)/messages.c | $(OUT)
 	mpicc.openmpi $(FLAGS) -o $@ $<
+
+$(OUT)/overlap-%: $(SRC)/overlap.c | $(OUT)
+	mpicc.$* $(FLAGS) -o $@ $<
 
 $(OUT):
 	mkdir -p $@

@@ -3,7 +3,10 @@
 
 #include <asm/msr.h>
 #include <asm/pkru.h>
+#include <linux/compat.h>
 #include <linux/io.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
 
 #include "arch/x86_64/page_bits.h"
@@ -88,6 +91,20 @@ u32 nagi_restrictions(void)
 bool nagi_calls_are_watched(void)
 {
 	return READ_ONCE(current_thread_info()->syscall_work);
+}
+
+/* SYSCALL has put the return address into rcx, and has destroyed r11. */
+bool nagi_divert_call(unsigned long entry, unsigned long stack)
+{
+	struct pt_regs *registers = current_pt_regs();
+
+	if (in_ia32_syscall() || (registers->flags & X86_EFLAGS_TF))
+		return false;
+	registers->r11 = registers->sp;
+	registers->sp = stack;
+	registers->ip = entry;
+	registers->orig_ax = -1;
+	return true;
 }
 
 void nagi_set_key_rights(u32 rights)

@@ -96,6 +96,35 @@ template <class To, class From> void copy_general_registers(To& to, const From& 
     to.rip = from.rip;
 }
 
+void describe_registers(MachineContext& machine, const Registers& registers)
+{
+    copy_general_registers(machine, registers);
+    machine.rflags = registers.rflags;
+    machine.cs = user_code;
+    machine.ss = user_data;
+}
+
+Result<void> take_registers(Registers& registers, const MachineContext& machine)
+{
+    if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
+        return Errno::Fault;
+    copy_general_registers(registers, machine);
+    registers.rflags =
+        (registers.rflags & ~NAGI_FLAGS_OF_A_PROGRAM) | (machine.rflags & NAGI_FLAGS_OF_A_PROGRAM);
+    return {};
+}
+
+// What follows the vectors in a struct nagi_lent_state.
+struct LentRegisters {
+    MachineContext machine;
+    uint64_t fs_base, gs_base;
+};
+constexpr size_t lent_registers_offset = offsetof(nagi_lent_state, context);
+static_assert(offsetof(LentRegisters, fs_base) == sizeof(nagi_lent_state::context));
+
+// The proxy never asks Linux for AMX's tiles.
+VectorDescription describe_lent_vectors() { return describe_vectors(features.vector_state & ~tile_data); }
+
 // The handler's return has popped the return address.
 template <class Part> Result<Part> read_from_context(const Registers& registers, size_t offset)
 {
@@ -135,10 +164,7 @@ Result<void> push_signal_frame(Context& context, const Delivery& signal, const S
     frame.context.alternate = alternate.as_set();
     frame.context.mask = signal.old_mask;
     MachineContext& machine = frame.context.machine;
-    copy_general_registers(machine, registers);
-    machine.rflags = registers.rflags;
-    machine.cs = user_code;
-    machine.ss = user_data;
+    describe_registers(machine, registers);
     machine.error = context.last_trap.error;
     machine.vector = context.last_trap.vector;
     machine.cr2 = context.last_trap.address;
@@ -180,12 +206,41 @@ Result<void> pop_signal_frame(Context& context)
     MachineContext machine;
     TRY(UserPtr<const MachineContext>(registers.stack_pointer() + offsetof(UserContext, machine))
             .read_bytes(&machine, sizeof machine));
-    if ((machine.cs | 3) != user_code || (machine.ss | 3) != user_data)
-        return Errno::Fault;
-    copy_general_registers(registers, machine);
-    registers.rflags =
-        (registers.rflags & ~NAGI_FLAGS_OF_A_PROGRAM) | (machine.rflags & NAGI_FLAGS_OF_A_PROGRAM);
+    TRY(take_registers(registers, machine));
     return pop_vectors(machine.vectors, describe_vectors(context.vector_features()));
+}
+
+bool can_lend_state(const Context& context)
+{
+    uint32_t in_use = 0;
+    if (context.vector_features() & tile_data)
+        asm volatile("xgetbv" : "=a"(in_use) : "c"(1) : "edx");
+    return !(in_use & tile_data);
+}
+
+Result<void> lend_state(Context& context, UserAddr place)
+{
+    const VectorDescription description = describe_lent_vectors();
+    if (!is_aligned(place, alignof(nagi_lent_state)) || description.extended_size > lent_registers_offset)
+        return Errno::Fault;
+    LentRegisters lent{{}, read_thread_pointer(), read_msr(msr::other_gs_base)};
+    describe_registers(lent.machine, context.registers());
+    TRY(UserPtr<LentRegisters>(place + lent_registers_offset).write_bytes(&lent, sizeof lent));
+    return push_vectors(place, description, key_rights());
+}
+
+Result<void> take_state_back(Context& context, UserAddr place)
+{
+    LentRegisters lent;
+    TRY(UserPtr<const LentRegisters>(place + lent_registers_offset).read_bytes(&lent, sizeof lent));
+    if (UserAddr{lent.fs_base} >= user_limit || UserAddr{lent.gs_base} >= user_limit)
+        return Errno::Fault;
+    TRY(take_registers(context.registers(), lent.machine));
+    context.registers().error = 0; // It is in no call.
+    write_msr(msr::fs_base, lent.fs_base);
+    write_msr(msr::other_gs_base, lent.gs_base);
+    context.set_thread_pointer(lent.fs_base);
+    return pop_vectors(place, describe_lent_vectors());
 }
 
 } // namespace nagi::arch

@@ -51,6 +51,8 @@ bool move_process_out_of_block(Shadow& self)
 {
     Shadow& self = Shadow::current();
     const uint64_t flags = self.birth().clone_flags;
+    if (const stack_t none{nullptr, SS_DISABLE, 0}; self.birth().has_signal_stack)
+        linux_call(SYS_sigaltstack, &none, nullptr);
     if (self.birth().supervisor != 0)
         die_with(self.birth().supervisor);
     if (!(flags & CLONE_VM))
@@ -97,6 +99,7 @@ long fork(Shadow& parent, uint32_t slot, const clone_args& arguments, bool is_cl
     birth.clone_flags = arguments.flags;
     birth.gate = parent.head().value;
     birth.slot = slot;
+    birth.has_signal_stack = parent.interceptor() != nullptr;
     inherit_process(birth, parent);
     const long result = clone_onto(Shadow::first(), arguments, is_clone3);
     linux_call(SYS_munmap, birth.gate, NAGI_GATE_SIZE);
@@ -121,6 +124,7 @@ long serve_clone(Shadow& parent, int supervisor)
         return -ENOMEM;
     child->birth().clone_flags = arguments.flags;
     child->birth().supervisor = supervisor;
+    child->birth().has_signal_stack = parent.interceptor() != nullptr;
     if (!(arguments.flags & CLONE_SIGHAND)) {
         inherit_process(child->birth(), parent);
         child->use_process(child->birth().process);

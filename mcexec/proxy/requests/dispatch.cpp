@@ -65,6 +65,12 @@ long serve(Shadow& shadow, const nagi_request& request)
         return uncounted(serve_pid_of(args[0]));
     case NAGI_FIND_PEER:
         return serve_find_peer(shadow, args[0]);
+    case NAGI_PREPARE_UTILITY:
+        return prepare_utility(shadow, args[0] != 0);
+    case NAGI_RUN_ON_LINUX:
+        return run_on_linux(shadow, request);
+    case NAGI_RECALL:
+        return recall(request);
     case NAGI_SHOW_CALL:
     case NAGI_SHOW_FAULT:
         return 0;

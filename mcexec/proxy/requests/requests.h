@@ -17,6 +17,11 @@ long serve_userfaultfd(Shadow& shadow, const nagi_request& call, unsigned flags_
 long serve_filter(uint32_t flags, uint64_t address, size_t length);
 long serve_trace(const nagi_request& call, const nagi_trace& outcome);
 
+// utility.cpp. The first two return only if they fail, and otherwise serve the requests that follow.
+long prepare_utility(Shadow& shadow, bool is_first);
+long run_on_linux(Shadow& shadow, const nagi_request& request);
+long recall(const nagi_request& request);
+
 // memory.cpp
 long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, int file, uint64_t offset);
 long serve_map(const nagi_request& request);

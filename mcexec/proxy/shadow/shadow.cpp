@@ -72,9 +72,11 @@ Shadow& Shadow::create_first(uint32_t slot) { return *new (&first()) Shadow(slot
 
 Shadow& Shadow::first() { return *reinterpret_cast<Shadow*>(first_block.data() + shadow_offset); }
 
-Shadow& Shadow::current()
+Shadow& Shadow::current() { return around(reinterpret_cast<uint64_t>(__builtin_frame_address(0))); }
+
+Shadow& Shadow::around(uint64_t address)
 {
-    const uint64_t offset = reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - places.window_end;
+    const uint64_t offset = address - places.window_end;
     if (offset >= NAGI_GATE_SIZE)
         return first();
     return *reinterpret_cast<Shadow*>(places.window_end + align_down(offset, block_size) + shadow_offset);

@@ -34,6 +34,7 @@ public:
 
     static Shadow& first();
     static Shadow& current();
+    static Shadow& around(uint64_t address); // In whose block it lies.
 
     void* stack_top() { return this; }
     uint64_t block() const { return reinterpret_cast<uint64_t>(this + 1) - block_size; }
@@ -78,11 +79,20 @@ public:
     nagi_signal& held_signal() { return caught_; }
     void release_signal() { __atomic_store_n(&exchange_.head.signal_caught, 0, __ATOMIC_RELAXED); }
 
+    // A utility thread's is offered each signal first, and says whether it has taken it.
+    using Interceptor = bool (*)(const siginfo_t& info, ucontext_t& context);
+    Interceptor interceptor() const { return interceptor_; }
+    void use_interceptor(Interceptor interceptor) { interceptor_ = interceptor; }
+
+    // Whoever recalls a utility thread writes it, maybe after the shadow has gone.
+    std::atomic<uint32_t>& whereabouts() { return whereabouts_; }
+
     // What a parent leaves for its child.
     struct Birth {
         uint64_t clone_flags, gate;
         uint32_t slot;
         int supervisor;
+        bool has_signal_stack; // It is the parent's.
         Process process;
     };
     Birth& birth() { return birth_; }
@@ -91,11 +101,13 @@ private:
     Shadow(uint32_t slot, Process& process);
     void wait_for_request(nagi_gate_operation operation);
 
-    nagi_exchange exchange_{};
+    nagi_exchange exchange_{}; // The gate finds it at the start of the page.
     Process* process_;
     uint64_t gate_offset_ = 0;
     nagi_signal caught_{};
     Birth birth_{};
+    Interceptor interceptor_ = nullptr;
+    std::atomic<uint32_t> whereabouts_ = 0;
 };
 
 // The program's pointers mean the same here, but may be bad. These return 0 or -EFAULT, and never fault.

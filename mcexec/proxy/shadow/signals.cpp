@@ -9,8 +9,11 @@ namespace {
 void catch_signal(int, siginfo_t* info, void* data)
 {
     auto& context = *static_cast<ucontext_t*>(data);
-    context.uc_sigmask.__val[0] = all_signals;
-    Shadow::current().hold_signal(*info);
+    Shadow& shadow = Shadow::current();
+    if (const auto intercept = shadow.interceptor(); !intercept || !intercept(*info, context)) {
+        context.uc_sigmask.__val[0] = all_signals;
+        shadow.hold_signal(*info);
+    }
     arch::abort_guarded_call(context);
 }
 
@@ -20,7 +23,7 @@ SignalAction for_linux(int signal, uint64_t handler, uint64_t flags)
     if (handler == SignalAction::ignored || (handler == SignalAction::by_default && !dumps_core(signal)))
         return {handler, flags};
     return {reinterpret_cast<uint64_t>(catch_signal),
-            flags | SA_SIGINFO | SignalAction::has_restorer |
+            flags | SA_SIGINFO | SA_ONSTACK | SignalAction::has_restorer |
                 (handler == SignalAction::by_default ? NAGI_STAND_IN : 0),
             reinterpret_cast<uint64_t>(arch::return_from_signal), all_signals};
 }

@@ -1,5 +1,7 @@
 #include "test/guest/behaviour/support.h"
 
+#include "ihk/abi/counters.h"
+
 #include <cstdarg>
 #include <ftw.h>
 #include <sys/auxv.h>
@@ -19,6 +21,7 @@ constexpr const char* usage = R"(usage: %s [CASE...]      run these cases, or al
 NAGI_ROUNDS   how often to repeat each race (5)
 NAGI_LIMIT    seconds for each case (60, and one more for each round)
 NAGI_SEED     the seed of random choices (1)
+NAGI_UTILITY  with 1, each case begins as a utility thread (0)
 )";
 
 // Shared with every process of the case, so that a failure counts even if nobody waits for its process.
@@ -86,6 +89,8 @@ bool run(const Entry& entry, int number)
         OK(chdir(directory));
         for (int signal : {SIGALRM, SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGTSTP})
             ::signal(signal, SIG_DFL);
+        if (setting("NAGI_UTILITY", 0))
+            OK(syscall(NAGI_SYS_MOVE_TO_LINUX, nullptr));
         entry.body(nullptr);
     });
     int status = 0;

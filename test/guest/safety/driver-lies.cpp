@@ -124,6 +124,16 @@ long invent_answer(const Proxy& proxy)
         payload.image.copy.pid_address = reinterpret_cast<uint64_t>(somewhere());
         result = pick({NAGI_LOAD_SEGMENTS, NAGI_LOAD_START, NAGI_LOAD_COPY, NAGI_LOAD_COPY});
         break;
+    case NAGI_PREPARE_UTILITY:
+        payload.utility.state = reinterpret_cast<uint64_t>(somewhere());
+        payload.utility.tallies = reinterpret_cast<uint64_t>(somewhere());
+        break;
+    case NAGI_RUN_ON_LINUX:
+        payload.wake = {reinterpret_cast<uint64_t>(somewhere()), one_in(2), ~0U,
+                        static_cast<__u32>(wild_word())};
+        proxy.enter(NAGI_GATE_WAKE);
+        result = one_in(4) ? NAGI_RETURN_FOR_WORK : NAGI_RETURN_FOR_INSTRUCTION;
+        break;
     case NAGI_MAP:
         result = request.args[0];
         break;
@@ -154,6 +164,8 @@ void run_lying_proxy()
 {
     for (RandomCall& call : plan)
         call = choose_call();
+    if (one_in(3))
+        plan[1] = {NAGI_SYS_MOVE_TO_LINUX};
     fill_records(records);
     nagi_job_request job = job_request();
     job.settings.flags = below(16);

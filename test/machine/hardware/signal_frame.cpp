@@ -42,4 +42,17 @@ Result<void> pop_signal_frame(Context& context)
     return {};
 }
 
+bool can_lend_state(const Context& context) { return !context.uses_large_vectors; }
+
+Result<void> lend_state(Context& context, UserAddr place)
+{
+    return UserPtr<Registers>(place).write(context.registers());
+}
+
+Result<void> take_state_back(Context& context, UserAddr place)
+{
+    context.registers() = TRY(UserPtr<const Registers>(place).read());
+    return {};
+}
+
 } // namespace nagi::arch

@@ -11,7 +11,8 @@ using nagi::SignalSet;
 
 class Shadow;
 
-constexpr size_t segment_size = 3 * page_size; // Of each of System V's.
+constexpr uint64_t tallies_address = window_end + (4 << 20); // Each utility thread's state follows, by slot.
+constexpr size_t segment_size = 3 * page_size;               // Of each of System V's.
 
 struct Process {
     // Linux's calls are done when this holds, with its memory free if it was the last in its address space.
@@ -49,6 +50,8 @@ public:
     Actor& actor;
     uint64_t code = 0;                                                     // What it is to load.
     std::function<void(nagi_mailbox&, const nagi_request&)> before_answer; // For a scenario's perf events.
+    std::function<nagi_return()>
+        run_on_linux; // A utility thread's program. Without one it comes back at once.
 
 private:
     using Arguments = std::array<uint64_t, 6>;
@@ -78,6 +81,7 @@ private:
     long clone();
     long execute(uint64_t new_code);
     long map_file(const Arguments& args);
+    long prepare_utility(bool is_first);
     long relieve_shortage();
     long raise_allowance(int64_t wanted);
     long reach_affinity(int id);

@@ -152,6 +152,20 @@ long Shadow::map_file(const Arguments& args)
     return static_cast<long>(start);
 }
 
+long Shadow::prepare_utility(bool is_first)
+{
+    const auto map_own = [&](uint64_t start, size_t size) {
+        process.space->map(Range::at(UserAddr{start}, size), std::make_shared<File>(), 0,
+                           PROT_READ | PROT_WRITE, false);
+        return start;
+    };
+    if (is_first)
+        map_own(tallies_address, sizeof(nagi_futex_tallies));
+    payload_.utility = {map_own(tallies_address + sizeof(nagi_futex_tallies) + slot_ * page_size, page_size),
+                        tallies_address, 0, 0, static_cast<uint32_t>(cores.size()) + 2};
+    return 0;
+}
+
 long Shadow::relieve_shortage()
 {
     __u64 freed = drain_quarantine();
@@ -216,6 +230,10 @@ long Shadow::serve(const Arguments& args)
         std::ranges::fill(payload_.weights, 1);
         payload_.weights[0] = 3;
         return 0;
+    case NAGI_PREPARE_UTILITY:
+        return prepare_utility(id != 0);
+    case NAGI_RUN_ON_LINUX:
+        return run_on_linux ? run_on_linux() : NAGI_RETURN_FOR_INSTRUCTION;
     case NAGI_RESOLVE:
         return space.lend(args[0], args[1], nagi::direct<uint64_t>(PhysAddr{args[2]}), payload_.mirror);
     case NAGI_WITHDRAW:

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "comm/uti/choice.h"
 #include "comm/uti/placement.h"
 
 namespace nagi::uti {
@@ -68,7 +69,8 @@ protected:
 
 TEST_F(Placing, KeepsOffTheCreatorsCoreWhereItCan)
 {
-    EXPECT_EQ(with(0).cpus, cpus("0-1,4-15"));
+    EXPECT_EQ(with(0).cpus, cpus("0-1,4-7"));
+    EXPECT_EQ(with(0, "2-3,9").cpus, cpus("9"));
     EXPECT_EQ(with(0, "2-3").cpus, cpus("3"));
     EXPECT_EQ(with(0, "2").cpus, cpus("2"));
     EXPECT_EQ(with(UTI_FLAG_PREFER_LWK).cpus, cpus("2"));
@@ -107,15 +109,28 @@ TEST_F(Placing, GivesBusyThreadsACpuEach)
 TEST_F(Placing, AlwaysFindsAllowedCpusAndOthersThanTheCreatorsIfThereAreAny)
 {
     std::mt19937_64 random(17);
+    const auto some_cpus = [&] { return Cpus{random() % 0x10000 >> random() % 16}; };
     for (int round = 0; round < 200; ++round) {
         wishes.creator_cpu = random() % 16;
-        wishes.creator_cpus = Cpus{random() & random() & 0xffff}.set(wishes.creator_cpu);
+        wishes.creator_cpus = some_cpus().set(wishes.creator_cpu);
         wishes.attributes = {{random() % 4}, random() & ~UTI_FLAG_PREFER_LWK};
-        const Cpus allowed = Cpus{random() & random() & 0xffff} | wishes.creator_cpus;
+        const Cpus allowed = some_cpus() | wishes.creator_cpus;
         const Cpus chosen = place(wishes, allowed, Topology{sysfs}).cpus;
         ASSERT_TRUE(chosen.any() && (chosen & ~allowed).none()) << round;
         ASSERT_TRUE(allowed == wishes.creator_cpus || (chosen & wishes.creator_cpus).none()) << round;
     }
+}
+
+TEST(Choices, MatchNamesAndLibraries)
+{
+    const Choice choice("mpi,,io-*,libsolver.so.2");
+    for (const char* path :
+         {"/usr/lib/libmpich.so.12", "libucs.so", "/x/mca_btl_tcp.so", "/x/libsolver.so.2"})
+        EXPECT_TRUE(choice.has_library(path)) << path;
+    for (const char* path : {"/usr/lib/libgomp.so.1", "/libmpi/a.so", "/bin/io-tool", "libsolver.so.3", ""})
+        EXPECT_FALSE(choice.has_library(path)) << path;
+    EXPECT_TRUE(choice.has_name("io-3"));
+    EXPECT_FALSE(choice.has_name("mpi") || choice.has_name(""));
 }
 
 TEST(Attributes, RefuseWhatIsWrong)
@@ -136,13 +151,13 @@ std::pair<Cpus, Cpus> start_from_one_cpu(int expected_error = 0)
 {
     Cpus creator, utility;
     std::thread([&] {
-        set_own_affinity(creator.set(sched_getcpu()));
+        set_affinity(0, creator.set(sched_getcpu()));
         pthread_t thread;
-        const auto note = [](void* into) -> void* { return &(*static_cast<Cpus*>(into) = own_affinity()); };
+        const auto note = [](void* into) -> void* { return &(*static_cast<Cpus*>(into) = affinity_of(0)); };
         ASSERT_EQ(uti_pthread_create(&thread, nullptr, note, &utility, nullptr), expected_error);
         if (!expected_error)
             pthread_join(thread, nullptr);
-        EXPECT_EQ(own_affinity(), creator);
+        EXPECT_EQ(affinity_of(0), creator);
     }).join();
     return {creator, utility};
 }
@@ -151,7 +166,7 @@ TEST(Threads, LeaveTheCreatorsCpu)
 {
     const auto [creator, utility] = start_from_one_cpu();
     EXPECT_TRUE(utility.any());
-    EXPECT_TRUE(own_affinity().count() == 1 || (creator & utility).none());
+    EXPECT_TRUE(affinity_of(0).count() == 1 || (creator & utility).none());
 }
 
 TEST(Threads, ObeyTheEnvironment)

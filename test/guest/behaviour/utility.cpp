@@ -1,0 +1,366 @@
+// A utility thread is a thread like any other, but for where it runs.
+#include "test/guest/behaviour/utility.h"
+#include "test/guest/behaviour/vectors.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/rseq.h>
+#include <sys/user.h>
+
+ROLE(leave_with) { _exit(atoi(args[0])); }
+
+CASE(it_keeps_off_its_creators_cpu)
+{
+    const int own = cpu_at(0);
+    pin(own);
+    Counter tid = 0, seen = 0;
+    const pthread_t thread = start_utility([&] {
+        const cpu_set_t cpus = allowed_cpus();
+        CHECK(!CPU_ISSET(own, &cpus) && CPU_ISSET(sched_getcpu(), &cpus));
+        pin(sched_getcpu());
+        seen = sched_getcpu();
+        tid = gettid();
+        AWAIT(!tid);
+    });
+    AWAIT(tid);
+    const cpu_set_t cpus = allowed_cpus(tid);
+    CHECK(CPU_COUNT(&cpus) == 1 && CPU_ISSET(seen, &cpus));
+    EQ(number_in(text("/proc/self/task/%d/status", tid.load()), "Cpus_allowed_list:"), seen);
+    tid = 0;
+    join(thread);
+}
+
+CASE(its_threads_are_like_it_unless_they_ask)
+{
+    const bool is_job = on_lwk();
+    in_utility([&] {
+        join(start([] { CHECK(!on_lwk()); }));
+        uti_attr_t stays;
+        EQ(uti_attr_init(&stays) | UTI_ATTR_PREFER_LWK(&stays), 0);
+        pthread_t thread;
+        const auto where = [](void* answer) { return on_lwk() ? answer : nullptr; };
+        EQ(uti_pthread_create(&thread, nullptr, where, &stays, &stays), 0);
+        EQ(join(thread) != nullptr, is_job);
+    });
+    join(start([&] { EQ(on_lwk(), is_job); }));
+}
+
+CASE(it_has_its_own_storage_and_the_programs_heap)
+{
+    static thread_local int mine = 7;
+    mine = 8;
+    char* blocks[40];
+    const auto size_of = [](int index) { return size_t{16} << index % 20; };
+    in_utility([&] {
+        EQ(mine++, 7);
+        for (int index = 0; index < 40; index++)
+            fill(blocks[index] = static_cast<char*>(malloc(size_of(index))), size_of(index), index);
+        FAILS(close(-1), EBADF);
+        EQ(mine, 8);
+    });
+    for (int index = 0; index < 40; index++) {
+        HOLDS(blocks[index], size_of(index), index);
+        free(blocks[index]);
+    }
+}
+
+CASE(its_vectors_outlast_calls_of_both_kernels_and_signals)
+{
+    handle(SIGUSR1, [](int) { spoil_vectors(), caught[SIGUSR1]++; });
+    for (const long call : {-1L, long{SYS_sched_yield}, long{SYS_brk}}) {
+        Counter stop = 0;
+        const pthread_t thread = start_utility([&] { hold_vectors(call + 2, stop, call); });
+        for (int round = 0; round < 4 * rounds(); round++) {
+            const int before = caught[SIGUSR1];
+            EQ(pthread_kill(thread, SIGUSR1), 0);
+            AWAIT(caught[SIGUSR1] != before);
+        }
+        stop = 1;
+        join(thread);
+    }
+}
+
+CASE(its_faults_are_told_exactly_and_it_sees_each_change_of_rights)
+{
+    char* const memory = map(3 * page);
+    char* const past_the_end = map(page, PROT_READ, MAP_SHARED, make_file("empty", 0, 0));
+    Counter step = 0;
+    const pthread_t thread = start_utility([&] {
+        touch(memory, 3 * page);
+        step = 1;
+        AWAIT(step == 2);
+        EQ(read_fault(memory), SIGSEGV);
+        CHECK(last_signal.si_code == SEGV_ACCERR && last_signal.si_addr == memory);
+        EQ(read_fault(memory + page), 0);
+        EQ(write_fault(memory + page), SIGSEGV);
+        EQ(write_fault(memory + 2 * page), SIGSEGV);
+        EQ(last_signal.si_code, SEGV_MAPERR);
+        EQ(read_fault(past_the_end), SIGBUS);
+        EQ(fault_of([](void*) { __builtin_trap(); }), SIGILL);
+        CHECK(!on_lwk());
+    });
+    AWAIT(step == 1);
+    OK(mprotect(memory, page, PROT_NONE) | mprotect(memory + page, page, PROT_READ) |
+       munmap(memory + 2 * page, page));
+    step = 2;
+    join(thread);
+}
+
+CASE(it_runs_code_that_the_program_has_made)
+{
+    char* const code = map(page, read_write | PROT_EXEC);
+    memcpy(code, "\xb8\x2a\0\0\0\xc3", 6); // Returns 42.
+    in_utility([&] {
+        EQ(reinterpret_cast<int (*)()>(code)(), 42);
+        OK(mprotect(code, page, read_write));
+        EQ(fault_of(reinterpret_cast<void (*)(void*)>(code)), SIGSEGV);
+    });
+}
+
+CASE(a_fault_kills_although_all_signals_are_blocked)
+{
+    set_limit(RLIMIT_CORE, 0);
+    DIES(spawn([] {
+             in_utility([] {
+                 block({SIGSYS, SIGILL, SIGBUS, SIGSEGV});
+                 CHECK(!on_lwk());
+                 *map(page, PROT_NONE) = 1;
+             });
+         }),
+         SIGSEGV);
+}
+
+CASE(a_signal_waits_while_it_is_blocked)
+{
+    for (const int signal : {SIGUSR1, SIGSYS, SIGILL, SIGSEGV}) {
+        count_signal(signal);
+        in_utility([&] {
+            block({signal});
+            OK(raise(signal));
+            sigset_t pending;
+            OK(sigpending(&pending));
+            CHECK(sigismember(&pending, signal) && is_blocked(signal) && caught[signal] == 0);
+            unblock({signal});
+            EQ(caught[signal], 1);
+            CHECK(!on_lwk());
+        });
+    }
+}
+
+CASE(its_calls_restart_or_fail_as_the_action_says)
+{
+    for (const int flags : {0, SA_RESTART}) {
+        count_signal(SIGUSR1, flags);
+        const Pipe pipe;
+        Counter ended = 0;
+        const pthread_t thread = start_utility([&] {
+            char byte;
+            flags ? EQ(read(pipe.reader, &byte, 1), 1) : FAILS(read(pipe.reader, &byte, 1), EINTR);
+            ended = 1;
+        });
+        for (caught[SIGUSR1] = 0; !ended && (!flags || caught[SIGUSR1] < 10); nap(millisecond))
+            pthread_kill(thread, SIGUSR1);
+        pipe.send();
+        join(thread);
+    }
+}
+
+CASE(it_can_be_cancelled)
+{
+    const pthread_t thread = start_utility([] { idle(); });
+    nap();
+    EQ(pthread_cancel(thread), 0);
+    EQ(join(thread), PTHREAD_CANCELED);
+}
+
+CASE(it_goes_on_when_the_program_ignores_every_signal)
+{
+    Counter laps = 0;
+    leave_running(
+        [](Counter* count) {
+            in_utility([&] {
+                for (;; ++*count)
+                    getppid();
+            });
+        },
+        &laps);
+    AWAIT(laps > 0);
+    for (const sighandler_t action : {SIG_IGN, SIG_DFL}) {
+        for (const int signal : {SIGSYS, SIGILL, SIGSEGV, SIGBUS})
+            ::signal(signal, action);
+        const int before = laps;
+        AWAIT(laps > before + 10);
+    }
+    _exit(0);
+}
+
+CASE(it_forks_spawns_executes_and_exits)
+{
+    const bool is_job = on_lwk();
+    count_signal(SIGUSR1);
+    in_utility([&] {
+        EXITS(spawn([&] {
+                  EQ(on_lwk(), is_job);
+                  OK(kill(getpid(), SIGUSR1));
+                  in_utility([] { _exit(2 + caught[SIGUSR1]); });
+              }),
+              3);
+        const char* const words[] = {own_path, "--role", "leave_with", "4", nullptr};
+        pid_t child;
+        EQ(posix_spawn(&child, own_path, nullptr, nullptr, const_cast<char**>(words), environ), 0);
+        EXITS(child, 4);
+    });
+    EXITS(spawn([] { in_utility([] { exec_role("leave_with", "5"); }); }), 5);
+    EXITS(spawn([] {
+              (void)start_utility([] { spin(); });
+              exec_role("leave_with", "6");
+          }),
+          6);
+}
+
+// One counter is in a file's pages, and the other is not.
+CASE(a_child_sees_one_moment_of_it)
+{
+    static Counter in_data = 1;
+    Counter& on_heap = *reinterpret_cast<Counter*>(map(page));
+    on_heap = 1;
+    (void)start_utility([&] {
+        for (;; in_data++)
+            on_heap++;
+    });
+    for (int round = 0; round < 4 * rounds(); round++)
+        EXITS(spawn([&] { WITHIN(on_heap - in_data, 0, 1); }), 0);
+}
+
+CASE(a_fork_interrupts_none_of_its_calls)
+{
+    Counter stop = 0;
+    const pthread_t thread = start_utility([&] {
+        for (const timespec span = as_timespec(50'000); !stop;)
+            OK(nanosleep(&span, nullptr));
+    });
+    for (int round = 0; round < 4 * rounds(); round++)
+        EXITS(spawn([] {}), 0);
+    stop = 1;
+    join(thread);
+}
+
+CASE(it_reads_the_events_that_an_unmap_waits_for)
+{
+    const int watcher = OK(syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY | O_NONBLOCK));
+    uffdio_api api{UFFD_API, UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP};
+    OK(ioctl(watcher, UFFDIO_API, &api));
+    char *const memory = map(4 * page), *const target = map(page);
+    touch(memory, 4 * page);
+    uffdio_register wish{{reinterpret_cast<uint64_t>(memory), 4 * page}, UFFDIO_REGISTER_MODE_MISSING};
+    OK(ioctl(watcher, UFFDIO_REGISTER, &wish));
+    const pthread_t thread = start_utility([&] {
+        for (const int event : {UFFD_EVENT_UNMAP, UFFD_EVENT_REMOVE, UFFD_EVENT_REMAP, UFFD_EVENT_UNMAP}) {
+            pollfd ready{watcher, POLLIN};
+            uffd_msg message;
+            EQ(ppoll(&ready, 1, nullptr, nullptr), 1);
+            EQ(read(watcher, &message, sizeof message), sizeof message);
+            EQ(message.event, event);
+        }
+    });
+    OK(munmap(memory, page));
+    OK(madvise(memory + page, page, MADV_DONTNEED));
+    OK(mremap(memory + 2 * page, page, page, MREMAP_MAYMOVE | MREMAP_FIXED, target));
+    join(thread);
+}
+
+CASE(its_time_counts_for_the_process)
+{
+    const long before = now(CLOCK_PROCESS_CPUTIME_ID);
+    Counter burnt = 0;
+    const pthread_t thread = start_utility([&] {
+        burn(50 * millisecond);
+        for (burnt = 1; burnt;)
+            nap();
+    });
+    AWAIT(burnt);
+    clockid_t clock;
+    EQ(pthread_getcpuclockid(thread, &clock), 0);
+    AT_LEAST(now(clock), 50 * millisecond);
+    AT_LEAST(now(CLOCK_PROCESS_CPUTIME_ID) - before, 50 * millisecond);
+    burnt = 0;
+    join(thread);
+}
+
+CASE(its_concurrency_id_is_no_other_threads)
+{
+    constexpr size_t id_offset = 24;
+    const auto own_id = [] {
+        return *reinterpret_cast<volatile int*>(static_cast<char*>(__builtin_thread_pointer()) +
+                                                __rseq_offset + id_offset);
+    };
+    if (!linux_is_at_least(6, 3))
+        return;
+    pin(cpu_at(0));
+    Counter other = -1, laps = 0;
+    (void)start_utility([&] {
+        for (;; laps++)
+            other = own_id();
+    });
+    AWAIT(laps > 0);
+
+    // An id may pass between threads that do not run at once, but not for long.
+    for (int differed = 0; differed < 1000;)
+        differed += own_id() != other;
+    _exit(0);
+}
+
+CASE(a_filter_for_all_threads_binds_it)
+{
+    Counter is_filtered = 0;
+    const pthread_t thread = start_utility([&] {
+        while (!is_filtered)
+            ;
+        FAILS(syscall(SYS_gettid), EPERM);
+        OK(syscall(SYS_getpid));
+    });
+    sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_gettid, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const sock_fprog filter{4, steps};
+    OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    EQ(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter), 0);
+    is_filtered = 1;
+    join(thread);
+}
+
+CASE(a_tracer_that_comes_late_sees_only_its_calls)
+{
+    for (const long pause : {0L, millisecond}) {
+        Counter& tid = *shared<Counter>();
+        const pid_t child = spawn([&] {
+            in_utility([&] {
+                for (tid = gettid(); tid; pause ? nap(pause) : void())
+                    syscall(SYS_getppid);
+                AWAIT(!on_lwk());
+            });
+        });
+        AWAIT(tid);
+        const pid_t thread = tid;
+        OK(ptrace(PTRACE_ATTACH, thread, 0, 0));
+        int status = 0;
+        for (int signal = 0; OK(waitpid(thread, &status, __WALL)) && (signal = WSTOPSIG(status)) != SIGSTOP;)
+            OK(ptrace(PTRACE_CONT, thread, 0, signal));
+        for (int results = 0; results < 5;) {
+            OK(ptrace(PTRACE_SYSCALL, thread, 0, 0));
+            OK(waitpid(thread, &status, __WALL));
+            EQ(WSTOPSIG(status), SIGTRAP);
+            user_regs_struct registers;
+            OK(ptrace(PTRACE_GETREGS, thread, 0, &registers));
+            results += registers.orig_rax == SYS_getppid && static_cast<pid_t>(registers.rax) == getpid();
+        }
+        OK(ptrace(PTRACE_DETACH, thread, 0, 0));
+        tid = 0;
+        EXITS(child, 0);
+    }
+}
