@@ -4,6 +4,8 @@
 %global debug_package %{nil}
 %global __strip /bin/true
 %global _build_id_links none
+# Each of these is loaded only into a program that has its MPI.
+%global __requires_exclude_from /libprdma-.*
 
 Name:           nagi
 Version:        0.1.0
@@ -17,7 +19,8 @@ BuildRequires:  cmake >= 3.25, gcc-c++, glibc-static, libstdc++-static, ninja-bu
 BuildRequires:  boost-devel, cli11-devel, date-devel, fmt-devel, fuse3-devel, gmock-devel, gtest-devel, hwloc-devel
 BuildRequires:  inih-devel, json-devel, kiss-fft-devel, kmod-devel, libcsv-devel, libicu-devel, libzstd-devel
 BuildRequires:  elfutils-devel, numactl-devel, slurm-devel, sqlite-devel, sqlitecpp-devel, xxhash-devel, zlib-devel
-Requires:       libihk = %{version}-%{release}, nagi-dkms = %{version}-%{release}
+BuildRequires:  libfabric-devel, mpich-devel, openmpi-devel, pmix-devel, rdma-core-devel
+Requires:       libihk = %{version}-%{release}, nagi-comm = %{version}-%{release}, nagi-dkms = %{version}-%{release}
 Recommends:     fuse3
 
 %description
@@ -45,6 +48,32 @@ Requires:       libihk = %{version}-%{release}
 
 %description -n libihk-devel
 For building programs that use libihk.
+
+%package comm
+Summary:        LLC, its provider for libfabric, persistent RDMA for MPI, and libuti
+
+%description comm
+They move data while a program computes, and also work on plain Linux.
+
+%package comm-devel
+Summary:        Headers, manual pages and examples of LLC and libuti
+Requires:       nagi-comm = %{version}-%{release}
+
+%description comm-devel
+For building programs that use LLC or libuti.
+
+%package -n libxpmem
+Summary:        Library that maps one process's memory into another
+
+%description -n libxpmem
+It has XPMEM's interface, and XPMEM's package of this name can replace it.
+
+%package -n libxpmem-devel
+Summary:        Header, manual page and pkg-config files of libxpmem
+Requires:       libxpmem = %{version}-%{release}
+
+%description -n libxpmem-devel
+For building programs that use libxpmem.
 
 %package slurm
 Summary:        Slurm plugin for srun --lwk
@@ -95,6 +124,10 @@ dkms remove nagi/%{version} --all || :
 
 %post -n libihk -p /sbin/ldconfig
 %postun -n libihk -p /sbin/ldconfig
+%post comm -p /sbin/ldconfig
+%postun comm -p /sbin/ldconfig
+%post -n libxpmem -p /sbin/ldconfig
+%postun -n libxpmem -p /sbin/ldconfig
 
 %files
 %license LICENSE
@@ -108,7 +141,8 @@ dkms remove nagi/%{version} --all || :
 %dir %{_prefix}/libexec/nagi
 %{_prefix}/libexec/nagi/mc*
 %{_datadir}/bash-completion/completions/*
-%{_mandir}/man*/*
+%{_mandir}/man[18]/*
+%{_mandir}/man3/libihk.3*
 
 %files dkms
 %{_prefix}/src/nagi-%{version}
@@ -117,9 +151,33 @@ dkms remove nagi/%{version} --all || :
 %{_libdir}/libihk.so.*
 
 %files -n libihk-devel
-%{_includedir}/*
+%{_includedir}/ihk*
+%{_includedir}/nagi
 %{_libdir}/libihk.so
 %{_libdir}/pkgconfig/ihk.pc
+
+%files comm
+%{_libdir}/libllc.so.*
+%{_libdir}/libuti.so.*
+%{_libdir}/libfabric/libllc-fi.so
+%{_prefix}/lib/prdma
+%{_mandir}/man7/fi_llc.7*
+
+%files comm-devel
+%{_includedir}/{llc,uti}.h
+%{_libdir}/lib{llc,uti}.so
+%{_libdir}/pkgconfig/{llc,uti}.pc
+%{_mandir}/man3/{llc,uti}.3*
+%{_datadir}/doc/llc
+
+%files -n libxpmem
+%{_libdir}/libxpmem.so.*
+
+%files -n libxpmem-devel
+%{_includedir}/xpmem.h
+%{_libdir}/libxpmem.so
+%{_libdir}/pkgconfig/*xpmem.pc
+%{_mandir}/man3/xpmem.3*
 
 %files slurm
 %config(noreplace) %{_sysconfdir}/slurm/plugstack.conf.d/nagi.conf

@@ -29,7 +29,7 @@ inside() { nsenter --target "$systemd_pid" --pid --mount --wd="$PWD" "$@"; }
 online() { cat /sys/devices/system/cpu/online; }
 
 try_packages() {
-    local packages=(nagi nagi-dkms nagi-slurm libihk1 libihk-dev) version
+    local packages=(nagi nagi-dkms nagi-slurm libihk1 libihk-dev nagi-comm nagi-comm-dev libxpmem0 libxpmem-dev) version
     # A container's image may forbid packages to start or stop services. Indexing the manual is slow.
     rm -f /usr/sbin/policy-rc.d /var/lib/man-db/auto-update
     hide_other_modules

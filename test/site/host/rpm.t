@@ -24,7 +24,8 @@ try_packages() {
 
     must 'the LWK boots' mcreboot.sh -c 2-3 -m 512M@0
     check_job mcexec
-    check 'the packages are removed while it runs' rpm -e --nodeps nagi nagi-dkms nagi-slurm libihk libihk-devel
+    check 'the packages are removed while it runs' \
+        rpm -e --nodeps nagi nagi-dkms nagi-slurm {libihk,libxpmem,nagi-comm}{,-devel}
     same 'which stops the LWK' "$(</sys/devices/system/cpu/online) $(grep -c ^nagi /proc/modules)" '0-3 0'
     same 'and leaves none of their files' "$(xargs ls -d <shipped 2>/dev/null)" ''
     same 'nor a module' "$(find /var/lib/dkms "/lib/modules/$(uname -r)/" -name 'nagi*')" ''
