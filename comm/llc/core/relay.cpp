@@ -6,9 +6,9 @@ void Mover::Relay::start(Mover& mover, Move& move)
 {
     mover.post_.counters.relayed_bytes += move.size;
     Relay& relay = *new Relay(mover, move);
-    for (Errand& errand : relay.errands_)
-        if (relay.rest_.size > 0)
-            relay.run(errand);
+    do
+        relay.run(relay.errands_[relay.running_]);
+    while (relay.rest_.size > 0 && relay.running_ < relay.errands_.size());
 }
 
 void Mover::Relay::run(Errand& errand)

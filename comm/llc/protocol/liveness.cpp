@@ -19,17 +19,22 @@ void Liveness::watch_next_rank()
 
 void Liveness::tick()
 {
-    Network* const network = post_.network();
-    if (network)
-        network->tick();
-    const auto& peers = post_.peers();
-    for (const auto& peer : peers)
+    for (const auto& peer : post_.peers())
         if (peer->neighbour && !peer->fate)
             check_neighbour(*peer);
-        else if (peer->remote && network->has_failed())
-            post_.condemn(*peer, -EIO, "an adapter of this node has failed");
-    if (!network || ++ticks_ % ticks_between_pings != 0)
+    if (Network* const network = post_.network())
+        check_remotes(*network);
+}
+
+void Liveness::check_remotes(Network& network)
+{
+    const auto& peers = post_.peers();
+    network.tick();
+    if (++ticks_ % ticks_between_pings != 0)
         return;
+    for (const auto& peer : peers)
+        if (network.has_failed() && peer->remote)
+            post_.condemn(*peer, -EIO, "an adapter of this node has failed");
     if (watched_)
         ping(*watched_);
     for (size_t count = 0; count < std::min(pings_at_once, peers.size()); ++count)

@@ -25,6 +25,7 @@ public:
 
 private:
     void check_neighbour(Peer& peer);
+    void check_remotes(Network& network);
     void ping(Peer& peer);
 
     Post& post_;

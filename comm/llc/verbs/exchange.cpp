@@ -6,6 +6,13 @@ namespace {
 constexpr unsigned receive_depth = 256;
 constexpr unsigned datagram_depth = 256;
 
+Buffer& needed(Buffer* buffer)
+{
+    if (!buffer)
+        fail(ENOMEM, "cannot register buffers with the adapter: see ulimit -l");
+    return *buffer;
+}
+
 } // namespace
 
 int Poster::post(ibv_qp& queue, ibv_send_wr request, ibv_sge part)
@@ -23,12 +30,10 @@ Exchange::Exchange(Adapter& adapter, Buffers& buffers, Address& own)
     ibv_srq_init_attr wish{nullptr, {.max_wr = receive_depth, .max_sge = 1, .srq_limit = 0}};
     receives_.reset(ibv_create_srq(adapter.domain(), &wish));
     check(receives_ != nullptr, "make a shared receive queue");
-    // One more, so that there are buffers for sends whatever the program registers later.
-    for (unsigned count = 0; count <= receive_depth; ++count) {
-        Buffer* const buffer = buffers_.take();
-        check(buffer != nullptr, "register buffers with the adapter (see ulimit -l)");
-        count < receive_depth ? post_receive(*buffer) : buffers_.give(*buffer);
-    }
+    for (unsigned count = 0; count < receive_depth; ++count)
+        post_receive(needed(buffers_.take()));
+    // So that there are buffers for sends, whatever the program registers later.
+    buffers_.give(needed(buffers_.take()));
     datagrams_ = adapter.make_datagram_queue(datagram_depth, receives());
 
     const Terminal terminal = adapter.terminal(*datagrams_);

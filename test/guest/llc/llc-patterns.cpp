@@ -114,7 +114,7 @@ CASE(uneven_transfers_load_all_engines_alike)
         const llc_counters counts = counters();
         EQ(counts.engines, 4);
         for (int engine = 0; engine < 4 && me == 0 && counts.relayed_bytes == 0; ++engine)
-            WITHIN(counts.engine_bytes[engine], total / 4 * 0.9, total / 4 * 1.04);
+            WITHIN(counts.engine_bytes[engine], total * 90 / 400, total * 104 / 400);
     });
 }
 
