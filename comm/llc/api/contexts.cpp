@@ -59,7 +59,8 @@ int llc_read_counters(llc_context* llc, llc_counters* counters)
     return call(llc, [&] {
         Network* const network = llc->post.network();
         required(counters, "counters") = llc->post.counters;
-        counters->peers_in_use = llc->post.peers().size();
+        counters->peers_in_use = std::count_if(llc->post.peers().begin(), llc->post.peers().end(),
+                                               [](const auto& peer) { return !peer->error; });
         counters->pinnings = network ? network->pins().count() : 0;
         counters->engines = std::max(llc->mover.copying_threads(), network ? network->engines() : 0);
         return 0;

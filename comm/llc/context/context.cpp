@@ -56,6 +56,11 @@ void Context::work()
 
 void Context::serve(bool tick_is_due)
 {
+    if (Network* const network = post.network()) {
+        network->pins().sweep();
+        if (tick_is_due)
+            transfers.drop_stale_pins();
+    }
     if (tick_is_due)
         liveness.tick();
     advance();
@@ -140,13 +145,17 @@ void Context::dispatch(Peer& peer, const Header& header, Bytes bytes)
     case Kind::Ready:
         return transfers.ready(peer, header.word);
     case Kind::Deliver:
-        return transfers.delivered(peer, header, bytes);
+        return Transfers::delivered(peer, header, bytes);
     case Kind::Declare:
+        return transfers.declared(peer, header.word, take<Loan>(bytes));
     case Kind::Rekey:
+        return Transfers::rekeyed(peer, header.word, take<Key>(bytes));
     case Kind::Revoke:
+        return transfers.revoked(peer, header.word);
     case Kind::Retire:
+        return Transfers::retired(peer, header.word);
     case Kind::Orphan:
-        return transfers.arrived(peer, header, bytes);
+        return Transfers::orphaned(peer, header.word);
     case Kind::Obituary:
         return liveness.read_obituary(static_cast<int>(header.word));
     case Kind::Goodbye:
@@ -165,19 +174,24 @@ void Context::wait_slowly(const Request& request)
     });
 }
 
-void Context::pause(unsigned looks)
+void Context::pause(Waiter& waiter, unsigned looks)
 {
     if (mover.has_copies())
         return;
-    const bool yields = looks % 64 == 0 && shares_cpu();
+    const bool yields = looks % 64 == 0 && shares_cpu(waiter);
     const Unlocked unlocked(post.lock);
     yields ? static_cast<void>(sched_yield()) : nagi::arch::relax();
 }
 
 // A thread that has its core to itself never enters the kernel to wait.
-bool Context::shares_cpu()
+bool Context::shares_cpu(Waiter& self)
 {
-    const int cpu = sched_getcpu();
+    const int cpu = self.cpu = sched_getcpu();
+    for (const Waiter& other : waiters_)
+        if (&other != &self && (other.cpu == cpu || other.cpu == Waiter::unknown)) {
+            post.lock.note_rival_cpu(cpu);
+            return true;
+        }
     Lobby& lobby = post.inbox().lobby();
     if (lobby.cpu.load(std::memory_order_relaxed) != cpu)
         lobby.cpu.store(cpu, std::memory_order_relaxed);
@@ -185,6 +199,6 @@ bool Context::shares_cpu()
         return peer->neighbour && !peer->fate && peer->address.id != post.own_address().id &&
                peer->neighbour->lobby().cpu.load(std::memory_order_relaxed) == cpu;
     };
-    return post.lock.is_utility_cpu(cpu) || post.settings().network_always ||
+    return workers_.cpu() == cpu || post.settings().network_always ||
            std::any_of(post.peers().begin(), post.peers().end(), is_here);
 }

@@ -20,11 +20,11 @@ struct llc_context final : nagi::llc::NetworkClient, nagi::llc::Workplace {
     // Works until then, and lets go of the lock in between.
     template <class Condition> void wait_until(Condition condition)
     {
-        const Waiter waiter(post.inbox().lobby());
+        Waiter waiter(*this);
         for (unsigned looks = 1; !condition(); ++looks) {
             work();
             if (!condition())
-                pause(looks);
+                pause(waiter, looks);
         }
     }
 
@@ -62,42 +62,57 @@ private:
     using Header = nagi::llc::Header;
     using Bytes = nagi::llc::Bytes;
 
-    // Only the lock's holder writes the count.
-    class Waiter {
-    public:
-        explicit Waiter(nagi::llc::Lobby& lobby) : count_(lobby.waiters) { add(1); }
-        Waiter(const Waiter&) = delete;
-        ~Waiter() { add(-1); }
+    // A thread in wait_until().
+    struct Waiter {
+        static constexpr int unknown = -1;
 
-    private:
-        void add(int change)
+        explicit Waiter(llc_context& context) : context(context)
         {
-            count_.store(count_.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+            context.waiters_.push_back(*this);
+            show();
         }
 
-        std::atomic<uint32_t>& count_;
+        Waiter(const Waiter&) = delete;
+
+        ~Waiter()
+        {
+            context.waiters_.remove(*this);
+            show();
+        }
+
+        void show() const
+        {
+            context.post.inbox().lobby().is_waiting.store(!context.waiters_.empty(),
+                                                          std::memory_order_relaxed);
+        }
+
+        llc_context& context;
+        nagi::Link<Waiter> link;
+        int cpu = unknown;
     };
 
     // The kinds that are named are handled in line.
     template <nagi::llc::Kind... usual> bool read_packet(Peer& peer)
     {
         return peer.reader.read([&](const Header& header, Bytes bytes) {
-            if (!peer.is_heard ||
-                !((header.kind == usual && (handle<usual>(peer, header, bytes), true)) || ...))
+            if (!(handle_if<usual>(peer, header, bytes) || ...))
                 arrived(peer, header, bytes);
         });
     }
 
-    template <nagi::llc::Kind kind> void handle(Peer& peer, const Header& header, Bytes bytes)
+    template <nagi::llc::Kind kind> bool handle_if(Peer& peer, const Header& header, Bytes bytes)
     {
+        if (header.kind != kind || !peer.is_heard)
+            return false;
         carefully(peer, [&] {
             if constexpr (kind == nagi::llc::Kind::Eager)
                 messages.arrived(peer, header, bytes);
             else if constexpr (kind == nagi::llc::Kind::Ready)
                 transfers.ready(peer, header.word);
             else
-                transfers.delivered(peer, header, bytes);
+                nagi::llc::Transfers::delivered(peer, header, bytes);
         });
+        return true;
     }
 
     // If one of a peer's packets cannot be handled, those after it would be out of order.
@@ -117,8 +132,8 @@ private:
     void advance();
     OUT_OF_LINE void give_up_condemned();
     OUT_OF_LINE void wait_slowly(const llc_request& request);
-    void pause(unsigned looks);
-    bool shares_cpu();
+    void pause(Waiter& waiter, unsigned looks);
+    bool shares_cpu(Waiter& self);
     bool has_sent_all();
 
     nagi::llc::Remote* remote_at(const nagi::llc::Address& address) override;
@@ -131,6 +146,7 @@ private:
 
     void serve(bool tick_is_due) override;
 
+    nagi::List<Waiter, &Waiter::link> waiters_;
     nagi::llc::Workers workers_{post, mover, *this};
 };
 

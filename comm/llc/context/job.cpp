@@ -1,5 +1,6 @@
 #include "comm/llc/context/job.h"
 
+#include <filesystem>
 #include <mutex>
 
 #include <pmix.h>
@@ -96,6 +97,14 @@ private:
     std::string key_;
 };
 
+// Each rank may then have its own, and be as far from the others as on another node.
+bool is_in_container()
+{
+    namespace fs = std::filesystem;
+    return fs::read_symlink("/proc/self/ns/pid") != "pid:[4026531836]" ||
+           fs::read_symlink("/proc/self/ns/user") != "user:[4026531837]";
+}
+
 // Each of its ranks would otherwise take itself for the whole job.
 void refuse_other_launchers()
 {
@@ -129,8 +138,8 @@ std::unique_ptr<Context> join_job()
     const int size = launcher.count(PMIX_JOB_SIZE);
     std::unique_ptr<Context> context;
     try {
-        const bool spans_nodes = launcher.count(PMIX_LOCAL_SIZE) < size;
-        context = std::make_unique<Context>(Settings::from_environment(), launcher.rank(), spans_nodes);
+        const bool wants_network = launcher.count(PMIX_LOCAL_SIZE) < size || is_in_container();
+        context = std::make_unique<Context>(Settings::from_environment(), launcher.rank(), wants_network);
     } catch (const std::exception&) {
         launcher.exchange(std::nullopt);
         throw;

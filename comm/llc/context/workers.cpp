@@ -53,8 +53,8 @@ void Workers::run(unsigned engine)
 
 bool Workers::look(unsigned engine, bool tick_is_due)
 {
-    if (engine == 0)
-        post_.lock.note_utility_cpu();
+    if (const int cpu = sched_getcpu(); engine == 0 && cpu_.exchange(cpu) != cpu)
+        post_.lock.note_rival_cpu(cpu);
     if (engine == 0 ? !tick_is_due && caller_is_working() : !mover_.has_copies())
         return false;
     const std::lock_guard guard(post_.lock);

@@ -29,8 +29,10 @@ Key Mover::lend(Peer& peer, const void* buffer, size_t size, bool is_written, st
 void Mover::start(Move& move, std::span<const Share> shares)
 {
     Peer& peer = *move.other;
-    if (peer.fate || move.size == 0)
+    if (peer.fate || move.size == 0) {
+        move.pin.reset();
         return move.moved(peer.fate);
+    }
     if (peer.neighbour && move.size <= max_data && copy_at_once(move))
         return;
 
@@ -39,6 +41,7 @@ void Mover::start(Move& move, std::span<const Share> shares)
                                        : peer.neighbour->method() != CopyMethod::Messages;
     move.left = size;
     move.failure = 0;
+    ++peer.moves;
     if (!is_direct)
         return Relay::start(*this, move);
 
@@ -58,6 +61,8 @@ bool Mover::show_to_adapters(Move& move)
 {
     Network& network = *post_.network();
     const bool gets = move.direction == Direction::Get;
+    if (move.pin)
+        return true;
     if (move.size > max_data)
         move.pin = network.pins().cover(range_of(move.local, move.size), gets);
     else if (move.bounce = network.buffers().take(); move.bounce && !gets)
@@ -146,6 +151,7 @@ void Mover::account(Move& move, size_t size, int result)
     move.left -= size;
     if (move.left > 0)
         return;
+    --move.other->moves;
     move.pin.reset();
     if (Buffer* const bounce = std::exchange(move.bounce, nullptr)) {
         if (move.direction == Direction::Get && move.failure == 0)

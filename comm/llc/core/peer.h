@@ -66,6 +66,7 @@ struct Peer {
     std::unique_ptr<Neighbour> neighbour;
     std::unique_ptr<Remote> remote;
     unsigned next_engine = 0;
+    size_t moves = 0; // Under way
 };
 
 } // namespace nagi::llc

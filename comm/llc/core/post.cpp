@@ -93,9 +93,9 @@ void Post::find_way(Peer& peer)
     if (address.node == own_.node && (!settings_.network_always || address.id == own_.id))
         peer.neighbour = std::make_unique<Neighbour>(own_, address, settings_.copy);
     else if (!network_)
-        fail(EHOSTUNREACH, "it is on another node, and {}", why_no_network_);
+        fail(EHOSTUNREACH, "it is on another node or in another container, and {}", why_no_network_);
     else if (address.datagram_queue == 0)
-        fail(EHOSTUNREACH, "it is on another node, where it has no RDMA device");
+        fail(EHOSTUNREACH, "it is on another node or in another container, and has no RDMA device");
     else
         peer.remote = std::make_unique<Remote>(*network_, peer, address);
 }
@@ -193,12 +193,19 @@ Peer* Post::next_condemned()
     return peer;
 }
 
+void Post::release(Peer& peer)
+{
+    peer.neighbour.reset();
+    if (peer.remote)
+        peer.remote->release();
+}
+
 void Post::give_up(Peer& peer)
 {
     peer.error = peer.fate;
     peer.is_heard = false;
     peer.writer = {};
-    peer.reader = {};
+    peer.reader.discard();
     inbox_.turn_away(peer.address);
     std::erase(visitors_, &peer);
     std::erase(backlogged_, &peer);

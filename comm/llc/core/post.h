@@ -72,6 +72,8 @@ public:
     bool has_condemned() const { return !condemned_.empty(); }
     // Fails all that is on its way to the peer, or waits for its answer.
     void give_up(Peer& peer);
+    // Frees the way to it, some time after that.
+    static void release(Peer& peer);
 
 private:
     OUT_OF_LINE Peer& introduce(int number);

@@ -12,11 +12,12 @@ namespace {
 uint64_t node_identity()
 {
     std::string boot;
-    struct stat pids {};
+    struct stat pids {
+    }, users{};
     check(std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot) &&
-              stat("/proc/self/ns/pid", &pids) == 0,
+              stat("/proc/self/ns/pid", &pids) == 0 && stat("/proc/self/ns/user", &users) == 0,
           "tell from /proc which node this is");
-    return std::hash<std::string>{}(boot) + pids.st_ino;
+    return std::hash<std::string>{}(fmt::format("{} {} {}", boot, pids.st_ino, users.st_ino));
 }
 
 int make_file(Address& own)
@@ -94,7 +95,7 @@ void Inbox::turn_away(const Address& visitor)
             seat.is_turned_away = 1;
 }
 
-void Inbox::shut()
+void Inbox::shut(bool awaits_stopped)
 {
     ++lobby_->shut;
     for (Seat& seat : seats())
@@ -102,8 +103,10 @@ void Inbox::shut()
             arch::relax();
             if (turns % 4096 != 0)
                 continue;
-            if (!find_lobby(seat.visitor))
+            if (!find_lobby(seat.visitor).is_there)
                 seat.accesses = 0;
+            else if (!awaits_stopped && state_of(seat.visitor) == ProcessState::Stopped)
+                break;
             sched_yield();
         }
 }

@@ -30,7 +30,9 @@ public:
     void turn_away(const Address& visitor);
 
     // Waits for the accesses that have begun.
-    void shut() override;
+    void shut(bool awaits_stopped = true);
+    // Most unmaps concern no region, and a debugger that holds one rank must not hold up another's free().
+    void shut_for_unmap() override { shut(false); }
     void open() override { --lobby_->shut; }
 
 private:

@@ -2,7 +2,6 @@
 // each seat. They open it through /proc, so it is as private as the process, and leaves nothing behind.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include <linux/futex.h>
@@ -44,8 +43,8 @@ struct Lobby {
 
     alignas(cache_line) std::atomic<uint32_t> seats_taken;
     std::atomic<uint32_t> rings_made;
-    alignas(cache_line) std::atomic<int> cpu;          // Where the owner last waited long
-    alignas(cache_line) std::atomic<uint32_t> waiters; // Its threads that have nothing better to do than help
+    alignas(cache_line) std::atomic<int> cpu;         // Where the owner last waited long
+    alignas(cache_line) std::atomic<bool> is_waiting; // It has nothing better to do than help
 
     Seat seats[max_seats]; // The first is the owner's
     std::atomic<uint64_t> secrets[max_regions];
@@ -54,9 +53,17 @@ struct Lobby {
 // The name of the file.
 std::string lobby_name(uint64_t id);
 
-// The path to that file, or nothing if it has been closed. It does not allocate.
-using LobbyPath = std::array<char, 48>;
-std::optional<LobbyPath> find_lobby(const Address& owner);
+struct LobbyPath {
+    std::array<char, 48> path;
+    bool is_there;
+    bool is_hidden; // From this process. So is any that has ended and has not been waited for
+};
+
+enum class ProcessState { Running, Stopped, Ended };
+
+// These two do not allocate.
+LobbyPath find_lobby(const Address& owner);
+ProcessState state_of(const Address& owner);
 
 // While one of these lasts, no region of the lobby's owner ends.
 class Pass {

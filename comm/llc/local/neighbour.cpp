@@ -10,17 +10,21 @@ namespace {
 
 Descriptor open_lobby(const Address& owner)
 {
-    const auto path = find_lobby(owner);
-    const int file = path ? open(path->data(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+    const LobbyPath before = find_lobby(owner);
+    const int file =
+        before.is_there ? open(before.path.data(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     const int cause = errno;
-    if (!find_lobby(owner)) {
-        if (file >= 0)
-            close(file);
-        fail(EPIPE, "its process has ended, or has closed the context");
-    }
-    if (file < 0)
-        fail(EHOSTUNREACH, "cannot open {}: {}", path ? path->data() : "its lobby", std::strerror(cause));
-    return {file, "open a peer's lobby"};
+    const LobbyPath after = find_lobby(owner);
+    if (file >= 0 && after.is_there)
+        return {file, "open a peer's lobby"};
+    if (file >= 0)
+        close(file);
+    if (after.is_there)
+        fail(EHOSTUNREACH, "cannot open {}: {}", after.path.data(), std::strerror(cause));
+    if (after.is_hidden && state_of(owner) != ProcessState::Ended)
+        fail(EHOSTUNREACH, "{} is hidden, since it is another user's or not dumpable: try LLC_NETWORK=always",
+             after.path.data());
+    fail(EPIPE, "its process has ended, or has closed the context");
 }
 
 } // namespace

@@ -79,6 +79,14 @@ public:
     explicit RingReader(Mapped<Ring> ring) : ring_(std::move(ring)) {}
     explicit operator bool() const { return ring_ != nullptr; }
 
+    // Its memory would stay in the owner's file.
+    void discard()
+    {
+        if (ring_)
+            madvise(ring_.get(), sizeof(Ring), MADV_REMOVE);
+        ring_.reset();
+    }
+
     // Gives the next packet to `handle(Header, Bytes)`, if there is one.
     template <class Handle> bool read(Handle handle)
     {

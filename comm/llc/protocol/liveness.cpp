@@ -22,6 +22,8 @@ void Liveness::tick()
     for (const auto& peer : post_.peers())
         if (peer->neighbour && !peer->fate)
             check_neighbour(*peer);
+        else if (peer->error && peer->moves == 0)
+            Post::release(*peer);
     if (Network* const network = post_.network())
         check_remotes(*network);
 }
@@ -82,7 +84,8 @@ void Liveness::mourn(const Peer& peer)
     const Header obituary{.kind = Kind::Obituary, .word = static_cast<uint64_t>(peer.number)};
     for (int64_t distance = 1; distance < post_.size(); distance *= 2)
         post_.send(post_.peer(static_cast<int>((post_.rank() + distance) % post_.size())), {obituary});
-    post_.send(*watched_, {obituary});
+    if (watched_)
+        post_.send(*watched_, {obituary});
 }
 
 void Liveness::say_goodbye()

@@ -6,8 +6,10 @@ Region& Regions::add(Range range, unsigned flags, Key& key)
 {
     if (flags & ~unsigned{LLC_READ_ONLY | LLC_STAYS_MAPPED})
         fail(EINVAL, "there are no flags {:#x}", flags);
-    if (range.end <= range.start)
-        fail(EINVAL, "a region must have a size, and end within the address space");
+    if (range.end < range.start)
+        fail(EINVAL, "a region must end within the address space");
+    if (range.size() == 0)
+        flags |= LLC_STAYS_MAPPED;
     const Mappings mappings = Mappings::over(range);
     if (!mappings.writable && !(flags & LLC_READ_ONLY))
         fail(EACCES, "this memory cannot be written, so it needs LLC_READ_ONLY");
@@ -25,8 +27,8 @@ Region& Regions::add(Range range, unsigned flags, Key& key)
     secret = key.secret;
     if (!(flags & LLC_STAYS_MAPPED))
         region->watch.emplace(range, mappings, secret);
-    if (Network* const network = post_.network())
-        region->pin = network->pins().for_region(range, mappings, flags);
+    if (Network* const network = post_.network(); network && range.size() > 0)
+        region->pin = network->pins().for_region(key, mappings, flags);
     if (region->pin)
         region->pin->describe(key);
     key.seal = key.seal_for(post_.own_address().id);

@@ -50,7 +50,7 @@ bool would_assist(Peer& peer, const Address& own)
 {
     return peer.neighbour && !peer.fate && peer.address.id != own.id &&
            peer.neighbour->method() != CopyMethod::Messages &&
-           peer.neighbour->lobby().waiters.load(std::memory_order_relaxed) != 0;
+           peer.neighbour->lobby().is_waiting.load(std::memory_order_relaxed);
 }
 
 } // namespace

@@ -13,7 +13,8 @@ void begin_round(Transfer& transfer, Round& round)
     ++round.running;
 }
 
-bool is_waiting(const Transfer* send) { return send && send->round && !send->is_moving; }
+// For its partner.
+bool is_waiting(const Transfer* transfer) { return transfer && transfer->round && !transfer->is_moving; }
 
 std::shared_ptr<Outlet>& outlet_of(Peer& peer, uint64_t name)
 {
@@ -46,16 +47,35 @@ void Transfers::start_receive(Transfer& receive, Round& round)
     receive.length_sent = 0;
     if (peer.error || receive.is_orphan) [[unlikely]]
         return end_round(receive, receive.is_orphan ? -ECONNRESET : peer.error);
-    if (receive.lent)
+    if (receive.needs_pin())
         renew_loan(receive);
     post_.send(peer, {{.kind = Kind::Ready, .word = receive.name}});
 }
 
 void Transfers::renew_loan(Transfer& receive)
 {
-    post_.network()->pins().sweep();
-    if (!receive.lent->is_current())
+    if (!has_current_pin(receive))
         tell(*receive.other, Kind::Rekey, receive.name, bytes_of(lend(receive)));
+}
+
+void Transfers::pin_send(Transfer& send)
+{
+    if (!has_current_pin(send))
+        send.lent = post_.network()->pins().cover(range_of(send.local, send.length), false);
+    send.pin = send.lent;
+}
+
+bool Transfers::has_current_pin(const Transfer& transfer)
+{
+    post_.network()->pins().sweep();
+    return transfer.lent && transfer.lent->is_current();
+}
+
+void Transfers::drop_stale_pins()
+{
+    for (Transfer* const transfer : all_)
+        if (!transfer->round && transfer->lent && !transfer->lent->is_current())
+            transfer->lent.reset();
 }
 
 void Transfers::start_send(Transfer& send, Round& round, std::span<const Share> shares)
@@ -83,6 +103,8 @@ void Transfers::put(Transfer& send)
         post_.counters.caller_bytes += send.size;
         return deliver(send, 0, {send.local, send.size});
     }
+    if (send.needs_pin())
+        pin_send(send);
     send.is_moving = true;
     mover_.start(send, send.shares);
 }
@@ -121,29 +143,35 @@ void Transfers::delivered(Peer& peer, const Header& header, Bytes bytes)
     end_round(receive, result == 0 && size > receive.length ? -EMSGSIZE : static_cast<int>(result));
 }
 
-void Transfers::arrived(Peer& peer, const Header& header, Bytes bytes)
+void Transfers::revoked(Peer& peer, uint64_t name)
 {
-    const uint64_t name = header.word;
-    if (header.kind == Kind::Declare) {
-        receive_declared(peer, header.word, take<Loan>(bytes));
-    } else if (header.kind == Kind::Rekey) {
-        outlet_of(peer, name)->receive->key = take<Key>(bytes);
-    } else if (header.kind == Kind::Revoke) {
-        Outlet& outlet = *outlet_of(peer, name);
-        if (std::exchange(outlet.is_ready, false) && !outlet.is_orphaned())
-            tell(peer, Kind::Deliver, name, bytes_of(Delivery{0, -ECANCELED}));
-    } else if (header.kind == Kind::Retire) {
-        const std::shared_ptr<Outlet> outlet = std::move(outlet_of(peer, name));
-        outlet->is_retired = true;
-        if (is_waiting(outlet->send))
-            end_round(*outlet->send, -ECONNRESET);
-    } else if (Transfer* const receive = peer.partner->receives[place_of(name)];
-               receive && receive->name == name) {
-        // The receive may have been freed meanwhile, and its place taken.
-        receive->is_orphan = true;
-        if (receive->round)
-            end_round(*receive, -ECONNRESET);
-    }
+    Outlet& outlet = *outlet_of(peer, name);
+    if (std::exchange(outlet.is_ready, false) && !outlet.is_orphaned())
+        tell(peer, Kind::Deliver, name, bytes_of(Delivery{0, -ECANCELED}));
+}
+
+void Transfers::rekeyed(Peer& peer, uint64_t name, const Key& key)
+{
+    outlet_of(peer, name)->receive->key = key;
+}
+
+void Transfers::retired(Peer& peer, uint64_t name)
+{
+    const std::shared_ptr<Outlet> outlet = std::move(outlet_of(peer, name));
+    outlet->is_retired = true;
+    if (is_waiting(outlet->send))
+        end_round(*outlet->send, -ECONNRESET);
+}
+
+void Transfers::orphaned(Peer& peer, uint64_t name)
+{
+    // The receive may have been freed meanwhile, and its place taken.
+    Transfer* const receive = peer.partner->receives[place_of(name)];
+    if (!receive || receive->name != name)
+        return;
+    receive->is_orphan = true;
+    if (receive->round)
+        end_round(*receive, -ECONNRESET);
 }
 
 void Transfers::lose(Peer& peer)

@@ -68,7 +68,7 @@ Transfer& Transfers::declare_receive(Peer& peer, uint64_t tag, void* to, size_t 
     return receive;
 }
 
-void Transfers::receive_declared(Peer& peer, uint64_t tag, const Loan& receive)
+void Transfers::declared(Peer& peer, uint64_t tag, const Loan& receive)
 {
     Partner& partner = partner_of(peer);
     const uint32_t place = place_of(receive.name);
@@ -91,9 +91,10 @@ void Transfers::change(Transfer& transfer, void* buffer, size_t size, uint32_t m
     resizes_ += transfer.sends && size != transfer.length;
     transfer.local = static_cast<std::byte*>(buffer);
     transfer.length = size;
+    transfer.lent.reset();
     if (transfer.sends)
         transfer.mark = mark;
-    else if (differs)
+    else if (differs && !transfer.needs_pin()) // Its start renews a loan that needs a pin
         tell(*transfer.other, Kind::Rekey, transfer.name, bytes_of(lend(transfer)));
 }
 

@@ -50,6 +50,7 @@ struct llc_transfer final : nagi::llc::Move {
     {
     }
     void moved(int result) override;
+    bool needs_pin() const { return length > nagi::llc::max_data && other->remote; }
 
     nagi::llc::Transfers& owner;
     const bool sends;
@@ -57,6 +58,7 @@ struct llc_transfer final : nagi::llc::Move {
     size_t length = 0; // Of the buffer
     uint32_t mark = 0;
     size_t patterns = 0;
+    std::shared_ptr<nagi::llc::Pin> lent;
 
     std::atomic<int> result = 0;
     size_t length_sent = 0;
@@ -69,7 +71,6 @@ struct llc_transfer final : nagi::llc::Move {
 
     // Of a receive
     uint64_t name = 0;
-    std::shared_ptr<nagi::llc::Pin> lent;
     bool is_orphan = false;
 };
 
@@ -93,10 +94,17 @@ public:
     // Rises when the size of a send changes.
     uint64_t resizes() const { return resizes_; }
 
+    void drop_stale_pins();
+
+    // One for each kind of packet.
+    void declared(Peer& peer, uint64_t tag, const Loan& receive);
+    static void rekeyed(Peer& peer, uint64_t name, const Key& key);
     void ready(Peer& peer, uint64_t name);
-    void delivered(Peer& peer, const Header& header, Bytes bytes);
-    // The other kinds of packet.
-    void arrived(Peer& peer, const Header& header, Bytes bytes);
+    void revoked(Peer& peer, uint64_t name);
+    static void retired(Peer& peer, uint64_t name);
+    static void delivered(Peer& peer, const Header& header, Bytes bytes);
+    static void orphaned(Peer& peer, uint64_t name);
+
     void lose(Peer& peer);
 
 private:
@@ -108,7 +116,8 @@ private:
     Key lend(Transfer& receive);
     void tell(Peer& peer, Kind kind, uint64_t name, Bytes fields = {});
     OUT_OF_LINE void renew_loan(Transfer& receive);
-    void receive_declared(Peer& peer, uint64_t tag, const Loan& receive);
+    OUT_OF_LINE void pin_send(Transfer& send);
+    bool has_current_pin(const Transfer& transfer);
     void put(Transfer& send);
     void deliver(Transfer& send, int result, Bytes data);
     static void end_round(Transfer& transfer, int result);

@@ -2,9 +2,11 @@
 
 #include <cinttypes>
 #include <cstdio>
+#include <optional>
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/ioctl.h>
 
 #include "comm/llc/support/system.h"
 
@@ -19,6 +21,32 @@ const link_map* object_at(uintptr_t address)
     return found ? static_cast<link_map*>(object) : nullptr;
 }
 
+struct Mapping {
+    Range range;
+    bool readable, writable, shared;
+};
+
+// The first that ends above the address. From 6.11 on, Linux finds it without listing all before it.
+std::optional<Mapping> next_mapping(FILE* maps, uintptr_t address)
+{
+    enum : uint64_t { Readable = 1, Writable = 2, Shared = 8, OrNext = 16 };
+    struct {
+        uint64_t size, flags, address, start, end, rights, rest[7];
+    } query{sizeof query, OrNext, address, 0, 0, 0, {}};
+    if (ioctl(fileno(maps), _IOWR('f', 17, query), &query) == 0)
+        return Mapping{{query.start, query.end},
+                       (query.rights & Readable) != 0,
+                       (query.rights & Writable) != 0,
+                       (query.rights & Shared) != 0};
+
+    Range range;
+    char rights[5];
+    while (std::fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]", &range.start, &range.end, rights) == 3)
+        if (range.end > address)
+            return Mapping{range, rights[0] == 'r', rights[1] == 'w', rights[3] == 's'};
+    return std::nullopt;
+}
+
 } // namespace
 
 Mappings Mappings::over(Range range)
@@ -28,20 +56,14 @@ Mappings Mappings::over(Range range)
     check(file != nullptr, "read this process's mappings");
 
     Mappings found{.whole = {range.start, range.start}};
-    Range mapping;
-    char rights[5];
-    while (found.whole.end < range.end && std::fscanf(file.get(), "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]",
-                                                      &mapping.start, &mapping.end, rights) == 3) {
-        if (mapping.end <= found.whole.end)
-            continue;
-        if (mapping.start > found.whole.end || rights[0] != 'r')
-            break;
-        found.whole = {std::min(found.whole.start, mapping.start), mapping.end};
-        found.writable &= rights[1] == 'w';
-        found.shared |= rights[3] == 's';
+    while (found.whole.end < range.end) {
+        const auto mapping = next_mapping(file.get(), found.whole.end);
+        if (!mapping || mapping->range.start > found.whole.end || !mapping->readable)
+            fail(EFAULT, "no readable memory is mapped at {:#x}", found.whole.end);
+        found.whole = {std::min(found.whole.start, mapping->range.start), mapping->range.end};
+        found.writable &= mapping->writable;
+        found.shared |= mapping->shared;
     }
-    if (found.whole.end < range.end)
-        fail(EFAULT, "no readable memory is mapped at {:#x}", found.whole.end);
     return found;
 }
 

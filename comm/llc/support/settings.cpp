@@ -77,6 +77,9 @@ Settings Settings::from_environment()
     settings.network_always = choice("LLC_NETWORK", {"auto", "always"}) == 1;
     settings.devices = list("LLC_DEVICES");
     settings.gid_index = number("LLC_GID_INDEX", 0, 255);
+    settings.service_level = number("LLC_SERVICE_LEVEL", 0, 15).value_or(0);
+    settings.traffic_class = number("LLC_TRAFFIC_CLASS", 0, 255).value_or(0);
+    settings.partition_index = number("LLC_PKEY_INDEX", 0, 65535).value_or(0);
     settings.copy = static_cast<CopyMethod>(choice("LLC_COPY", {"xpmem", "cma", "messages"}));
     settings.longest_nap = duration<std::chrono::microseconds>("LLC_NAP", "us", 0.1);
     settings.timeout =

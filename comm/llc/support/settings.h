@@ -18,6 +18,9 @@ struct Settings {
     bool network_always = false;
     std::vector<std::string> devices;
     std::optional<unsigned> gid_index;
+    unsigned service_level = 0;
+    unsigned traffic_class = 0;
+    unsigned partition_index = 0;
     CopyMethod copy = CopyMethod::Xpmem;
     std::optional<std::chrono::microseconds> longest_nap;
     std::chrono::milliseconds timeout = std::chrono::seconds(30);

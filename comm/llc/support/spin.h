@@ -28,21 +28,21 @@ public:
             contend();
     }
 
-    void note_utility_cpu() { utility_cpu_.store(sched_getcpu(), std::memory_order_relaxed); }
-    bool is_utility_cpu(int cpu) const { return cpu == utility_cpu_.load(std::memory_order_relaxed); }
+    // Two of its users have been seen on this CPU, so whoever waits there may be in the holder's way.
+    void note_rival_cpu(int cpu) { rival_cpu_.store(cpu, std::memory_order_relaxed); }
 
 private:
     OUT_OF_LINE void contend()
     {
         for (unsigned turns = 1; held_.load(std::memory_order_relaxed) || !try_lock(); ++turns) {
             arch::relax();
-            if (turns % (1U << 22) == 0 || (turns % 256 == 0 && is_utility_cpu(sched_getcpu())))
+            if (turns % (1U << 22) == 0 || (turns % 256 == 0 && sched_getcpu() == rival_cpu_))
                 sched_yield();
         }
     }
 
     std::atomic<bool> held_ = false;
-    std::atomic<int> utility_cpu_ = -1;
+    std::atomic<int> rival_cpu_ = -1;
 };
 
 // Lets go of a lock for a scope.

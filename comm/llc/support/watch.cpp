@@ -36,8 +36,8 @@ public:
             start();
         uffdio_register request{{mappings.start, mappings.size()}, UFFDIO_REGISTER_MODE_WP, 0};
         if (ioctl(*file_, UFFDIO_REGISTER, &request) != 0)
-            fail(EOPNOTSUPP, "Linux would not tell when the memory at {:#x} is unmapped: {}", mappings.start,
-                 errno == EBUSY ? "another userfaultfd has it" : "it must be anonymous, shared or static");
+            fail(EOPNOTSUPP, "the memory at {:#x} needs LLC_STAYS_MAPPED, since {}", mappings.start,
+                 errno == EBUSY ? "another userfaultfd has it" : "it is a file's, a device's or System V's");
     }
 
     Watch::Entries::iterator add(Range range, std::atomic<uint64_t>& word)
@@ -53,6 +53,15 @@ public:
     {
         const std::lock_guard guard(lock);
         return entries_.extract(entry);
+    }
+
+    // Linux refuses this request from the start of an unmap until its notice has been read.
+    void catch_up()
+    {
+        const std::lock_guard starting(start_lock_);
+        uffdio_writeprotect nothing{};
+        while (thread_ && ioctl(*file_, UFFDIO_WRITEPROTECT, &nothing) != 0 && errno == EAGAIN)
+            sched_yield();
     }
 
     uint64_t settle() const
@@ -76,7 +85,8 @@ private:
     {
         const long file = syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY);
         if (file < 0)
-            fail(EOPNOTSUPP, "cannot get notice of unmaps: userfaultfd: {}", std::strerror(errno));
+            fail(EOPNOTSUPP, "memory needs LLC_STAYS_MAPPED here, since userfaultfd() fails: {}",
+                 std::strerror(errno));
         file_.emplace(static_cast<int>(file), "make a userfaultfd");
         uffdio_api api{UFFD_API,
                        UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP, 0};
@@ -93,7 +103,7 @@ private:
         const std::lock_guard guard(lock);
         reading_ = true;
         for (Gate& gate : gates)
-            gate.shut();
+            gate.shut_for_unmap();
         uffd_msg notice{};
         while (read(*file_, &notice, sizeof notice) == sizeof notice)
             if (notice.event == UFFD_EVENT_REMAP)
@@ -127,10 +137,15 @@ private:
 
 Watch::Watch(Range range, const Mappings& mappings, std::atomic<uint64_t>& word)
 {
-    if (make_permanent(range))
-        return;
     Monitor& monitor = Monitor::get();
-    monitor.listen_to(mappings.whole);
+    try {
+        monitor.listen_to(mappings.whole);
+    } catch (const Error&) {
+        if (make_permanent(range))
+            return;
+        throw;
+    }
+    monitor.catch_up();
     entry_ = monitor.add(range, word);
     listed_ = true;
 }
@@ -140,6 +155,8 @@ Watch::~Watch()
     if (listed_)
         Monitor::get().remove(entry_);
 }
+
+void Watch::catch_up() { Monitor::get().catch_up(); }
 
 uint64_t Watch::settle() { return Monitor::get().settle(); }
 

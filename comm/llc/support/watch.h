@@ -23,6 +23,9 @@ public:
 
     // Once this returns, the words show each unmap that has returned. The count rises when one is zeroed.
     static uint64_t settle();
+    // Linux frees an address before it gives notice, so another thread may already have it again. This call
+    // of the system waits for such notices.
+    static void catch_up();
 
     struct Entry {
         uintptr_t end;
@@ -38,7 +41,7 @@ private:
 // Keeps out those who test a word without calling settle(), while notices are read.
 class Gate {
 public:
-    virtual void shut() = 0;
+    virtual void shut_for_unmap() = 0;
     virtual void open() = 0;
 
     Link<Gate> link;

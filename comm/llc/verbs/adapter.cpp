@@ -55,8 +55,8 @@ void modify(ibv_qp& queue, ibv_qp_attr attributes, int mask)
 } // namespace
 
 Adapter::Adapter(std::shared_ptr<ibv_context> device, uint8_t port, unsigned index, const Settings& settings)
-    : device_(std::move(device)), port_(port), index_(index), ack_timeout_(ack_timeout_for(settings.timeout)),
-      first_sequence_(random_word() & 0xffffff)
+    : device_(std::move(device)), port_(port), index_(index), settings_(settings),
+      ack_timeout_(ack_timeout_for(settings.timeout)), first_sequence_(random_word() & 0xffffff)
 {
     ibv_device_attr facts{};
     check_code(ibv_query_device(device_.get(), &facts), "query an adapter");
@@ -126,6 +126,7 @@ QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives) c
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_INIT;
     attributes.port_num = port_;
+    attributes.pkey_index = settings_.partition_index;
     attributes.qkey = datagram_key;
     attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
     modify(*queue, attributes,
@@ -178,6 +179,8 @@ ibv_ah_attr Adapter::path_to(const Gid& gid, uint16_t lid) const
     ibv_ah_attr path{};
     path.port_num = port_;
     path.dlid = lid;
+    path.sl = settings_.service_level;
+    path.grh.traffic_class = settings_.traffic_class;
     path.grh.dgid = std::bit_cast<ibv_gid>(gid);
     path.grh.sgid_index = static_cast<uint8_t>(gid_.gid_index);
     path.grh.hop_limit = 64;

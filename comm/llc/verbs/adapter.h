@@ -69,6 +69,7 @@ private:
     std::shared_ptr<ibv_context> device_;
     uint8_t port_;
     unsigned index_;
+    const Settings& settings_;
     ibv_port_attr port_facts_{};
     ibv_gid_entry gid_{};
     uint8_t reads_ = 1;

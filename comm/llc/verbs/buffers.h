@@ -18,7 +18,7 @@ struct Buffer {
     // For the first adapter.
     ibv_sge part(size_t size) const
     {
-        return {address_of(bytes), static_cast<uint32_t>(size), *pin->local_key(0)};
+        return {address_of(bytes), static_cast<uint32_t>(size), pin->local_key(0)};
     }
 };
 

@@ -128,22 +128,20 @@ void EngineLane::move(Piece& piece, const Pin& pin)
 void EngineLane::push()
 {
     while (is_open() && next_ < work_.size() && has_room(2))
-        if (const auto local_key = work_[next_].pin->local_key(adapter_.index()))
-            post_work(work_[next_++], *local_key);
-        else
-            end_work(next_, -EFAULT);
+        post_work(work_[next_++]);
 }
 
-void EngineLane::post_work(Work& work, uint32_t local_key)
+void EngineLane::post_work(Work& work)
 {
     const Piece& piece = *work.piece;
     const bool puts = piece.direction == Direction::Put;
     ibv_send_wr request{};
     request.opcode = puts ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
-    request.wr.rdma = {piece.remote, piece.key->adapter_keys[far_adapter_]};
+    request.wr.rdma = {piece.key->for_adapters(piece.remote), piece.key->adapter_keys[far_adapter_]};
     work.requests = 1;
     work.status = IBV_WC_SUCCESS;
-    if (!post(request, {address_of(piece.local), static_cast<uint32_t>(piece.size), local_key}))
+    if (!post(request, {address_of(piece.local), static_cast<uint32_t>(piece.size),
+                        work.pin->local_key(adapter_.index())}))
         return;
 
     // An adapter acknowledges a write before it is in memory, so a packet that came through another could

@@ -114,7 +114,7 @@ private:
         ibv_wc_status status;
     };
 
-    void post_work(Work& work, uint32_t local_key);
+    void post_work(Work& work);
     void request_ended(ibv_wc_status status) override;
     void end_work(size_t index, int result);
 

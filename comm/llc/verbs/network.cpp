@@ -47,7 +47,8 @@ void Network::received(const ibv_wc& completion, Buffer& buffer)
     if (!exchange_.is_datagram(completion)) {
         Bytes bytes(buffer.bytes, completion.byte_len);
         const auto header = take<Header>(bytes);
-        client_.arrived(by_responder_.at(completion.qp_num)->peer_, header, bytes);
+        if (const auto remote = by_responder_.find(completion.qp_num); remote != by_responder_.end())
+            client_.arrived(remote->second->peer_, header, bytes);
     } else if (const auto datagram = exchange_.read_datagram(completion, buffer)) {
         if (Remote* const remote = client_.remote_at(datagram->from))
             remote->hear(*datagram);
@@ -58,7 +59,6 @@ void Network::tick()
 {
     for (const auto& adapter : adapters_)
         has_failed_ |= adapter->read_events();
-    pins_.sweep();
     for (Lane& lane : restless_)
         lane.tick(most_calls_);
 }

@@ -39,6 +39,8 @@ public:
     void wave_goodbye() { send_datagram({.type = Datagram::Type::Goodbye}); }
     // Ends all traffic, in both directions.
     void close(int result);
+    // Once the receives that it had begun have come back.
+    void release();
 
 private:
     friend class Network;

@@ -12,14 +12,12 @@ constexpr unsigned all_rights = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ 
 
 } // namespace
 
-Pin::Pin(Pins& pins, Range range) : pins_(pins), range_(range) { pins_.all_.push_back(*this); }
+Pin::Pin(Pins& pins, Range range) : pins_(pins), range_(range), alias_(range.start)
+{
+    pins_.all_.push_back(*this);
+}
 
 Pin::~Pin() { pins_.all_.remove(*this); }
-
-std::optional<uint32_t> Pin::local_key(unsigned adapter) const
-{
-    return regions_[adapter] ? std::optional(regions_[adapter]->lkey) : std::nullopt;
-}
 
 void Pin::describe(Key& key) const
 {
@@ -31,6 +29,7 @@ void Pin::describe(Key& key) const
 
 std::shared_ptr<Pin> Pins::cover(Range range, bool is_written)
 {
+    Watch::catch_up();
     sweep();
     if (auto next = cache_.upper_bound(range.start); next != cache_.begin())
         if (const auto& pin = std::prev(next)->second; pin->range_.contains(range)) {
@@ -57,9 +56,12 @@ std::shared_ptr<Pin> Pins::cover(Range range, bool is_written)
     return pin;
 }
 
-std::shared_ptr<Pin> Pins::for_region(Range range, const Mappings& mappings, unsigned flags)
+std::shared_ptr<Pin> Pins::for_region(const Key& key, const Mappings& mappings, unsigned flags)
 {
+    const Range range{key.start, key.start + key.size};
     auto pin = std::make_shared<Pin>(*this, range);
+    pin->alias_ = key.for_adapters(key.start);
+    pin->is_region_ = true;
     if (!(flags & LLC_STAYS_MAPPED))
         pin->watch_.emplace(range, mappings, pin->mapped_);
     const unsigned denied = (flags & LLC_READ_ONLY ? IBV_ACCESS_REMOTE_WRITE : 0) |
@@ -79,7 +81,8 @@ bool Pins::register_with_adapters(Pin& pin, unsigned access)
         MemoryRegion& region = pin.regions_[adapter->index()];
         const auto attempt = [&] {
             const auto [start, end] = pin.range_;
-            region.reset(ibv_reg_mr_iova2(adapter->domain(), pointer_to(start), end - start, start, access));
+            region.reset(
+                ibv_reg_mr_iova2(adapter->domain(), pointer_to(start), end - start, pin.alias_, access));
             return region != nullptr;
         };
         const auto is_idle = [](const auto& entry) { return entry.second.use_count() == 1; };
@@ -107,7 +110,7 @@ void Pins::withdraw_unmapped(uint64_t unmaps)
 {
     swept_ = unmaps;
     for (Pin& pin : all_)
-        if (!pin.mapped_)
+        if (pin.is_region_ && !pin.mapped_)
             pin.regions_ = {};
     std::erase_if(cache_, [](const auto& entry) { return !entry.second->is_current(); });
 }

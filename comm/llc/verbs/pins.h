@@ -19,8 +19,8 @@ public:
     ~Pin();
 
     // Whether it is certain to have the pages that are mapped now. Pins::sweep() comes first.
-    bool is_current() const { return watch_ && regions_[0]; }
-    std::optional<uint32_t> local_key(unsigned adapter) const;
+    bool is_current() const { return watch_ && mapped_; }
+    uint32_t local_key(unsigned adapter) const { return regions_[adapter]->lkey; }
     void describe(Key& key) const;
 
     Link<Pin> link;
@@ -30,6 +30,8 @@ private:
 
     Pins& pins_;
     Range range_;
+    uint64_t alias_; // The address of its start, for the adapters
+    bool is_region_ = false;
     uint64_t last_use_ = 0;
     std::atomic<uint64_t> mapped_ = 1;
     std::optional<Watch> watch_;
@@ -43,10 +45,11 @@ public:
 
     // For a buffer of the program's. It is kept for the next time.
     std::shared_ptr<Pin> cover(Range range, bool is_written);
-    std::shared_ptr<Pin> for_region(Range range, const Mappings& mappings, unsigned flags);
+    std::shared_ptr<Pin> for_region(const Key& key, const Mappings& mappings, unsigned flags);
     std::shared_ptr<Pin> for_buffers(Range range);
 
-    // Withdraws all that has been unmapped, whoever holds it.
+    // Withdraws regions that have been unmapped. Other pins end with their last use, which may be of a part
+    // that is still there.
     void sweep()
     {
         if (const uint64_t unmaps = Watch::settle(); unmaps != swept_) [[unlikely]]

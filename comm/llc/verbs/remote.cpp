@@ -34,6 +34,15 @@ void Remote::close(int result)
             engine->abandon(result);
 }
 
+void Remote::release()
+{
+    for (const auto& [lane, responder] : std::exchange(responders_, {}))
+        if (responder.queue && lane == 0)
+            network_.by_responder_.erase(responder.queue->qp_num);
+    if (network_.exchange_.is_idle())
+        handle_.reset();
+}
+
 void Remote::hear(const Datagram& datagram)
 {
     try {

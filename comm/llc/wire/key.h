@@ -21,6 +21,13 @@ struct Key {
     uint32_t seal = 0;
     std::array<uint32_t, max_adapters> adapter_keys{};
 
+    // An adapter soon gives the key of a region that has ended to another. So each is known there by an
+    // address that its secret picks, with the true place within a page of any size.
+    uint64_t for_adapters(uint64_t address) const
+    {
+        return secret == 0 ? address : address + ((secret >> 3 | 1ULL << 62) >> 34 << 34);
+    }
+
     // It tells a damaged key, or another peer's, before an adapter breaks a connection over it.
     uint32_t seal_for(uint64_t owner) const
     {

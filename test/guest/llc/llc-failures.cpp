@@ -99,6 +99,47 @@ CASE(a_region_can_end_after_its_user_has_died)
     });
 }
 
+CASE(a_stopped_peer_holds_up_no_unmap)
+{
+    auto& victim = *shared<std::atomic<pid_t>>();
+    with_ranks(2, [&] {
+        char* const memory = me == 1 ? filled(MiB, 1) : map(2 * MiB);
+        const llc_key key = publish(0, memory, MiB);
+        if (me == 1) {
+            for (victim = getpid(); victim != 0;)
+                WORKS(llc_put(llc, 0, &key, 0, memory, 256 * KiB, nullptr));
+            return;
+        }
+        for (int round = 0; round < rounds(); ++round) {
+            memory[0] = 0;
+            IDLE_UNTIL(*static_cast<volatile char*>(memory) != 0);
+            OK(kill(victim, SIGSTOP));
+            OK(waitpid(victim, nullptr, WUNTRACED));
+            OK(madvise(memory + MiB, page, MADV_DONTNEED));
+            OK(kill(victim, SIGCONT));
+        }
+        victim = 0;
+    });
+}
+
+CASE(a_peer_that_has_gone_leaves_nothing_mapped)
+{
+    with_ranks(2, [] {
+        const auto lobbies = [] {
+            int count = 0;
+            for (const char* rest = read_file("/proc/self/maps"); (rest = strstr(rest, "memfd:llc")); ++rest)
+                ++count;
+            return count;
+        };
+        WORKS(llc_barrier(llc, nullptr));
+        if (me == 1) {
+            WORKS(llc_close(std::exchange(llc, nullptr)));
+            return;
+        }
+        AWAIT(counters().peers_in_use == 0 && lobbies() == 1);
+    });
+}
+
 CASE(a_collective_fails_on_ranks_that_never_meet_the_dead_one)
 {
     with_ranks(4, [] {

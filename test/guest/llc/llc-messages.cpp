@@ -192,6 +192,24 @@ CASE(buffers_may_be_replaced_at_the_same_address)
     });
 }
 
+CASE(a_send_survives_the_unmapping_of_what_was_pinned_with_it)
+{
+    with_ranks(2, [] {
+        constexpr size_t size = 32 * KiB;
+        char* const buffer = me == 0 ? filled(4 * size, 3) : map(4 * size);
+        llc_request* request = nullptr;
+        WORKS(me == 0 ? llc_send(llc, 1, 0, buffer, 4 * size, nullptr)
+                      : llc_receive(llc, 0, 0, 0, buffer, 4 * size, nullptr));
+        if (me == 0) {
+            WORKS(llc_send(llc, 1, 0, buffer + 8, size, &request));
+            OK(munmap(buffer + 3 * size, size));
+        }
+        WORKS(llc_barrier(llc, nullptr));
+        WORKS(me == 0 ? llc_wait(llc, request, nullptr) : llc_receive(llc, 0, 0, 0, buffer, size, nullptr));
+        HOLDS(buffer, size, me == 0 ? 3 : 11);
+    });
+}
+
 CASE(a_send_from_part_of_a_mapping_leaves_it_whole_for_mremap)
 {
     with_ranks(2, [] {

@@ -209,6 +209,40 @@ CASE(no_put_lands_once_the_region_has_ended)
     });
 }
 
+// Linux may give one thread an address before it has told of another's unmap there.
+CASE(an_earlier_unmap_at_its_address_ends_no_region_and_no_pin)
+{
+    with_ranks(2, [] {
+        constexpr size_t size = 16 * KiB;
+        in_threads(3, [](int thread) {
+            for (int round = 0; round < 10 * rounds(); ++round) {
+                char* const memory = map(size);
+                llc_region* region = nullptr;
+                llc_key key{};
+                long word = 0;
+                fill(memory, size, me == 0 ? round + thread : -1);
+                WORKS(llc_register(llc, memory, size, 0, &region, &key));
+                WORKS(me == 0 ? llc_send(llc, 1, thread, memory, size, nullptr)
+                              : llc_receive(llc, 0, thread, 0, memory, size, nullptr));
+                HOLDS(memory, size, round + thread);
+                WORKS(llc_get(llc, me, &key, 0, &word, 8, nullptr));
+                OK(munmap(memory, size));
+                WORKS(llc_deregister(llc, region));
+            }
+        });
+    });
+}
+
+CASE(a_key_ends_with_static_memory_too)
+{
+    with_ranks(1, [] {
+        alignas(page) static char zeroed[4 * page];
+        const llc_key key = publish(0, zeroed + 2 * page, page);
+        OK(madvise(zeroed + 2 * page, page, MADV_DONTNEED));
+        GIVES(llc_put(llc, 0, &key, 0, zeroed, 8, nullptr), EACCES);
+    });
+}
+
 CASE(memory_that_cannot_be_a_region_is_refused)
 {
     with_ranks(1, [] {
@@ -219,7 +253,8 @@ CASE(memory_that_cannot_be_a_region_is_refused)
         GIVES(llc_register(llc, holed, 3 * page, 0, &region, &key), EFAULT);
         GIVES(llc_register(llc, map(page, PROT_NONE), page, LLC_READ_ONLY, &region, &key), EFAULT);
         GIVES(llc_register(llc, map(page, PROT_READ), page, 0, &region, &key), EACCES);
-        GIVES(llc_register(llc, holed, 0, 0, &region, &key), EINVAL);
+        WORKS(llc_register(llc, nullptr, 0, 0, &region, &key));
+        GIVES(llc_put(llc, 0, &key, 0, holed, 1, nullptr), ERANGE);
         GIVES(llc_register(llc, holed, SIZE_MAX, 0, &region, &key), EINVAL);
         GIVES(llc_register(llc, holed, page, 4, &region, &key), EINVAL);
 
