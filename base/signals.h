@@ -25,6 +25,16 @@ template <size_t count> constexpr SignalSet set_of(const std::array<int, count>&
 
 constexpr SignalSet all_signals = ~SignalSet{0}, blockable_signals = ~set_of(std::array{SIGKILL, SIGSTOP});
 
+// As in sigprocmask.
+constexpr bool is_way_to_change_mask(int how)
+{
+    return how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
+}
+constexpr SignalSet changed_mask(SignalSet mask, int how, SignalSet set)
+{
+    return how == SIG_BLOCK ? mask | set : how == SIG_UNBLOCK ? mask & ~set : set;
+}
+
 constexpr std::array core_signals{SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
                                   SIGFPE,  SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
 constexpr bool dumps_core(int number) { return (set_of(core_signals) & signal_bit(number)) != 0; }

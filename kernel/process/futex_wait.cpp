@@ -65,7 +65,9 @@ Result<long> wait(Thread& self, Expectation expected, uint32_t bits, Deadline de
             wait_counted_or_not(self, is_counted, deadline, [&] { return waiter.woken.load(); });
         if (self.program().futexes.leave(waiter))
             return true;
-        return outcome ? Result<bool>(false) : as_result(self, outcome.error());
+        if (!outcome)
+            return as_result(self, outcome.error());
+        return waiter.key != expected.futex.key(); // Once it has been moved, it cannot begin again.
     };
     if (!self.program().has_utility_threads() && TRY(attempt(false))) [[likely]]
         return 0;

@@ -44,9 +44,9 @@ Result<long> sys_rt_sigaction(Thread& self, int number, UserPtr<const SignalActi
         return Errno::Invalid;
     if (wanted) {
         const SignalSet set = TRY(wanted.read());
-        if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
+        if (!is_way_to_change_mask(how))
             return Errno::Invalid;
-        const SignalSet after = how == SIG_BLOCK ? before | set : how == SIG_UNBLOCK ? before & ~set : set;
+        const SignalSet after = changed_mask(before, how, set);
         if (after != before)
             TRY(block_signals(self, after));
     }

@@ -41,8 +41,9 @@ static int hear_signal(struct wait_queue_entry *listener, unsigned int mode, int
 {
 	struct nagi_shadow *shadow = container_of(listener, struct nagi_shadow, signals.listener);
 
-	/* A utility thread's every call comes this way, and concerns no other thread. */
-	if (nagi_is_dispatching())
+	/* A utility thread's every call comes this way, and concerns no other thread. The end of
+	 * the queue has a key. */
+	if (!key && nagi_is_dispatching())
 		return 0;
 	rcu_read_lock();
 	if (!READ_ONCE(shadow->endpoint.link->dead))

@@ -20,13 +20,14 @@ foreach(group signals process exec threads futex time memory mappings sharing tr
 endforeach()
 add_cases(behaviour io aio uring)
 add_cases(behaviour numa numa)
-add_cases(behaviour utility uti)
 add_cases(behaviour wide)
 add_cases(behaviour events)
 
 if(TARGET xpmem)
     add_cases(attaching attaching xpmem)
     add_cases(probes poison xpmem)
+    add_cases(behaviour utility uti)
+    add_cases(probes aside uti xpmem)
 endif()
 
 add_library(guest-nodes OBJECT parallel/nodes.cpp)
@@ -42,7 +43,6 @@ add_cases(safety faults)
 add_cases(safety fuzz guest-random-calls)
 add_cases(safety driver guest-random-calls -static-pie) # As the proxy is, to lie above the window.
 add_cases(probes silence)
-add_cases(probes aside uti)
 add_cases(probes housekeeping)
 add_cases(probes huge)
 add_cases(probes far)

@@ -13,8 +13,8 @@ run_cases utility
 free=$(free_bytes)
 
 relay 'one core' mcexec -c 1 "$aside"
-same 'an idle core serves the calls that need the LWK' "$(mcexec "$aside" --role map_beside)" 0
-same '--uti-use-last-cpu has the last core serve them' "$(mcexec --uti-use-last-cpu "$aside" --role map_beside)" 0
+same 'an idle core serves the calls that need the LWK' "$(mcexec "$aside" --role beside_visits)" 0
+check '--uti-use-last-cpu has the last serve them' test "$(mcexec --uti-use-last-cpu "$aside" --role beside_visits)" -gt 0
 
 # picks WANTED OPTION...
 picks() { same "${*:2} picks its threads" "$(mcexec "${@:2}" "$aside" --role threads 2>&1)" "$1 LWK"; }

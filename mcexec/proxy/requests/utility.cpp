@@ -26,7 +26,12 @@ namespace {
 // Each side sets its bit, and learns of the other's by the same atomic step.
 enum Whereabouts : uint32_t { InProgram = 1 << 0, Recalled = 1 << 1 };
 
-constexpr int from_dispatch = 2; // SYS_USER_DISPATCH
+// The driver lets the signal come for a call of 32 bits, and for one that is stepped.
+bool is_unusual_call(const siginfo_t& info)
+{
+    constexpr int from_dispatch = 2;
+    return info.si_signo == SIGSYS && info.si_code == from_dispatch;
+}
 
 // Where the LWK has more to say about a fault, it gets to run the instruction again.
 bool is_fault(const siginfo_t& info)
@@ -154,15 +159,13 @@ bool Utility::take_signal(const siginfo_t& info, ucontext_t& context)
         return is_recall(info);
     }
     arch::restore_vectors(context);
-    if (is_in_program)
+    if (is_in_program) {
         registers_ = arch::ProgramRegisters::in(context);
-    if (is_in_program && info.si_signo == SIGSYS &&
-        info.si_code == from_dispatch) { // The driver has left it.
-        registers_.repeat_call();
-        go_back(NAGI_RETURN_FOR_INSTRUCTION);
+        if (is_unusual_call(info))
+            registers_.repeat_call();
+        if (is_unusual_call(info) || is_fault(info))
+            go_back(NAGI_RETURN_FOR_INSTRUCTION);
     }
-    if (is_in_program && is_fault(info))
-        go_back(NAGI_RETURN_FOR_INSTRUCTION);
     if (!is_recall(info))
         shadow_.hold_signal(info);
     go_back(NAGI_RETURN_FOR_WORK);
@@ -177,12 +180,9 @@ long Utility::change_mask(const nagi_request& call)
     if (SignalSet set = 0; call.args[1] != 0) {
         if (copy_from_program(&set, call.args[1], sizeof set) < 0)
             return -EFAULT;
-        if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
+        if (!is_way_to_change_mask(how))
             return -EINVAL;
-        mask_ = (how == SIG_BLOCK     ? before | set
-                 : how == SIG_UNBLOCK ? before & ~set
-                                      : set) &
-                blockable_signals;
+        mask_ = changed_mask(before, how, set) & blockable_signals;
 
         // A guarded call, so as not to undo what the handler has blocked.
         const SignalSet on_linux = mask_ & ~utility_signals;

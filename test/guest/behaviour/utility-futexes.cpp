@@ -8,12 +8,6 @@ template <class Body> pthread_t start_as(bool is_utility, Body body)
     return is_utility ? start_utility(body) : start(body);
 }
 
-// Moving them to where they are counts them.
-void await_waiters(Counter& word, int count)
-{
-    AWAIT(futex(word, FUTEX_CMP_REQUEUE_PRIVATE, 0, count, &word, word) == count);
-}
-
 pthread_mutex_t* make_mutex(int robustness, int protocol)
 {
     auto* const mutex = static_cast<pthread_mutex_t*>(malloc(sizeof(pthread_mutex_t)));

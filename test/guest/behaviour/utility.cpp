@@ -9,7 +9,6 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
-#include <sys/rseq.h>
 #include <sys/user.h>
 
 ROLE(leave_with) { _exit(atoi(args[0])); }
@@ -181,14 +180,10 @@ CASE(it_can_be_cancelled)
 CASE(it_goes_on_when_the_program_ignores_every_signal)
 {
     Counter laps = 0;
-    leave_running(
-        [](Counter* count) {
-            in_utility([&] {
-                for (;; ++*count)
-                    getppid();
-            });
-        },
-        &laps);
+    (void)start_utility([&] {
+        for (;; laps++)
+            getppid();
+    });
     AWAIT(laps > 0);
     for (const sighandler_t action : {SIG_IGN, SIG_DFL}) {
         for (const int signal : {SIGSYS, SIGILL, SIGSEGV, SIGBUS})
@@ -292,27 +287,18 @@ CASE(its_time_counts_for_the_process)
     join(thread);
 }
 
-CASE(its_concurrency_id_is_no_other_threads)
+CASE(its_process_can_be_killed_at_any_moment)
 {
-    constexpr size_t id_offset = 24;
-    const auto own_id = [] {
-        return *reinterpret_cast<volatile int*>(static_cast<char*>(__builtin_thread_pointer()) +
-                                                __rseq_offset + id_offset);
-    };
-    if (!linux_is_at_least(6, 3))
-        return;
-    pin(cpu_at(0));
-    Counter other = -1, laps = 0;
-    (void)start_utility([&] {
-        for (;; laps++)
-            other = own_id();
-    });
-    AWAIT(laps > 0);
-
-    // An id may pass between threads that do not run at once, but not for long.
-    for (int differed = 0; differed < 1000;)
-        differed += own_id() != other;
-    _exit(0);
+    for (int round = 0; round < 2 * rounds(); round++) {
+        const pid_t child = spawn([] {
+            (void)start_utility([] { spin(); });
+            for (;;)
+                in_utility([] { OK(munmap(map(page), page)); });
+        });
+        nap(random() % (100 * millisecond));
+        OK(kill(child, SIGKILL));
+        DIES(child, SIGKILL);
+    }
 }
 
 CASE(a_filter_for_all_threads_binds_it)

@@ -26,3 +26,9 @@ inline long futex(Counter& word, int operation, long value, long second = 0, Cou
 {
     return syscall(SYS_futex, &word, operation, value, second, other, third);
 }
+
+// Moving them to where they are counts them.
+inline void await_waiters(Counter& word, int count)
+{
+    AWAIT(futex(word, FUTEX_CMP_REQUEUE_PRIVATE, 0, count, &word, word) == count);
+}

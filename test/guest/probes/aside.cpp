@@ -4,8 +4,10 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/rseq.h>
 #include <sys/uio.h>
 #include <thread>
+#include <xpmem.h>
 
 namespace {
 
@@ -61,6 +63,7 @@ CASE(futexes_cost_nothing_unless_the_waiter_is_on_the_lwk)
 {
     static Counter unrelated = 0;
     leave_running([] { futex(unrelated, FUTEX_WAIT_PRIVATE, 0); });
+    await_waiters(unrelated, 1);
     Counter* const words = reinterpret_cast<Counter*>(map(4 * page));
     Counter& between_processes = *shared<Counter>();
     const auto lap = [&](int index) {
@@ -74,16 +77,22 @@ CASE(futexes_cost_nothing_unless_the_waiter_is_on_the_lwk)
     EQ(entries_during(100, lap), 0);
 }
 
-// Each lap touches pages of all three that nobody has touched before.
+// Each lap touches pages of each mapping that nobody has touched before.
 CASE(copying_costs_nothing)
 {
     constexpr size_t part = 64 * KiB, size = 64 * part;
     char *const from = map(size), *const to = map(size),
                 *const between = map(size, read_write, MAP_SHARED | MAP_ANON);
+    const xpmem_segid_t segment =
+        OK(xpmem_make(from, size, XPMEM_PERMIT_MODE, reinterpret_cast<void*>(0600)));
+    const xpmem_apid_t permit = OK(xpmem_get(segment, XPMEM_RDWR, XPMEM_PERMIT_MODE, nullptr));
+    char* attached = nullptr;
     const auto lap = [&](int index) {
+        if (index == 0)
+            attached = static_cast<char*>(OK(xpmem_attach({permit, 0}, size, nullptr)));
         const iovec local{to + index * part, part}, remote{between + index * part, part};
         fill(from + index * part, part, index * part);
-        memcpy(remote.iov_base, from + index * part, part);
+        memcpy(remote.iov_base, attached + index * part, part);
         EQ(process_vm_readv(getpid(), &local, 1, &remote, 1, 0), part);
     };
     EQ(entries_during(62, lap), 0);
@@ -95,6 +104,18 @@ CASE(memory_that_is_backed_on_demand_costs_an_entry_for_many_pages)
     OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
     char* const memory = map(1026 * page, read_write, anonymous | MAP_NORESERVE);
     WITHIN(entries_during(1024, [&](int index) { memory[index * page] = 1; }), 1, 1024 / 32);
+}
+
+CASE(its_concurrency_id_is_no_other_threads)
+{
+    const auto own_id = [] {
+        constexpr size_t id_offset = 24;
+        return *reinterpret_cast<volatile int*>(static_cast<char*>(__builtin_thread_pointer()) +
+                                                __rseq_offset + id_offset);
+    };
+    int on_linux = -1;
+    in_utility([&] { on_linux = own_id(); });
+    CHECK(!linux_is_at_least(6, 3) || own_id() > on_linux);
 }
 
 CASE(mckernels_calls_move_threads)
@@ -115,10 +136,10 @@ CASE(mckernels_calls_move_threads)
     EXITS(spawn([] { CHECK(on_lwk()); }), 0);
 }
 
-// With two cores: the one that computes is left alone even by calls that need the LWK.
-ROLE(map_beside)
+// Computes on the last core, beside calls that need the LWK. Prints the entries.
+ROLE(beside_visits)
 {
-    pin(cpu_at(0));
+    pin(cpu_at(1));
     printf("%ld\n", entries_during(50, [](int) { OK(syscall(SYS_brk, 0)); }));
 }
 
