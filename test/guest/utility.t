@@ -1,6 +1,7 @@
 #!/bin/bash
 # Utility threads run on Linux's CPUs, and leave the core that computes alone.
 # shares: jobs
+# shellcheck disable=SC2016 # gdb has its own variables.
 . "${0%/*}/cases.sh"
 
 aside=$programs/aside overlap=$NAGI_BUILD/test/workloads/overlap
