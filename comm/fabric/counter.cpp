@@ -42,16 +42,13 @@ int Counter::wait(uint64_t threshold, int milliseconds)
         const auto guard = domain().lock_for_transfer();
         return failures_;
     }();
-    int result = -FI_ETIMEDOUT;
-    wait_until(milliseconds, [&] {
+    bool has_failed = false;
+    const int result = wait_until(milliseconds, [&] {
         const auto guard = lock_and_collect();
-        if (successes_ >= threshold)
-            result = 0;
-        else if (failures_ != failures)
-            result = -FI_EAVAIL;
-        return result != -FI_ETIMEDOUT;
+        has_failed = successes_ < threshold && failures_ != failures;
+        return successes_ >= threshold || has_failed;
     });
-    return result;
+    return has_failed ? -FI_EAVAIL : result;
 }
 
 fi_ops_cntr Counter::counter_calls_{

@@ -113,6 +113,12 @@ void Endpoint::for_sides_in(uint64_t flags, auto work)
 Endpoint::~Endpoint()
 {
     auto guard = domain_->lock();
+    // The program cannot know that these have yet to leave.
+    for (; injections_underway_; collect()) {
+        guard.reset();
+        sched_yield();
+        guard = domain_->lock();
+    }
     for_sides_in(FI_SEND | FI_RECV, [&](Side& side) {
         if (side.queue)
             side.queue->detach(*this);
@@ -126,11 +132,10 @@ Endpoint::~Endpoint()
     guard.reset();
     llc_.reset();
     guard = domain_->lock();
-    for (Operation& operation : domain_->operations().all())
-        if (operation.owner == this) {
-            operation.owner = nullptr;
-            domain_->operations().give_back(operation);
-        }
+    while (Operation* operation = underway_.first()) {
+        Underway::remove(*operation);
+        domain_->operations().give_back(*operation);
+    }
 }
 
 llc_address Endpoint::address() const

@@ -43,7 +43,7 @@ public:
     const Side& sending() const { return sending_; }
     const Side& receiving() const { return receiving_; }
 
-    void send(const Transfer& transfer);
+    int send(const Transfer& transfer);
     void receive(const Transfer& transfer);
     void peek(const Transfer& transfer);
     void receive_claimed(const Transfer& transfer);
@@ -64,6 +64,7 @@ private:
 
     Domain::Guard lock_for(const Side& side);
     int source_of(const Transfer& transfer) const;
+    iovec copy_to_spare(Pieces pieces);
     void take_claimed(Draft& draft, llc_message* message, Pieces pieces);
     void collect() override;
     void end_send(Operation& operation, int result);
@@ -75,6 +76,10 @@ private:
     std::unique_ptr<llc_context, CloseContext> llc_;
     Peers peers_;
     Side sending_, receiving_;
+    Underway underway_;
+    // An injected message is sent from here. If LLC cannot take it at once, its operation keeps this.
+    std::unique_ptr<Staging> spare_;
+    size_t injections_underway_ = 0;
     Use<AddressVector> addresses_;
     Use<EventQueue> events_;
 };

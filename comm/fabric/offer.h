@@ -15,6 +15,7 @@ constexpr uint64_t tag_bits = has_data_bit - 1;
 constexpr size_t data_size = sizeof(llc_status::mark);
 
 constexpr size_t inject_size = LLC_EAGER_SIZE;
+constexpr size_t most_injections = 4096; // That wait for room at their peers, each in a copy
 constexpr size_t largest_message = SSIZE_MAX;
 
 // Either makes a send wait for word from the peer.

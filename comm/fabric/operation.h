@@ -11,8 +11,6 @@
 
 namespace nagi::fabric {
 
-class Endpoint;
-
 using Pieces = std::span<const iovec>;
 
 // LLC moves one run of bytes, so a message in several pieces goes through a copy.
@@ -24,7 +22,7 @@ struct Staging {
 // A send or a receive from its start, and then the entry of a completion queue. So ending needs no memory.
 struct Operation {
     Operation* next = nullptr;
-    const Endpoint* owner = nullptr; // While LLC has it
+    Operation* previous = nullptr; // While LLC has it
     llc_request* request = nullptr;
     void* context = nullptr;
     uint64_t flags = 0; // Its direction and kind, and the caller's flags
@@ -33,6 +31,35 @@ struct Operation {
 
     llc_status status{};
     uint64_t source = 0;
+};
+
+// The operations that LLC has of one endpoint, oldest first.
+class Underway {
+public:
+    Underway() { ends_.next = ends_.previous = &ends_; }
+    Underway(const Underway&) = delete;
+
+    void add(Operation& operation)
+    {
+        operation.next = &ends_;
+        operation.previous = std::exchange(ends_.previous, &operation);
+        operation.previous->next = &operation;
+    }
+
+    static void remove(Operation& operation)
+    {
+        operation.previous->next = operation.next;
+        operation.next->previous = operation.previous;
+    }
+
+    Operation* first() { return after(ends_); }
+    Operation* after(const Operation& operation)
+    {
+        return operation.next == &ends_ ? nullptr : operation.next;
+    }
+
+private:
+    Operation ends_;
 };
 
 // Keeps operations for use again. They never move.
@@ -46,9 +73,6 @@ public:
             drop_staging(operation);
         operation.next = std::exchange(free_, &operation);
     }
-
-    // The free ones too, which have no owner.
-    std::deque<Operation>& all() { return all_; }
 
 private:
     // Out of line, to keep the usual way short.

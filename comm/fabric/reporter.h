@@ -46,9 +46,9 @@ protected:
             source->collect();
     }
 
-    // LLC has nothing to sleep on, so this looks again and again. A nap is a small part of the time waited so
-    // far. It also ends when the time is up, or when a signal cuts a nap short.
-    void wait_until(int milliseconds, auto is_done) const
+    // LLC has nothing to sleep on, so this looks again and again. A nap is a small part of the time so far.
+    // Returns 0, -FI_ETIMEDOUT, or -FI_EINTR if a signal cuts a nap short.
+    int wait_until(int milliseconds, auto is_done) const
     {
         using namespace std::chrono;
         constexpr nanoseconds first_nap_after = 200us, longest_nap = 1ms;
@@ -57,13 +57,14 @@ protected:
         while (!is_done()) {
             const nanoseconds waited = steady_clock::now() - start;
             if (milliseconds >= 0 && waited >= milliseconds * 1ms)
-                return;
+                return -FI_ETIMEDOUT;
             const timespec nap{0, std::min(waited / 8, longest_nap).count()};
             if (way_ == FI_WAIT_YIELD || waited < first_nap_after)
                 sched_yield();
             else if (nanosleep(&nap, nullptr) != 0)
-                return;
+                return -FI_EINTR;
         }
+        return 0;
     }
 
 private:

@@ -33,13 +33,18 @@ iovec whole(Pieces pieces) { return pieces.empty() ? iovec{} : pieces.front(); }
     return {operation.staging->bytes.get(), size};
 }
 
-[[gnu::noinline]] iovec gather(Operation& operation, Pieces pieces)
+iovec join(Pieces pieces, char* start)
 {
-    const iovec copy = stage(operation, pieces);
-    char* to = static_cast<char*>(copy.iov_base);
+    char* end = start;
     for (const iovec& piece : pieces)
-        to = std::copy_n(static_cast<const char*>(piece.iov_base), piece.iov_len, to);
-    return copy;
+        end = std::copy_n(static_cast<const char*>(piece.iov_base), piece.iov_len, end);
+    return {start, static_cast<size_t>(end - start)};
+}
+
+iovec gather(Operation& operation, Pieces pieces)
+{
+    return pieces.size() > 1 ? join(pieces, static_cast<char*>(stage(operation, pieces).iov_base))
+                             : whole(pieces);
 }
 
 [[gnu::noinline]] void scatter(const Staging& staging, size_t size)
@@ -91,7 +96,7 @@ public:
     void start(llc_request* request)
     {
         checked(llc_enqueue(endpoint_.llc_.get(), request, operation_));
-        operation_->owner = &endpoint_;
+        endpoint_.underway_.add(*operation_);
         release().request = request;
     }
 
@@ -112,7 +117,15 @@ int Endpoint::source_of(const Transfer& transfer) const
     return is_directed ? peers_.number_of(transfer.peer) : LLC_ANY_PEER;
 }
 
-inline void Endpoint::send(const Transfer& transfer)
+inline iovec Endpoint::copy_to_spare(Pieces pieces)
+{
+    require(size_of(pieces) <= inject_size, FI_EMSGSIZE, "the message is too large to inject");
+    if (!spare_) [[unlikely]]
+        spare_.reset(new Staging{std::make_unique_for_overwrite<char[]>(inject_size)});
+    return join(pieces, spare_->bytes.get());
+}
+
+inline int Endpoint::send(const Transfer& transfer)
 {
     const auto guard = lock_for(sending_);
     const int peer = peers_.number_of(transfer.peer);
@@ -120,30 +133,25 @@ inline void Endpoint::send(const Transfer& transfer)
     const uint64_t tag = llc_tag(transfer) | (has_data ? has_data_bit : 0);
     const uint32_t mark = has_data ? static_cast<uint32_t>(transfer.data) : 0;
     const bool is_injected = transfer.flags & FI_INJECT;
-    const bool is_confirmed = transfer.flags & confirming_flags;
-    require(!is_injected || size_of(transfer.pieces) <= inject_size, FI_EMSGSIZE,
-            "the message is too large to inject");
-
-    const bool needs_copy = transfer.pieces.size() > 1 || (is_injected && is_confirmed);
-    if (is_injected && !needs_copy && !(transfer.flags & FI_COMPLETION)) {
-        const auto [from, size] = whole(transfer.pieces);
-        checked(llc_send_marked(llc_.get(), peer, tag, mark, from, size, nullptr));
-        if (sending_.counter)
-            sending_.counter->count(true);
-        return;
+    if (is_injected && injections_underway_ >= most_injections) [[unlikely]] {
+        collect();
+        return -FI_EAGAIN;
     }
 
     Draft draft(*this, transfer, FI_SEND);
-    const auto [from, size] = needs_copy ? gather(*draft, transfer.pieces) : whole(transfer.pieces);
+    const auto [from, size] = is_injected ? copy_to_spare(transfer.pieces) : gather(*draft, transfer.pieces);
+    const auto llc_call = transfer.flags & confirming_flags ? llc_send_confirmed : llc_send_marked;
     llc_request* request = nullptr;
-    if (is_confirmed)
-        checked(llc_send_confirmed(llc_.get(), peer, tag, mark, from, size, &request));
-    else
-        checked(llc_send_marked(llc_.get(), peer, tag, mark, from, size, is_injected ? nullptr : &request));
-    if (request)
-        draft.start(request);
-    else
+    checked(llc_call(llc_.get(), peer, tag, mark, from, size, &request));
+    if (!request) {
         end_send(draft.release(), 0);
+        return 0;
+    }
+    if (is_injected)
+        (*draft).staging = std::move(spare_);
+    draft.start(request);
+    injections_underway_ += is_injected;
+    return 0;
 }
 
 inline void Endpoint::receive(const Transfer& transfer)
@@ -206,17 +214,17 @@ int Endpoint::cancel(void* context)
 {
     const auto guard = domain_->lock_for_transfer();
     int result = -FI_ENOENT;
-    for (const Operation& operation : domain_->operations().all()) {
-        if (!context || operation.owner != this || operation.context != context)
+    for (Operation* each = underway_.first(); context && each; each = underway_.after(*each)) {
+        if (each->context != context)
             continue;
-        if (operation.flags & FI_RECV && llc_cancel(llc_.get(), operation.request) == 0)
+        if (each->flags & FI_RECV && llc_cancel(llc_.get(), each->request) == 0)
             return 0;
         result = 0;
     }
     return result;
 }
 
-[[gnu::flatten]] void Endpoint::collect()
+[[gnu::flatten, gnu::noinline]] void Endpoint::collect()
 {
     constexpr int batch = 32;
     llc_status statuses[batch];
@@ -224,7 +232,8 @@ int Endpoint::cancel(void* context)
         count = llc_poll(llc_.get(), statuses, batch);
         for (int i = 0; i < count; ++i) {
             Operation& operation = *static_cast<Operation*>(statuses[i].cookie);
-            operation.owner = nullptr;
+            Underway::remove(operation);
+            injections_underway_ -= bool(operation.flags & FI_INJECT);
             if (operation.flags & FI_SEND)
                 end_send(operation, statuses[i].result);
             else
@@ -274,7 +283,7 @@ namespace {
 template <uint64_t Kind, class... Tag> struct Sends {
     static ssize_t start(fid_ep* endpoint, const Transfer& transfer)
     {
-        return answer([&] { Endpoint::of(endpoint).send(transfer); });
+        return answer([&] { return Endpoint::of(endpoint).send(transfer); });
     }
 
     static uint64_t usual_flags(fid_ep* endpoint)
@@ -388,7 +397,7 @@ template <class Message> ssize_t send_message(fid_ep* handle, const Message* mes
         require(within(flags, harmless_flags | FI_SEND | default_send_flags | FI_REMOTE_CQ_DATA),
                 FI_EBADFLAGS, "a flag of a send is not supported");
         Endpoint& endpoint = Endpoint::of(handle);
-        endpoint.send(transfer_of(*message, flags | endpoint.sending().forced_flags));
+        return endpoint.send(transfer_of(*message, flags | endpoint.sending().forced_flags));
     });
 }
 

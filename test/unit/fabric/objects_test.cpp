@@ -1,5 +1,6 @@
 #include <rdma/fi_rma.h>
 
+#include <csignal>
 #include <functional>
 #include <thread>
 
@@ -202,6 +203,19 @@ TEST(Queues, AWaitEndsAtItsLimitOrAtASignal)
     EXPECT_EQ(fi_cq_sread(node.sent, &entry, 1, nullptr, 20), -FI_EAGAIN);
     EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(20));
     EXPECT_EQ(fi_cntr_wait(node.counter, 1, 1), -FI_ETIMEDOUT);
+}
+
+TEST(Queues, ASignalIsNoTimeout)
+{
+    const Node node;
+    const auto before = std::signal(SIGUSR1, [](int) {});
+    std::jthread sender([waiter = pthread_self()](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+            pthread_kill(waiter, SIGUSR1);
+    });
+    EXPECT_EQ(fi_cntr_wait(node.counter, 1, -1), -FI_EINTR);
+    sender = {};
+    std::signal(SIGUSR1, before);
 }
 
 } // namespace

@@ -1,3 +1,6 @@
+#include <sys/socket.h>
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <list>
 #include <random>
@@ -199,6 +202,44 @@ TEST(Transfers, ThreadsShareAnEndpointAndItsQueue)
     for (std::thread& worker : workers)
         worker.join();
     EXPECT_EQ(fi_cntr_read(pair.receiver.counter), words.size());
+}
+
+// The child's endpoint is stopped, so nothing takes the messages until it goes on.
+TEST(Transfers, InjectsToAStoppedPeerDoNotWaitAndOutlastTheirEndpoint)
+{
+    int names[2];
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, names), 0);
+    const pid_t child = fork();
+    Node node;
+    Name name = Node::name_of(node.endpoint);
+    Bytes bytes(4096);
+    uint64_t count = 0;
+    if (child == 0) {
+        bool is_right = write(names[1], &name, sizeof name) > 0 && read(names[1], &count, sizeof count) > 0;
+        for (uint64_t i = 0; is_right && i < count; ++i)
+            is_right = node.receive(FI_ADDR_UNSPEC, i, bytes) == 0 && Node::next_in(node.received).err == 0 &&
+                       bytes.back() == static_cast<char>(i);
+        _exit(!is_right);
+    }
+    int status;
+    ASSERT_GT(read(names[0], &name, sizeof name), 0);
+    EXPECT_EQ(fi_av_insert(node.addresses, &name, 1, nullptr, 0, nullptr), 1);
+    EXPECT_OK(node.send(0, largest_tag, {}, FI_DELIVERY_COMPLETE));
+    Node::next_in(node.sent);
+    kill(child, SIGSTOP);
+    waitpid(child, &status, WUNTRACED);
+    ssize_t result;
+    while ((result = fi_tinject(node.endpoint, bytes.data(), bytes.size(), 0, count)) == 0)
+        bytes.back() = static_cast<char>(++count);
+    EXPECT_EQ(result, -FI_EAGAIN);
+    EXPECT_GE(count, 4096u);
+    kill(child, SIGCONT);
+    node.close_endpoint();
+    EXPECT_GT(write(names[0], &count, sizeof count), 0);
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    close(names[0]);
+    close(names[1]);
 }
 
 std::vector<iovec> cut(Bytes& bytes, std::mt19937& random)
