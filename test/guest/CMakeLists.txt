@@ -24,7 +24,7 @@ add_cases(behaviour wide)
 add_cases(behaviour events)
 
 if(TARGET xpmem)
-    add_cases(attaching attaching xpmem)
+    add_cases(attaching attaching uti xpmem)
     add_cases(probes poison xpmem)
     add_cases(behaviour utility uti)
     add_cases(probes aside uti xpmem)

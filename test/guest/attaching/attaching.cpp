@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "comm/xpmem/device.h"
+#include "test/guest/behaviour/utility.h"
 
 namespace {
 
@@ -120,6 +121,26 @@ CASE(system_calls_reach_through_an_attachment)
     OK(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, seen));
     FAILS(write(pipe.writer, seen + 4 * page, 1), EFAULT);
     FAILS(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, seen + 4 * page), EFAULT);
+}
+
+CASE(a_utility_thread_shares_the_attachments_of_its_process)
+{
+    const Owner owner;
+    char *memory = owner.map_filled(2 * page, 1), *seen = owner.attach(memory, 3 * page), *its_own = nullptr;
+    in_utility([&] {
+        HOLDS(seen, 2 * page, 1);
+        NO_WRITE(seen + 2 * page + 3);
+        its_own = owner.attach(memory, GiB);
+        fill(its_own, 2 * page, 2);
+    });
+    HOLDS(its_own, 2 * page, 2);
+    owner.run([=] { OK(munmap(memory, page)); });
+    in_utility([&] {
+        NO_READ(its_own);
+        OK(xpmem_detach(its_own));
+    });
+    EQ(read_fault(its_own + page), SIGSEGV);
+    HOLDS(seen + page, page, 2 + page);
 }
 
 CASE(a_write_after_writeback_reaches_the_disk)
