@@ -12,6 +12,9 @@
 #include "linux-driver/base/compat.h"
 #include "linux-driver/base/failure.h"
 
+/* To one owner. Linux's reclaim may have to wait while they are all emptied. */
+#define MOST_ATTACHMENTS 262144
+
 struct emptier {
 	struct list_head link;
 	const struct task_struct *task;
@@ -45,8 +48,6 @@ static void empty(const struct nagi_attachment *attachment, unsigned long start,
 
 	start = max(start, attachment->start);
 	end = min(end, attachment->end);
-	if (start >= end)
-		return;
 	spin_lock(&emptiers_lock);
 	list_add(&self.link, &emptiers);
 	spin_unlock(&emptiers_lock);
@@ -60,10 +61,13 @@ static void empty(const struct nagi_attachment *attachment, unsigned long start,
 void nagi_empty_attachments(struct nagi_lender *owner, const struct nagi_offer *offer,
 			    unsigned long start, unsigned long end)
 {
-	const struct nagi_attachment *attachment;
-
 	lockdep_assert_held(&owner->mirror.lock);
-	list_for_each_entry(attachment, &owner->borrowers, link) {
+	for (struct interval_tree_node *link =
+		     interval_tree_iter_first(&owner->borrowers, start, end - 1);
+	     link; link = interval_tree_iter_next(link, start, end - 1)) {
+		const struct nagi_attachment *attachment =
+			container_of(link, struct nagi_attachment, link);
+
 		if (!offer || attachment->offer == offer)
 			empty(attachment, start, end);
 	}
@@ -81,7 +85,9 @@ bool nagi_join_borrowers(struct vm_area_struct *vma)
 	is_offered = !attachment->offer->is_withdrawn;
 	if (is_offered && !attachment->vma) {
 		attachment->vma = vma;
-		list_add(&attachment->link, &owner->borrowers);
+		attachment->link.start = attachment->start;
+		attachment->link.last = attachment->end - 1;
+		interval_tree_insert(&attachment->link, &owner->borrowers);
 	}
 	mutex_unlock(&owner->mirror.lock);
 	return is_offered;
@@ -103,11 +109,12 @@ static bool leave_borrowers(struct mmu_interval_notifier *notifier,
 	mutex_lock(&mirror->lock);
 	if (attachment->vma) {
 		empty(attachment, attachment->start, attachment->end);
-		list_del(&attachment->link);
+		interval_tree_remove(&attachment->link, &owner->borrowers);
 		attachment->vma = NULL;
 	}
 	/* Compaction passes by whatever counts as lent. */
-	if (list_empty(&owner->borrowers) && nagi_loans_remove(&mirror->loans, 0, TASK_SIZE_MAX))
+	if (RB_EMPTY_ROOT(&owner->borrowers.rb_root) &&
+	    nagi_loans_remove(&mirror->loans, 0, TASK_SIZE_MAX))
 		nagi_mirror_count_revocation(mirror);
 	mutex_unlock(&mirror->lock);
 	return true;
@@ -170,6 +177,7 @@ static int free_attachment(struct inode *inode, struct file *file)
 
 	if (attachment->notifier.mm)
 		mmu_interval_notifier_remove(&attachment->notifier);
+	atomic_dec(&attachment->offer->lender->attachments);
 	nagi_offer_put(attachment->offer);
 	kvfree(attachment);
 	return 0;
@@ -186,15 +194,19 @@ unsigned long nagi_attach(s64 permit_id, const struct nagi_permit *permit, unsig
 {
 	struct nagi_attachment *attachment = nagi_zalloc_charged(sizeof(*attachment));
 	const unsigned long start = permit->offer->start + offset;
+	atomic_t *count = &permit->offer->lender->attachments;
 	struct file *file = ERR_PTR(-ENOMEM);
 
-	if (attachment && !nagi_allocation_fails()) {
+	if (atomic_inc_return(count) > MOST_ATTACHMENTS) {
+		file = ERR_PTR(-EBUSY);
+	} else if (attachment && !nagi_allocation_fails()) {
 		*attachment =
 			(struct nagi_attachment){ permit->offer, permit_id, start, start + size };
 		file = anon_inode_getfile("xpmem", &file_operations, attachment,
 					  permit->allows_writing ? O_RDWR : O_RDONLY);
 	}
 	if (IS_ERR(file)) {
+		atomic_dec(count);
 		kvfree(attachment);
 		nagi_offer_put(permit->offer);
 		return PTR_ERR(file);

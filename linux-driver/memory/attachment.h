@@ -19,12 +19,15 @@ struct nagi_attachment {
 
 	/* While it is among the borrowers, and under the same lock. */
 	struct vm_area_struct *vma;
-	struct list_head link;
+	struct interval_tree_node link;
 };
 
 bool nagi_is_attachment(const struct vm_area_struct *vma);
 
-/* Takes over the permit's reference. Returns the address, which is @address unless that is 0. */
+/*
+ * Takes over the permit's reference. Returns the address, which is @address unless that is 0.
+ * -EBUSY: the owner has too many.
+ */
 unsigned long nagi_attach(s64 permit_id, const struct nagi_permit *permit, unsigned long offset,
 			  unsigned long size, unsigned long address);
 

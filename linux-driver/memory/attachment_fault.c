@@ -88,7 +88,8 @@ struct filling {
 
 /*
  * Under the lock of the page table, so a revocation that is not counted yet will find the entry.
- * Only a page that may be written is dirty, for mprotect() makes those writable.
+ * Only a page that may be written is dirty, for mprotect() makes those writable. Some
+ * kernels let a userfaultfd leave its markers here.
  */
 static int fill_entry(pte_t *slot, unsigned long address, void *data)
 {
@@ -101,7 +102,7 @@ static int fill_entry(pte_t *slot, unsigned long address, void *data)
 
 	if (READ_ONCE(filling->mirror->revocations) != filling->revocations)
 		return -EBUSY;
-	if (!page || !(pte_none(old) || (is_writable && pte_pfn(old) == PHYS_PFN(page))))
+	if (!page || (pte_present(old) && !(is_writable && pte_pfn(old) == PHYS_PFN(page))))
 		return 0;
 	entry = pfn_pte(PHYS_PFN(page), vm_get_page_prot(is_writable ? flags : flags & ~VM_WRITE));
 	set_pte_at(filling->vma->vm_mm, address, slot,
@@ -204,7 +205,9 @@ vm_fault_t nagi_attachment_fault(struct vm_fault *fault)
 	const bool may_retry = fault->flags & FAULT_FLAG_ALLOW_RETRY;
 	vm_fault_t outcome = may_retry ? VM_FAULT_RETRY : VM_FAULT_NOPAGE;
 
-	if (READ_ONCE(attachment->offer->is_withdrawn) || !mmget_not_zero(owner))
+	/* A system call may repeat a fault that has mapped nothing without looking for a kill. */
+	if (fatal_signal_pending(current) || READ_ONCE(attachment->offer->is_withdrawn) ||
+	    !mmget_not_zero(owner))
 		return VM_FAULT_SIGBUS;
 	if (mmap_read_trylock(owner)) {
 		outcome = borrow(fault->vma, &source, may_retry ? WITHOUT_WAITING : 0);

@@ -42,6 +42,7 @@ static const struct nagi_mirror_ops mirror_operations = {
 	.is_revoking = nagi_is_emptying_attachment,
 	.end = end_with_process,
 	.forget = forget,
+	.may_be_reaped = true,
 };
 
 static struct nagi_lender *find_own(void)
@@ -79,7 +80,6 @@ static struct nagi_lender *create(void)
 	mmgrab(lender->mm);
 	xa_init_flags(&lender->offers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&lender->permits, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&lender->borrowers);
 	nagi_mirror_init(&lender->mirror, &mirror_operations);
 	nagi_loans_limit_keeping(&lender->mirror.loans, 0);
 

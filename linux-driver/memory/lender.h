@@ -6,6 +6,7 @@
 #ifndef NAGI_MEMORY_LENDER_H
 #define NAGI_MEMORY_LENDER_H
 
+#include <linux/interval_tree.h>
 #include <linux/xarray.h>
 
 #include "linux-driver/memory/mirror.h"
@@ -19,8 +20,10 @@ struct nagi_lender {
 	u32 next_offer, next_permit;
 
 	struct nagi_mirror mirror;
-	struct list_head
-		borrowers; /* The attachments that may have pages. Under the mirror's lock. */
+	atomic_t attachments; /* To its offers. */
+
+	/* Those that may have pages, by this lender's addresses. Under the mirror's lock. */
+	struct rb_root_cached borrowers;
 };
 
 /* The caller's, which lasts as long as its address space. Only the first may give NULL. */

@@ -96,7 +96,7 @@ static void keep_clean_pages_clean(u64 *pages, unsigned int count, unsigned int 
 		folio = page_folio(pfn_to_page(PHYS_PFN(pages[page])));
 		if (folio_test_dirty(folio))
 			continue;
-		if (folio_test_swapbacked(folio))
+		if (folio_test_swapbacked(folio) || (page == written && folio_test_anon(folio)))
 			folio_mark_dirty(folio);
 		else if (page != written)
 			pages[page] &= ~NAGI_MIRROR_WRITABLE;

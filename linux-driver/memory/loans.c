@@ -174,6 +174,11 @@ bool nagi_loans_remove(struct nagi_loans *loans, unsigned long start, unsigned l
 	return any;
 }
 
+bool nagi_loans_may_have(struct nagi_loans *loans, unsigned long start, unsigned long end)
+{
+	return first_block_in(loans, start, end - 1);
+}
+
 bool nagi_loans_have(struct nagi_loans *loans, unsigned long address)
 {
 	const struct block *block = block_at(loans, address);

@@ -46,6 +46,9 @@ int nagi_loans_add(struct nagi_loans *loans, const struct nagi_mirror_pages *len
 /* Returns whether there were any. */
 bool nagi_loans_remove(struct nagi_loans *loans, unsigned long start, unsigned long end);
 
+/* It may say so of a range that only lies in the same block as a loan. */
+bool nagi_loans_may_have(struct nagi_loans *loans, unsigned long start, unsigned long end);
+
 bool nagi_loans_have(struct nagi_loans *loans, unsigned long address);
 
 /* How many bytes just below @address are lent, down to @floor. It is a hint, and needs no lock. */

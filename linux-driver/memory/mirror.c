@@ -162,13 +162,26 @@ static void release(struct nagi_mirror *mirror)
 	module_put(THIS_MODULE);
 }
 
+static bool let_reap(struct nagi_mirror *mirror, const struct mmu_notifier_range *range,
+		     unsigned long sequence)
+{
+	bool is_lent;
+
+	if (!mirror->ops->may_be_reaped || !mutex_trylock(&mirror->lock))
+		return false;
+	mmu_interval_set_seq(&mirror->notifier, sequence);
+	is_lent = nagi_loans_may_have(&mirror->loans, range->start, range->end);
+	mutex_unlock(&mirror->lock);
+	return !is_lent;
+}
+
 static bool on_invalidation(struct mmu_interval_notifier *notifier,
 			    const struct mmu_notifier_range *range, unsigned long sequence)
 {
 	struct nagi_mirror *mirror = container_of(notifier, struct nagi_mirror, notifier);
 
 	if (!mmu_notifier_range_blockable(range))
-		return false;
+		return let_reap(mirror, range, sequence);
 	if (range->event == MMU_NOTIFY_RELEASE) {
 		release(mirror);
 		return true;

@@ -25,6 +25,9 @@ struct nagi_mirror_ops {
 
 	/* Some time later, in a worker: Linux has let go of the mirror. */
 	void (*forget)(struct nagi_mirror *mirror);
+
+	/* Linux may free what is not lent as soon as the process is killed. */
+	bool may_be_reaped;
 };
 
 struct nagi_mirror {

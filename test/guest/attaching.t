@@ -12,6 +12,7 @@ rmmod nagi && rm /dev/xpmem
 
 insmod "$module"
 check 'any user can use the device with no instance, up to its limit' "${first_user[@]}" ${attaching_on[Linux]} --role exhaust_ids
+check "Linux can free a killed owner's memory at once" ${attaching_on[Linux]} --role reap_owner
 
 prepare_for_behaviour
 boot_with 256M@0 --trust-users

@@ -167,3 +167,35 @@ ROLE(exhaust_ids)
     OK(xpmem_release(last));
     OK(get(segment));
 }
+
+// With vm.max_map_count above that number.
+ROLE(exhaust_attachments)
+{
+    const xpmem_apid_t permit = OK(get(offer_all()));
+    void* last = nullptr;
+    for (int count = 0; count < 262'144; count++)
+        last = attach(permit, nullptr, page);
+    FAILS(try_to_attach(permit, nullptr, page), EBUSY);
+    OK(xpmem_detach(last));
+    attach(permit, nullptr, page);
+}
+
+// On Linux. The real-time priority keeps the child from ending first.
+ROLE(reap_owner)
+{
+    const Pipe has_offered;
+    pin(cpu_at(0));
+    const pid_t child = spawn([&] {
+        offer_all();
+        has_offered.send();
+        idle();
+    });
+    const int process = OK(syscall(SYS_pidfd_open, child, 0));
+    const sched_param priority{1};
+    has_offered.receive();
+    OK(sched_setscheduler(0, SCHED_FIFO, &priority));
+    OK(kill(child, SIGKILL));
+    if (syscall(SYS_process_mrelease, process, 0) == -1)
+        EQ(errno, ESRCH);
+    DIES(child, SIGKILL);
+}
