@@ -33,8 +33,8 @@ same 'and loads no other library' "$(ldd "$library" | awk '/=>/ { print $1 }')" 
 for mpi in openmpi mpich; do
     cases=$programs/cases-$mpi
     check "$mpi: the cases pass on MPI alone" job 2 "$cases" plain
-    relay "$mpi" job 2 "${preloaded[@]}" "$cases" patterns
-    relay "$mpi, threads" job 2 "${preloaded[@]}" TEST_THREADS=1 "$cases" patterns
+    relay "$mpi" job 2 "${preloaded[@]}" PRDMA_PAUSE=2 "$cases" patterns
+    relay "$mpi, threads" job 2 "${preloaded[@]}" PRDMA_PAUSE=2 TEST_THREADS=1 "$cases" patterns
     carried 'with no peer in reach, all goes through MPI' 2 0 2 "${preloaded[@]}" TEST_UNREACHABLE=1 "$cases" plain \
         twins_match_in_the_order_of_their_starts
 

@@ -47,6 +47,15 @@ std::vector<Case> cases;
 
 void barrier(MPI_Comm on = comm) { MPI_Barrier(on); }
 
+// These pass a signal without MPI.
+void raise_flag(const char* name) { std::fclose(std::fopen(name, "w")); }
+
+void await_flag(const char* name)
+{
+    while (unlink(name) != 0)
+        usleep(1000);
+}
+
 int class_of(int error)
 {
     MPI_Error_class(error, &error);
@@ -241,6 +250,7 @@ CASE(other_tags_leave_the_pattern_alone)
         rank == 0 ? send(round, other_tag) : expect_message(MPI_ANY_SOURCE, other_tag, other_tag, 1, round);
         link.round(round);
         EXPECT((harness::patterns_started > before) == wants_patterns);
+        barrier();
     }
     int found = 1;
     MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE);
@@ -280,6 +290,104 @@ CASE(mpi_goes_on_while_a_pattern_is_awaited)
     link.round(6);
     MPI_Wait(&plain, MPI_STATUS_IGNORE);
     EXPECT(is_all(data, 5));
+}
+
+CASE(collective_io_goes_on_while_a_pattern_is_awaited)
+{
+    Link link(small);
+    MPI_File file;
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "romio_cb_write", "enable");
+    MPI_File_open(comm, "written", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, info, &file);
+    MPI_Info_free(&info);
+    for (const bool blocks : {true, false}) {
+        std::array<MPI_Request, 2> requests{link.request};
+        std::array<MPI_Status, 2> statuses;
+        MPI_File_iwrite_at_all(file, rank * sizeof rank, &rank, 1, MPI_INT, &requests[1]);
+        if (rank == 0)
+            MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        link.start(5);
+        for (int has_ended = 0; !blocks && !has_ended;)
+            MPI_Testall(2, requests.data(), &has_ended, statuses.data());
+        MPI_Waitall(2, requests.data(), statuses.data());
+        EXPECT(is_all(link.data, 5));
+    }
+    MPI_File_close(&file);
+}
+
+// MPI cannot send all of these at once, and the sender makes no call until the receives are posted.
+CASE(immediate_receives_do_not_wait_for_the_sender)
+{
+    constexpr int pieces = 300, length = 500;
+    Link link(small);
+    std::vector<int> data(pieces * length, rank == 0 ? 6 : 0), own(small);
+    std::vector<MPI_Request> requests(pieces + 1, MPI_REQUEST_NULL);
+    std::vector<MPI_Status> statuses(requests.size());
+    if (rank == 0) {
+        for (int piece = 0; piece < pieces; piece++)
+            MPI_Isend(&data[piece * length], length, MPI_INT, 1, other_tag, comm, &requests[piece]);
+        link.start(5);
+        raise_flag("sent");
+        await_flag("posted");
+    } else {
+        await_flag("sent");
+        MPI_Irecv(own.data(), small, MPI_INT, 0, tag, comm, &requests[pieces]);
+        for (int piece = 0; piece < pieces; piece++)
+            MPI_Irecv(&data[piece * length], length, MPI_INT, 0, other_tag, comm, &requests[piece]);
+        raise_flag("posted");
+    }
+    MPI_Waitall(requests.size(), requests.data(), statuses.data());
+    link.wait();
+    EXPECT(is_all(data, 6) && (rank == 0 || is_all(own, 5)));
+}
+
+CASE(a_probe_leaves_large_messages_to_immediate_receives)
+{
+    Link link(small);
+    MPI_Datatype strided;
+    MPI_Type_vector(large / 2, 1, 2, MPI_INT, &strided);
+    MPI_Type_commit(&strided);
+    std::vector<int> data(large, rank == 0 ? 6 : 0);
+    std::array<MPI_Request, 2> requests;
+    std::array<MPI_Status, 2> statuses;
+    if (rank == 0) {
+        for (MPI_Request& request : requests)
+            MPI_Isend(data.data(), 1, strided, 1, other_tag, comm, &request);
+        link.start(5);
+    }
+    barrier();
+    if (rank == 1)
+        MPI_Probe(0, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
+    barrier();
+    if (rank == 0) {
+        await_flag("started");
+    } else {
+        MPI_Irecv(data.data(), large / 2, MPI_INT, 0, other_tag, comm, &requests[0]);
+        MPI_Recv_init(&data[large / 2], large / 2, MPI_INT, 0, other_tag, comm, &requests[1]);
+        MPI_Start(&requests[1]);
+        link.start();
+        raise_flag("started");
+    }
+    MPI_Waitall(2, requests.data(), statuses.data());
+    link.wait();
+    EXPECT(is_all(data, 6) && is_all(link.data, 5));
+    if (rank == 1)
+        MPI_Request_free(&requests[1]);
+    MPI_Type_free(&strided);
+}
+
+CASE(a_blocking_receive_uses_its_own_handler)
+{
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    Link link(small);
+    std::array data{1, 2};
+    if (rank == 0)
+        MPI_Send(data.data(), 2, MPI_INT, 1, other_tag, comm);
+    else
+        EXPECT(class_of(MPI_Recv(data.data(), 1, MPI_INT, 0, other_tag, comm, MPI_STATUS_IGNORE)) ==
+               MPI_ERR_TRUNCATE);
+    link.warm();
 }
 
 CASE(small_sends_are_buffered)
@@ -648,6 +756,29 @@ CASE(threads_have_a_pattern_each)
     const std::jthread one(run, std::ref(first), tag), two(run, std::ref(second), tag + 10);
     for (int round = 0; round < 100; round++)
         rank == 0 ? send(round, other_tag) : expect_message(0, other_tag, other_tag, 1, round);
+}
+
+CASE(a_callback_that_blocks_leaves_other_threads_free)
+{
+    if (!harness::is_threaded())
+        return;
+    static std::atomic<int> step;
+    const auto block = [](MPI_Comm, int, void*, void*) {
+        for (step = 1; step != 2;)
+            usleep(1000);
+        return int{MPI_SUCCESS};
+    };
+    int key = 0;
+    MPI_Comm doomed;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, block, &key, nullptr);
+    MPI_Comm_dup(comm, &doomed);
+    MPI_Comm_set_attr(doomed, key, nullptr);
+    const std::jthread freer(MPI_Comm_free, &doomed);
+    while (step != 1)
+        usleep(1000);
+    rank == 0 ? send(5) : expect_message(0, tag, tag, 1, 5);
+    MPI_Comm_free_keyval(&key);
+    step = 2;
 }
 
 // Rank 0 ends while its last message has no receive.

@@ -20,30 +20,26 @@ template <auto Call, size_t Result, class... Rest> int construct(MPI_Comm handle
     return error;
 }
 
-Communicator* retire_if_freeable(const MPI_Comm* handle)
+std::shared_ptr<Communicator> retire_if_freeable(const MPI_Comm* handle)
 {
+    const std::scoped_lock guard(state_lock);
     const bool is_freeable = handle && *handle != MPI_COMM_WORLD && *handle != MPI_COMM_SELF;
     Communicator* const comm = is_freeable ? find_communicator(*handle) : nullptr;
-    if (comm)
-        retire(*comm);
-    return comm;
+    if (!comm)
+        return nullptr;
+    retire(*comm);
+    return comm->shared_from_this();
 }
 
-// The callbacks of its attributes may still use it.
-int free_communicator(MPI_Comm* handle)
+// The callbacks of its attributes may still use it, and may block.
+template <auto Call> int destroy(MPI_Comm* handle)
 {
-    Communicator* const comm = retire_if_freeable(handle);
-    const int error = real<PMPI_Comm_free>(handle);
-    if (comm && error == MPI_SUCCESS)
-        forget_communicator(*comm);
+    std::shared_ptr<Communicator> comm = retire_if_freeable(handle);
+    const int error = real<Call>(handle);
+    const std::scoped_lock guard(state_lock);
+    if (const auto last = std::move(comm); last && error == MPI_SUCCESS)
+        forget_communicator(*last);
     return error;
-}
-
-int disconnect(MPI_Comm* handle)
-{
-    if (const std::scoped_lock guard(state_lock); Communicator* const comm = retire_if_freeable(handle))
-        forget_communicator(*comm);
-    return real<PMPI_Comm_disconnect>(handle);
 }
 
 } // namespace
@@ -66,8 +62,8 @@ void hook_communicators()
     HOOK_CONSTRUCTOR(Graph_create, 4);
     HOOK_CONSTRUCTOR(Dist_graph_create, 7);
     HOOK_CONSTRUCTOR(Dist_graph_create_adjacent, 8);
-    HOOK(Comm_free, free_communicator);
-    HOOK_UNLOCKED(Comm_disconnect, disconnect);
+    HOOK_UNLOCKED(Comm_free, destroy<PMPI_Comm_free>);
+    HOOK_UNLOCKED(Comm_disconnect, destroy<PMPI_Comm_disconnect>);
 }
 
 } // namespace prdma

@@ -10,7 +10,19 @@ namespace {
 
 using State = Request::State;
 
-bool has_ended(Request& request) { return request.state == State::Ended || request.slot->has_ended(); }
+[[gnu::noinline]] bool has_fetched(Request& request)
+{
+    if (request.held->is_fetched())
+        request.end_fetching();
+    return request.state == State::Ended;
+}
+
+bool has_ended(Request& request)
+{
+    if (request.state == State::InLane) [[likely]]
+        return request.slot->has_ended();
+    return request.state == State::Ended || has_fetched(request);
+}
 
 // For a request that the program is held up by.
 bool has_ended_or_let_go(Request& request)
@@ -61,6 +73,7 @@ private:
     static inline auto& spare = lasting<std::vector<Entry>>();
 
     bool have_all_ended();
+    int test_others(MPI_Status* statuses);
     int ask_mpi_for_any(int* index, int* flag, MPI_Status* status, bool is_single);
     MPI_Status* with_room(MPI_Status* statuses);
     void resolve(int index, const MPI_Status* status);
@@ -157,17 +170,43 @@ int Watched::conclude(int error, MPI_Status* statuses, int count)
     return MPI_ERR_IN_STATUS;
 }
 
+// Some of MPI's requests move only when they are tested, as MPICH's for collective I/O do. A receive that
+// nothing matches takes the place of one of ours, so that MPI completes none unless one has failed.
+[[gnu::noinline]] int Watched::test_others(MPI_Status* statuses)
+{
+    MPI_Request& place = handles_[ours_.front().index];
+    real<PMPI_Irecv>(nullptr, 0, MPI_BYTE, 0, token_tag, private_comm, &place);
+    int have_ended = 0;
+    const int error = real<PMPI_Testall>(count_, handles_, &have_ended, statuses);
+    real<PMPI_Send>(nullptr, 0, MPI_BYTE, 0, token_tag, private_comm);
+    real<PMPI_Wait>(&place, MPI_STATUS_IGNORE);
+    place = ours_.front().request->handle;
+    if (error == MPI_SUCCESS)
+        return error;
+    lose_wildcards();
+    if (statuses != MPI_STATUSES_IGNORE)
+        for (const Entry& entry : ours_)
+            statuses[entry.index].MPI_ERROR = MPI_ERR_PENDING;
+    return error;
+}
+
 // In each of these a null `flag` means the blocking form.
 [[gnu::flatten]] int Watched::all(int* flag, MPI_Status* statuses)
 {
+    constexpr unsigned looks_for_each_test = 256;
+    static unsigned looks = 0;
+    if (flag)
+        *flag = 0;
     for (Spinner spinner; !have_all_ended(); spinner.pause()) {
+        if (has_others_ && ++looks % looks_for_each_test == 0)
+            if (const int error = test_others(statuses); error != MPI_SUCCESS)
+                return error;
         if (!flag)
             continue;
         drive_llc();
         if (have_all_ended())
             break;
         drive_mpi();
-        *flag = 0;
         return MPI_SUCCESS;
     }
 

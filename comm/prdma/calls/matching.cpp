@@ -4,6 +4,7 @@
 
 #include "comm/prdma/lanes/inlet.h"
 #include "comm/prdma/lanes/outlet.h"
+#include "comm/prdma/lanes/tokens.h"
 
 namespace prdma {
 namespace {
@@ -47,7 +48,9 @@ const Held* make_way(Communicator& comm, Match match)
         retire(comm);
     if (!comm.inlets.empty())
         Inlet::make_way(comm, match);
-    return comm.has_held() ? comm.first_held(match) : nullptr;
+    if (match.tag == MPI_ANY_TAG && !comm.tokens_left.empty())
+        sort_held(comm, match.source);
+    return comm.held.empty() ? nullptr : comm.first_held(match);
 }
 
 Way::Way(MPI_Comm handle, Match match)
@@ -67,6 +70,7 @@ void retire(Communicator& comm)
 {
     comm.retired = true;
     Inlet::close_all(comm);
+    sort_held(comm, MPI_ANY_SOURCE);
 }
 
 void retire_all()
@@ -79,6 +83,7 @@ void retire_for_good()
 {
     are_all_retired = true;
     retire_all();
+    await_dropped_tokens();
 }
 
 void add_communicator(MPI_Comm handle, uint64_t id)
@@ -93,7 +98,9 @@ void forget_communicator(Communicator& comm)
         if (posted.envelope && posted.envelope->comm == &comm)
             posted.envelope = &nowhere;
     forget_handle(comm.handle);
-    communicators.erase(std::exchange(comm.handle, MPI_COMM_NULL));
+    // Another thread may have been given the handle already.
+    if (const MPI_Comm handle = std::exchange(comm.handle, MPI_COMM_NULL); find_communicator(handle) == &comm)
+        communicators.erase(handle);
     Outlet::tidy();
 }
 

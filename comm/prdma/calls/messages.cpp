@@ -3,7 +3,7 @@
 
 #include "comm/prdma/calls/hook.h"
 #include "comm/prdma/calls/requests.h"
-#include "comm/prdma/lanes/outlet.h"
+#include "comm/prdma/calls/routing.h"
 
 namespace prdma {
 namespace {
@@ -18,54 +18,6 @@ auto& claims = lasting<std::unordered_map<MPI_Message, Claim>>();
 
 // Open MPI's MPI_Sendrecv_replace calls PMPI_Sendrecv.
 bool is_replacing = false;
-
-[[gnu::cold, gnu::noinline]] bool is_truncation(int error)
-{
-    int error_class = 0;
-    PMPI_Error_class(error, &error_class);
-    return error_class == MPI_ERR_TRUNCATE;
-}
-
-bool took_place(int error) { return error == MPI_SUCCESS || is_truncation(error); }
-
-// `through_mpi` makes the program's call, with the destination that it is given.
-int route_send(const Buffer& buffer, int to, int tag, MPI_Comm comm, auto through_mpi)
-{
-    Envelope& envelope = envelope_of(comm, to, tag);
-    if (envelope.out && envelope.out->send_if_owed(buffer))
-        return through_mpi(MPI_PROC_NULL);
-    const int error = through_mpi(to);
-    if (took_place(error))
-        envelope.count_send_through_mpi();
-    return error;
-}
-
-// The same for a blocking receive, with a source and a status.
-int route_receive(const Buffer& buffer, Match match, MPI_Comm comm, MPI_Status* status, auto through_mpi)
-{
-    const Way way(comm, match);
-    if (way.held && buffer.is_valid()) [[unlikely]] {
-        // The send of an exchange may have to wait for this message's sender, and may read this buffer.
-        Held held = way.comm->take(way.held);
-        held.fetch();
-        if (const int error = through_mpi(MPI_PROC_NULL, status); error != MPI_SUCCESS)
-            return error;
-        const Outcome outcome = held.deliver(buffer);
-        outcome.describe(status);
-        return way.comm->raise(outcome.error);
-    }
-    MPI_Status own;
-    if (way.counts_wildcard && status == MPI_STATUS_IGNORE)
-        status = &own;
-    const int error = through_mpi(match.source, status);
-    if (!way.counts_wildcard)
-        way.envelope->posted += took_place(error);
-    else if (error == MPI_SUCCESS)
-        envelope_of(comm, status->MPI_SOURCE, status->MPI_TAG).posted++;
-    else
-        retire(*way.comm);
-    return error;
-}
 
 template <auto Call, class Number, class... Handle>
 [[gnu::noinline]] int send_with_care(const void* from, Number count, MPI_Datatype type, int to, int tag,
@@ -84,14 +36,27 @@ template <auto Call, class Number>
     });
 }
 
+int post_matched(const Buffer& buffer, MPI_Message* message, MPI_Request* made)
+{
+#if MPI_VERSION >= 4
+    return real<PMPI_Imrecv_c>(buffer.start, buffer.count, buffer.type, message, made);
+#else
+    return real<PMPI_Imrecv>(buffer.start, buffer.count, buffer.type, message, made);
+#endif
+}
+
 template <auto Call, class Number>
 [[gnu::noinline]] int post_receive_with_care(void* into, Number count, MPI_Datatype type, int source, int tag,
                                              MPI_Comm comm, MPI_Request* made)
 {
     const Way way(comm, {source, tag});
     if (way.held && Buffer{into, count, type}.is_valid()) [[unlikely]] {
-        *made = make_ended_request(*way.comm, way.comm->take(way.held).deliver({into, count, type}));
-        return MPI_SUCCESS;
+        Held held = way.comm->take(way.held);
+        if (held.message == MPI_MESSAGE_NULL) {
+            *made = make_ended_request(*way.comm, held.deliver({into, count, type}));
+            return MPI_SUCCESS;
+        }
+        return post_matched({into, count, type}, &held.message, made);
     }
     const int error = real<Call>(into, count, type, source, tag, comm, made);
     if (error != MPI_SUCCESS)

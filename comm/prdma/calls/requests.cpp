@@ -130,8 +130,10 @@ int Round::receive_without_lane(Request& request)
     Communicator& comm = *request.comm;
     Envelope* const envelope = request.envelope;
     if (const Held* const held = !envelope || envelope->held != 0 ? make_way(comm, request.match) : nullptr) {
-        request.outcome = comm.take(held).deliver(request.payload.buffer());
-        request.watch(State::Ended);
+        request.held = std::make_unique<Held>(comm.take(held));
+        request.watch(State::Fetching);
+        if (request.held->is_fetched())
+            request.end_fetching();
         return MPI_SUCCESS;
     }
     if (const int error = real<PMPI_Start>(&request.handle); error != MPI_SUCCESS) {
@@ -182,7 +184,7 @@ int Round::send_without_lane(Request& request, MPI_Request& handle)
     return handle && !requests.empty() ? Round().start(*handle) : real<PMPI_Start>(handle);
 }
 
-// Leaves it either ended or with MPI.
+// One that was in a lane is then either ended or with MPI.
 void take_out_of_lane(Request& request)
 {
     if (request.state != State::InLane || request.slot->is_idle())
@@ -199,6 +201,8 @@ int free_request(MPI_Request* handle)
     if (!request)
         return real<PMPI_Request_free>(handle);
     take_out_of_lane(*request);
+    if (request->state == State::Fetching)
+        request->end_fetching();
     if (request->envelope && --siblings_of(*request) == 0 && request->kind == Kind::Receive &&
         request->envelope->in)
         request->envelope->in->disturb();
@@ -256,7 +260,7 @@ int cancel(MPI_Request* handle)
     Request* const request = request_of(*handle);
     if (request) {
         take_out_of_lane(*request);
-        if (request->state == State::Ended)
+        if (request->is_ours())
             return MPI_SUCCESS;
         if (request->state == State::Wild || request->kind != Kind::Receive)
             return real<PMPI_Cancel>(handle);

@@ -7,6 +7,7 @@
 
 #include "comm/prdma/calls/hook.h"
 #include "comm/prdma/calls/requests.h"
+#include "comm/prdma/calls/routing.h"
 
 namespace prdma {
 namespace {
@@ -88,19 +89,50 @@ template <auto Post, class... Arguments> int send(Arguments... arguments)
     return post_and_wait<Post>(MPI_STATUS_IGNORE, arguments...);
 }
 
-template <auto Post, class Number>
-int receive(void* into, Number count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+bool has_handler_of_world(MPI_Comm comm)
+{
+    MPI_Errhandler own, worlds;
+    real<PMPI_Comm_get_errhandler>(comm, &own);
+    real<PMPI_Comm_get_errhandler>(MPI_COMM_WORLD, &worlds);
+    const bool is_same = own == worlds;
+    PMPI_Errhandler_free(&own);
+    PMPI_Errhandler_free(&worlds);
+    return is_same;
+}
+
+// Without the lock there is no telling when MPI's own call has been posted, so that could lose its message to
+// the closing of an inlet from the same source. But MPICH gives the errors of MPI_Wait to the world's
+// handler.
+template <auto Call, auto Post, class Number>
+int receive(void* into, Number count, MPI_Datatype type, int source, int tag, MPI_Comm handle,
             MPI_Status* status)
 {
-    // MPICH gives the right status for this only in the blocking form.
-    if (source == MPI_PROC_NULL)
-        return real<PMPI_Recv>(nullptr, 0, type, source, tag, comm, status);
-    return post_and_wait<Post>(status, into, count, type, source, tag, comm);
+    std::unique_lock guard(state_lock);
+    const Communicator* const known = source == MPI_PROC_NULL ? nullptr : find_communicator(handle);
+    if (!known || (!known->inlets.empty() && has_handler_of_world(handle))) {
+        guard.unlock();
+        return known ? post_and_wait<Post>(status, into, count, type, source, tag, handle)
+                     : real<Call>(into, count, type, source, tag, handle, status);
+    }
+    const std::shared_ptr<Communicator> comm = communicators[handle];
+    const Match all{source, MPI_ANY_TAG};
+    make_way(*comm, all);
+    comm->wildcards.push_back(all);
+    const int error =
+        route_receive({into, count, type}, {source, tag}, handle, status, [&](int peer, MPI_Status* its) {
+            guard.unlock();
+            const int its_error = real<Call>(into, count, type, peer, tag, handle, its);
+            guard.lock();
+            return its_error;
+        });
+    comm->wildcards.erase(std::ranges::find(comm->wildcards, all));
+    return error;
 }
 
 template <auto Post, class Number>
 int receive_claimed(void* into, Number count, MPI_Datatype type, MPI_Message* message, MPI_Status* status)
 {
+    // MPICH gives the right status for this only in the blocking form.
     if (message && *message == MPI_MESSAGE_NO_PROC)
         return real<PMPI_Mrecv>(nullptr, 0, type, message, status);
     return post_and_wait<Post>(status, into, count, type, message);
@@ -143,7 +175,7 @@ template <auto Call, class Handler> int use_handler(MPI_Comm comm, Handler handl
     HOOK_UNLOCKED(Send##suffix, send<PMPI_Isend##suffix>);                                                   \
     HOOK_UNLOCKED(Rsend##suffix, send<PMPI_Irsend##suffix>);                                                 \
     HOOK_UNLOCKED(Ssend##suffix, send<PMPI_Issend##suffix>);                                                 \
-    HOOK_UNLOCKED(Recv##suffix, receive<PMPI_Irecv##suffix>);                                                \
+    HOOK_UNLOCKED(Recv##suffix, receive<PMPI_Recv##suffix, PMPI_Irecv##suffix>);                             \
     HOOK_UNLOCKED(Mrecv##suffix, receive_claimed<PMPI_Imrecv##suffix>);                                      \
     HOOK_UNLOCKED(Sendrecv##suffix, exchange<PMPI_Isend##suffix, PMPI_Recv##suffix>);                        \
     HOOK_UNLOCKED(Sendrecv_replace##suffix, replace<PMPI_Sendrecv##suffix>)

@@ -36,13 +36,22 @@ void Outcome::describe(MPI_Status* status) const
     PMPI_Status_set_cancelled(status, 0);
 }
 
+bool Held::is_fetched()
+{
+    if (message != MPI_MESSAGE_NULL) {
+        bytes.resize(outcome.size);
+        const ByteRun run(outcome.size);
+        real<PMPI_Imrecv>(bytes.data(), run.count, run.type, &message, &fetching);
+    }
+    int has_ended = 0;
+    real<PMPI_Test>(&fetching, &has_ended, MPI_STATUS_IGNORE);
+    return has_ended;
+}
+
 void Held::fetch()
 {
-    if (message == MPI_MESSAGE_NULL)
-        return;
-    bytes.resize(outcome.size);
-    const ByteRun run(outcome.size);
-    real<PMPI_Mrecv>(bytes.data(), run.count, run.type, &message, MPI_STATUS_IGNORE);
+    if (!is_fetched())
+        real<PMPI_Wait>(&fetching, MPI_STATUS_IGNORE);
 }
 
 Outcome Held::deliver(const Buffer& buffer)
@@ -71,26 +80,26 @@ Envelope& Communicator::envelope(int peer, int tag)
 
 uint64_t Communicator::next_child_id() { return scramble(scramble(id) + ++children_); }
 
-void Communicator::hold(Held message)
+void Communicator::hold(Held message, size_t place)
 {
     Envelope& its = envelope(message.outcome.source, message.outcome.tag);
     its.held++;
     its.posted++;
-    held_.push_back(std::move(message));
+    held.insert(held.begin() + place, std::move(message));
 }
 
 const Held* Communicator::first_held(Match match) const
 {
     const auto found = std::ranges::find_if(
-        held_, [&](const Held& held) { return match.covers(held.outcome.source, held.outcome.tag); });
-    return found == held_.end() ? nullptr : &*found;
+        held, [&](const Held& one) { return match.covers(one.outcome.source, one.outcome.tag); });
+    return found == held.end() ? nullptr : &*found;
 }
 
 Held Communicator::take(const Held* message)
 {
-    const auto place = std::ranges::find_if(held_, [&](const Held& held) { return &held == message; });
+    const auto place = std::ranges::find_if(held, [&](const Held& one) { return &one == message; });
     Held taken = std::move(*place);
-    held_.erase(place);
+    held.erase(place);
     envelope(taken.outcome.source, taken.outcome.tag).held--;
     return taken;
 }

@@ -87,9 +87,19 @@ struct Held {
     Outcome outcome;
     MPI_Message message = MPI_MESSAGE_NULL; // If MPI still has the data
     Bytes bytes = {};
+    uint64_t token = 0; // The one that it follows, until it has been sorted among MPI's messages
+    MPI_Request fetching = MPI_REQUEST_NULL;
 
+    // Each begins to take the data from MPI.
+    bool is_fetched();
     void fetch();
     Outcome deliver(const Buffer& buffer);
+};
+
+struct Tokens {
+    int rank;
+    uint64_t taken = 0;
+    uint64_t sent = 0; // Known once the inlet is closed
 };
 
 class Communicator : public std::enable_shared_from_this<Communicator> {
@@ -100,9 +110,7 @@ public:
     // Each member makes a communicator's children in the same order.
     uint64_t next_child_id();
 
-    // Held messages come before all that MPI has from the same rank.
-    void hold(Held message);
-    bool has_held() const { return !held_.empty(); }
+    void hold(Held message, size_t place);
     const Held* first_held(Match match) const;
     Held take(const Held* message);
 
@@ -116,12 +124,14 @@ public:
     uint32_t setbacks = 0;
     uint32_t wildcards_watched = 0;
     std::vector<Inlet*> inlets;
-    std::vector<Match> wildcards; // Of the receives that MPI may still have
+    // Each comes before all that MPI has with its envelope, and once it is sorted, from its source.
+    std::deque<Held> held;
+    std::vector<Tokens> tokens_left; // Of closed inlets whose messages are not sorted
+    std::vector<Match> wildcards;    // Of the receives that MPI may still have
 
 private:
     std::unordered_map<uint64_t, Envelope> envelopes_;
     std::unordered_map<int, Route> routes_;
-    std::deque<Held> held_;
     uint64_t children_ = 0;
 };
 

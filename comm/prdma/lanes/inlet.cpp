@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/prdma/lanes/tokens.h"
 #include "comm/prdma/support/directory.h"
 
 namespace prdma {
@@ -97,7 +98,8 @@ void ReceiveLane::disturb()
 }
 
 // Ends the receives that have a message, gives the others to MPI, and fetches the messages that have none.
-void ReceiveLane::settle(std::vector<Stray>& strays)
+// Returns whether MPI has messages of this envelope that come before those.
+bool ReceiveLane::settle(std::vector<Stray>& strays)
 {
     const uint64_t messages = count_of(inlet_.sender_.fetch_or(acceptance_.lane, closed));
     const uint64_t receives = receives_taken();
@@ -114,12 +116,16 @@ void ReceiveLane::settle(std::vector<Stray>& strays)
     }
     for (uint64_t number = receives; number < messages; number++) {
         const Record record = inlet_.sender_.record(acceptance_.records[number % size]);
-        Held held{{envelope_.peer, envelope_.tag, record.size}, MPI_MESSAGE_NULL, Bytes(record.size)};
+        Held held{{envelope_.peer, envelope_.tag, record.size},
+                  MPI_MESSAGE_NULL,
+                  Bytes(record.size),
+                  record.tokens};
         Slot& slot = slots_[number % size];
         slot.start(held.bytes.data(), record.size);
         slot.wait();
-        strays.push_back({record, std::move(held)});
+        strays.push_back({record.order, std::move(held)});
     }
+    return receives < messages && envelope_.posted < acceptance_.last_of_mpi;
 }
 
 Inlet::Inlet(Envelope& first, int peer)
@@ -151,7 +157,7 @@ bool Inlet::offer(Envelope& envelope)
         return false;
     if (!envelope.route->inlet) {
         const std::optional<int> peer = find_peer(envelope.comm->handle, envelope.peer);
-        if (!peer || !can_close(envelope.comm->handle))
+        if (!peer || !can_close(envelope.comm->handle) || !try_to_drop_tokens(*envelope.comm, envelope.peer))
             return false;
         inlets.emplace_back(envelope, *peer);
     }
@@ -185,30 +191,10 @@ void Inlet::close_all(Communicator& comm)
 }
 
 // A slot's mark may be older than what is known already.
-void Inlet::drop_tokens(uint32_t spent)
+void Inlet::drop_spent_tokens(uint32_t spent)
 {
-    for (auto left = static_cast<int32_t>(spent - tokens_taken_); left > 0; left--, tokens_taken_++) {
-        MPI_Request token;
-        real<PMPI_Irecv>(nullptr, 0, MPI_BYTE, rank_, token_tag, comm_.handle, &token);
-        real<PMPI_Request_free>(&token);
-    }
-}
-
-void Inlet::hold_up_to_token(uint64_t token)
-{
-    while (tokens_taken_ < token) {
-        MPI_Message message;
-        MPI_Status status;
-        real<PMPI_Mprobe>(rank_, MPI_ANY_TAG, comm_.handle, &message, &status);
-        if (status.MPI_TAG == token_tag) {
-            real<PMPI_Mrecv>(nullptr, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-            tokens_taken_++;
-        } else {
-            MPI_Count size = 0;
-            PMPI_Get_elements_x(&status, MPI_BYTE, &size);
-            comm_.hold({{rank_, status.MPI_TAG, static_cast<size_t>(size)}, message});
-        }
-    }
+    if (const auto more = static_cast<int32_t>(spent - tokens_.taken); more > 0)
+        drop_tokens(comm_, tokens_, tokens_.taken + more);
 }
 
 void Inlet::remove(ReceiveLane& lane)
@@ -223,17 +209,17 @@ void Inlet::close()
     Slot::launch();
     lanes_.remove_if([](ReceiveLane& lane) { return lane.withdraw(); });
     if (outlet_) {
-        const uint64_t tokens = count_of(sender_.fetch_or(*outlet_, closed));
+        tokens_.sent = count_of(sender_.fetch_or(*outlet_, closed));
+        comm_.tokens_left.push_back(tokens_);
         std::vector<ReceiveLane::Stray> strays;
+        bool must_sort = false;
         for (ReceiveLane& lane : lanes_)
-            lane.settle(strays);
-        std::ranges::sort(strays, {}, [](const auto& stray) { return stray.record.order; });
-        for (auto& [record, held] : strays) {
-            hold_up_to_token(record.tokens);
-            comm_.hold(std::move(held));
-        }
-        for (; tokens_taken_ < tokens; tokens_taken_++)
-            real<PMPI_Recv>(nullptr, 0, MPI_BYTE, rank_, token_tag, comm_.handle, MPI_STATUS_IGNORE);
+            must_sort |= lane.settle(strays);
+        std::ranges::sort(strays, {}, &ReceiveLane::Stray::order);
+        for (ReceiveLane::Stray& stray : strays)
+            comm_.hold(std::move(stray.held), comm_.held.size());
+        if (must_sort)
+            sort_held(comm_, rank_);
     }
     inlets.remove_if([this](const Inlet& inlet) { return &inlet == this; });
 }

@@ -28,14 +28,14 @@ private:
 
     // A message that was sent, and has no receive.
     struct Stray {
-        Record record;
+        uint64_t order;
         Held held;
     };
 
     bool send_offer();
     bool withdraw();
     void await_acceptance();
-    void settle(std::vector<Stray>& strays);
+    bool settle(std::vector<Stray>& strays);
     uint64_t receives_taken() const;
 
     Inlet& inlet_;
@@ -62,8 +62,7 @@ private:
     friend ReceiveLane;
 
     static bool offer(Envelope& envelope);
-    void drop_tokens(uint32_t spent);
-    void hold_up_to_token(uint64_t token);
+    void drop_spent_tokens(uint32_t spent);
     // These two may destroy it.
     void remove(ReceiveLane& lane);
     void close();
@@ -73,7 +72,7 @@ private:
     const int rank_;
     PeerCells sender_;
     std::optional<CellIndex> outlet_; // Once a lane has been accepted
-    uint64_t tokens_taken_ = 0;
+    Tokens tokens_{rank_};
     std::list<ReceiveLane> lanes_;
 };
 
@@ -92,8 +91,8 @@ ReceiveLane::Verdict ReceiveLane::start(Request& request)
     }
     envelope_.posted++;
     Slot& slot = slots_.take_next();
-    if (slot.received_mark() != static_cast<uint32_t>(inlet_.tokens_taken_)) [[unlikely]]
-        inlet_.drop_tokens(slot.received_mark());
+    if (slot.received_mark() != static_cast<uint32_t>(inlet_.tokens_.taken)) [[unlikely]]
+        inlet_.drop_spent_tokens(slot.received_mark());
     slot.start(request.payload.room_to_receive(), request.payload.size());
     slot.serve(request);
     return Verdict::Taken;

@@ -2,6 +2,8 @@
 // work, that handle is an inactive persistent request, which MPI passes over in any array.
 #pragma once
 
+#include <utility>
+
 #include "comm/prdma/lanes/communicator.h"
 
 namespace prdma {
@@ -18,7 +20,8 @@ struct Request {
         LeftToMpi, // Active or not
         Wild,      // MPI has it, and its status will tell whose message it took
         InLane,
-        Ended, // Here, and the program has yet to hear of it
+        Fetching, // It has taken a held message, whose data MPI has yet to bring
+        Ended,    // Here, and the program has yet to hear of it
     };
 
     // How many are not LeftToMpi.
@@ -32,7 +35,12 @@ struct Request {
             outcome = {match.source, match.tag};
     }
 
-    bool is_ours() const { return state == State::InLane || state == State::Ended; }
+    bool is_ours() const { return state >= State::InLane; }
+    void end_fetching()
+    {
+        outcome = std::exchange(held, nullptr)->deliver(payload.buffer());
+        state = State::Ended;
+    }
     void watch(State first)
     {
         state = first;
@@ -52,6 +60,7 @@ struct Request {
     const Match match;
     Envelope* envelope = nullptr; // Of a persistent one without a wildcard
     Slot* slot = nullptr;         // While InLane
+    std::unique_ptr<Held> held;   // While Fetching
     Payload payload;
     Outcome outcome;
 };

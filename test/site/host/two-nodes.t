@@ -37,6 +37,11 @@ same 'its result is that of a single node' "$(grep -v ^ranks two-nodes)" "$(grep
 check 'and is right' awk -F= '$1 == "error" { right = $2 + 0 < 1e-9 && $2 ~ /[0-9]/ } END { exit !right }' two-nodes
 check 'the halos crossed the link' test "$(<bytes-received)" -gt $((40 * 2 * 65536))
 if [[ $FABRIC == verbs ]]; then
+    same 'with --prdma the result is the same' "$(<prdma-stencil)" "$(<two-nodes)"
+    # shellcheck disable=SC2016
+    check 'and patterns carry most of the halos' awk '{ print } /patterns carried/ && $6 > 60 && $11 > 60 { n++ }
+        END { exit n != 4 }' prdma-report
+    take_over 'persistent RDMA between the nodes' 0 "$(<prdma-cases)"
     check_pingpong 'between the nodes' "$(cat pingpong.[ab])"
     check_write_bw 'between the nodes' "$(<write-bw.a)"
     same 'LLC joins the two' "$(<llc-job)" '4 ranks used each other, and relayed 0 bytes'
