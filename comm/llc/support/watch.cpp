@@ -29,14 +29,19 @@ public:
     }
 
     // To register a part would split a mapping, which mremap() then refuses. Nothing is ever protected.
-    void listen_to(Range mappings)
+    void listen_to(Range range, Range mappings)
     {
         const std::lock_guard starting(start_lock_);
         if (!thread_)
             start();
-        uffdio_register request{{mappings.start, mappings.size()}, UFFDIO_REGISTER_MODE_WP, 0};
-        if (ioctl(*file_, UFFDIO_REGISTER, &request) != 0)
-            fail(EOPNOTSUPP, "the memory at {:#x} needs LLC_STAYS_MAPPED, since {}", mappings.start,
+        const auto accepts = [&](Range part) {
+            uffdio_register request{{part.start, part.size()}, UFFDIO_REGISTER_MODE_WP, 0};
+            return ioctl(*file_, UFFDIO_REGISTER, &request) == 0;
+        };
+        // The LWK takes no stack whole, since the arguments at its top are Linux's.
+        if (!accepts(mappings) &&
+            !accepts({range.start / page_size * page_size, round_up(range.end, page_size)}))
+            fail(EOPNOTSUPP, "the memory at {:#x} needs LLC_STAYS_MAPPED, since {}", range.start,
                  errno == EBUSY ? "another userfaultfd has it" : "it is a file's, a device's or System V's");
     }
 
@@ -139,7 +144,7 @@ Watch::Watch(Range range, const Mappings& mappings, std::atomic<uint64_t>& word)
 {
     Monitor& monitor = Monitor::get();
     try {
-        monitor.listen_to(mappings.whole);
+        monitor.listen_to(range, mappings.whole);
     } catch (const Error&) {
         if (make_permanent(range))
             return;
