@@ -188,10 +188,8 @@ bool Context::shares_cpu(Waiter& self)
 {
     const int cpu = self.cpu = sched_getcpu();
     for (const Waiter& other : waiters_)
-        if (&other != &self && (other.cpu == cpu || other.cpu == Waiter::unknown)) {
-            post.lock.note_rival_cpu(cpu);
+        if (&other != &self && (other.cpu == cpu || other.cpu == Waiter::unknown))
             return true;
-        }
     Lobby& lobby = post.inbox().lobby();
     if (lobby.cpu.load(std::memory_order_relaxed) != cpu)
         lobby.cpu.store(cpu, std::memory_order_relaxed);
@@ -199,6 +197,6 @@ bool Context::shares_cpu(Waiter& self)
         return peer->neighbour && !peer->fate && peer->address.id != post.own_address().id &&
                peer->neighbour->lobby().cpu.load(std::memory_order_relaxed) == cpu;
     };
-    return workers_.cpu() == cpu || post.settings().network_always ||
+    return post.lock.is_utility_cpu(cpu) || post.settings().network_always ||
            std::any_of(post.peers().begin(), post.peers().end(), is_here);
 }

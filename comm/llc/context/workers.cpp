@@ -53,11 +53,12 @@ void Workers::run(unsigned engine)
 
 bool Workers::look(unsigned engine, bool tick_is_due)
 {
-    if (const int cpu = sched_getcpu(); engine == 0 && cpu_.exchange(cpu) != cpu)
-        post_.lock.note_rival_cpu(cpu);
+    if (engine == 0)
+        post_.lock.note_utility_cpu();
     if (engine == 0 ? !tick_is_due && caller_is_working() : !mover_.has_copies())
         return false;
-    const std::lock_guard guard(post_.lock);
+    post_.lock.lock(SpinLock::Holder::Utility);
+    const std::lock_guard guard(post_.lock, std::adopt_lock);
     const uint64_t events = post_.events;
     try {
         if (engine == 0)

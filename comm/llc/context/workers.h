@@ -27,8 +27,6 @@ public:
     // Without the lock.
     void stop();
 
-    int cpu() const { return cpu_; }
-
     // A caller is doing the work. It holds the lock.
     void note_caller()
     {
@@ -46,7 +44,6 @@ private:
     Workplace& workplace_;
     std::atomic<uint64_t> calls_ = 0;
     alignas(cache_line) std::atomic<bool> stopping_ = false;
-    std::atomic<int> cpu_ = -1; // Of the first
     std::list<UtilityThread> threads_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 #include <sched.h>
 
@@ -16,44 +17,54 @@ template <class Condition> void spin_until(Condition condition)
         turns % 4096 == 0 ? static_cast<void>(sched_yield()) : arch::relax();
 }
 
-// A thread with a core of its own takes this without entering the kernel.
+// A program's only calling thread, on a core of its own, takes this without entering the kernel.
 class SpinLock {
 public:
-    bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
-    void unlock() { held_.store(false, std::memory_order_release); }
+    enum class Holder : uint8_t { Nobody, Caller, Utility };
 
-    void lock()
+    void lock(Holder as = Holder::Caller)
     {
-        if (!try_lock()) [[unlikely]]
-            contend();
+        if (!try_lock(as)) [[unlikely]]
+            contend(as);
     }
 
-    // Two of its users have been seen on this CPU, so whoever waits there may be in the holder's way.
-    void note_rival_cpu(int cpu) { rival_cpu_.store(cpu, std::memory_order_relaxed); }
+    void unlock() { holder_.store(Holder::Nobody, std::memory_order_release); }
+    Holder holder() const { return holder_.load(std::memory_order_relaxed); }
+
+    void note_utility_cpu() { utility_cpu_.store(sched_getcpu(), std::memory_order_relaxed); }
+    bool is_utility_cpu(int cpu) const { return cpu == utility_cpu_.load(std::memory_order_relaxed); }
 
 private:
-    OUT_OF_LINE void contend()
+    bool try_lock(Holder as)
     {
-        for (unsigned turns = 1; held_.load(std::memory_order_relaxed) || !try_lock(); ++turns) {
+        Holder expected = Holder::Nobody;
+        return holder_.compare_exchange_strong(expected, as, std::memory_order_acquire);
+    }
+
+    // Another caller may need this CPU, or be in a long call of the system.
+    OUT_OF_LINE void contend(Holder as)
+    {
+        for (unsigned turns = 1; holder() != Holder::Nobody || !try_lock(as); ++turns) {
             arch::relax();
-            if (turns % (1U << 22) == 0 || (turns % 256 == 0 && sched_getcpu() == rival_cpu_))
+            if (turns % 64 == 0 && (holder() == Holder::Caller || is_utility_cpu(sched_getcpu())))
                 sched_yield();
         }
     }
 
-    std::atomic<bool> held_ = false;
-    std::atomic<int> rival_cpu_ = -1;
+    std::atomic<Holder> holder_ = Holder::Nobody;
+    std::atomic<int> utility_cpu_ = -1;
 };
 
 // Lets go of a lock for a scope.
 class Unlocked {
 public:
-    explicit Unlocked(SpinLock& lock) : lock_(lock) { lock_.unlock(); }
+    explicit Unlocked(SpinLock& lock) : lock_(lock), holder_(lock.holder()) { lock_.unlock(); }
     Unlocked(const Unlocked&) = delete;
-    ~Unlocked() { lock_.lock(); }
+    ~Unlocked() { lock_.lock(holder_); }
 
 private:
     SpinLock& lock_;
+    SpinLock::Holder holder_;
 };
 
 } // namespace nagi::llc

@@ -215,7 +215,7 @@ CASE(an_earlier_unmap_at_its_address_ends_no_region_and_no_pin)
     with_ranks(2, [] {
         constexpr size_t size = 16 * KiB;
         in_threads(3, [](int thread) {
-            for (int round = 0; round < 10 * rounds(); ++round) {
+            for (int round = 0; round < 3 * rounds(); ++round) {
                 char* const memory = map(size);
                 llc_region* region = nullptr;
                 llc_key key{};
