@@ -108,9 +108,11 @@ void Mover::copy_for(unsigned engine)
 
 void Mover::copy_as_caller()
 {
+    uint64_t& count = post_.counters.caller_bytes;
+    const uint64_t enough = count + longest_copy / 4;
     for (Pieces& queue : copies_)
-        if (!queue.empty())
-            return copy_next(queue, post_.counters.caller_bytes);
+        while (!queue.empty() && count < enough)
+            copy_next(queue, count);
 }
 
 void Mover::copy_next(Pieces& queue, uint64_t& count)

@@ -25,9 +25,9 @@ public:
     OUT_OF_LINE Key lend(Peer& peer, const void* buffer, size_t size, bool is_written,
                          std::shared_ptr<Pin>& pin);
 
-    // Each makes one copy of bounded size, if there is any, and lets go of the lock meanwhile.
+    // Each copies a bounded amount, if there is any, and lets go of the lock meanwhile.
     void copy_for(unsigned engine);
-    void copy_as_caller();
+    IN_ONE_PIECE void copy_as_caller();
 
     // It needs no lock.
     bool has_copies() const { return queued_.load(std::memory_order_relaxed) != 0; }
@@ -42,7 +42,7 @@ private:
     bool copy_at_once(Move& move);
     void assign(Move& move, Share share);
     void copy_next(Pieces& queue, uint64_t& count);
-    void account(Move& move, size_t size, int result);
+    OUT_OF_LINE void account(Move& move, size_t size, int result);
 
     Post& post_;
     Pool<Piece> pieces_;

@@ -43,8 +43,8 @@ public:
 
 private:
     OUT_OF_LINE void choose_method();
-    void find_window(uint64_t window);
-    int copy_by_linux(Piece piece) const;
+    OUT_OF_LINE void find_window(uint64_t window);
+    OUT_OF_LINE int copy_by_linux(Piece piece) const;
 
     Address address_;
     CopyMethod best_;

@@ -49,7 +49,7 @@ struct llc_transfer final : nagi::llc::Move {
     llc_transfer(nagi::llc::Transfers& owner, bool sends, uint64_t tag) : owner(owner), sends(sends), tag(tag)
     {
     }
-    void moved(int result) override;
+    IN_ONE_PIECE void moved(int result) override;
     bool needs_pin() const { return length > nagi::llc::max_data && other->remote; }
 
     nagi::llc::Transfers& owner;
