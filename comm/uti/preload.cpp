@@ -1,6 +1,7 @@
 // libuti-preload.so: makes utility threads of those that UTI_THREADS and UTI_THREAD_RANK pick.
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <link.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -34,10 +35,21 @@ template <auto own> auto original(const char* name)
     return next;
 }
 
+// dlopen() holds the loader's lock while a constructor runs, which may wait for a thread that comes here. So
+// whatever takes that lock is done first, and dladdr() is of no use.
+[[gnu::constructor]] void prepare()
+{
+    original<pthread_create>("pthread_create");
+    original<pthread_setname_np>("pthread_setname_np");
+    original<prctl>("prctl");
+    void* frame = nullptr;
+    backtrace(&frame, 1);
+}
+
 std::string_view library_of(const void* code)
 {
-    Dl_info found{};
-    return dladdr(code, &found) && found.dli_fname ? found.dli_fname : "";
+    dl_find_object found;
+    return _dl_find_object(const_cast<void*>(code), &found) == 0 ? found.dlfo_link_map->l_name : "";
 }
 
 // std::thread starts a thread for its own caller.

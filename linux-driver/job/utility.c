@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/job/utility.h"
 
+#include <linux/freezer.h>
 #include <trace/events/signal.h>
 
 #include "linux-driver/base/compat.h"
@@ -23,6 +24,24 @@ void nagi_begin_utility(struct nagi_shadow *shadow, long result)
 	WRITE_ONCE(shadow->utility.is_prepared, true);
 }
 
+/* Whether all that is pending is the process's, and another thread has been told to take it. */
+static bool signals_are_anothers(void)
+{
+	const u64 wanted = ~current->blocked.sig[0];
+	const u64 shared = current->signal->shared_pending.signal.sig[0] & wanted;
+	struct task_struct *other;
+
+	if (!shared || (current->pending.signal.sig[0] & wanted) || freezing(current) ||
+	    (current->jobctl & (JOBCTL_PENDING_MASK | JOBCTL_TRAP_FREEZE)))
+		return false;
+	for_each_thread(current, other) {
+		if (other != current && task_sigpending(other) && !(other->flags & PF_EXITING) &&
+		    !(other->blocked.sig[0] & shared))
+			return true;
+	}
+	return false;
+}
+
 /*
  * A signal's frame, and the return through it, would cost many times what most calls do. So the
  * signal is taken back as it is made, under siglock. One that was pending before is another's.
@@ -43,6 +62,8 @@ static void divert_call(void *unused, int signal, struct kernel_siginfo *info,
 		siginitsetinv(&kept, sigmask(SIGSYS));
 		if (result != TRACE_SIGNAL_ALREADY_PENDING)
 			nagi_drop_signal(&kept);
+		if (signals_are_anothers()) /* A plain call would not look for them. */
+			clear_thread_flag(TIF_SIGPENDING);
 	}
 	rcu_read_unlock();
 }

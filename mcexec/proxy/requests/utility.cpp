@@ -205,7 +205,10 @@ std::optional<long> Utility::make_call(const nagi_request& call)
     if (is_recalled() || shadow_.holds_signal())
         return NAGI_NOT_STARTED;
     const auto result = call.number == SYS_rt_sigprocmask ? change_mask(call) : make_on_linux(shadow_, call);
-    return result == -EINTR && is_recalled() && !shadow_.holds_signal() ? NAGI_NOT_STARTED : result;
+    const bool has_taken_recall = call.number == SYS_rt_sigtimedwait && result == recall_signal;
+    return (result == -EINTR || has_taken_recall) && is_recalled() && !shadow_.holds_signal()
+               ? NAGI_NOT_STARTED
+               : result;
 }
 
 void Utility::serve_call(arch::ProgramRegisters registers)
