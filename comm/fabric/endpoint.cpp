@@ -37,36 +37,24 @@ fi_ops_ep endpoint_calls{
     .tx_size_left = absent,
 };
 
-fi_ops_cm connection_calls{
-    sizeof(fi_ops_cm), absent, get_name, absent, absent, absent, absent, absent, absent, absent};
-fi_ops_rma rma_calls{
-    sizeof(fi_ops_rma), absent, absent, absent, absent, absent, absent, absent, absent, absent};
-fi_ops_atomic atomic_calls{sizeof(fi_ops_atomic),
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent,
-                           absent};
-fi_ops_collective collective_calls{sizeof(fi_ops_collective),
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent,
-                                   absent};
+// A table is its size, and then only calls.
+template <class Table> constexpr Table all_absent()
+{
+    return []<size_t... place>(std::index_sequence<place...>)
+    {
+        return Table{sizeof(Table), (void(place), absent)...};
+    }
+    (std::make_index_sequence<sizeof(Table) / sizeof(void*) - 1>());
+}
+
+fi_ops_rma rma_calls = all_absent<fi_ops_rma>();
+fi_ops_atomic atomic_calls = all_absent<fi_ops_atomic>();
+fi_ops_collective collective_calls = all_absent<fi_ops_collective>();
+fi_ops_cm connection_calls = [] {
+    auto calls = all_absent<fi_ops_cm>();
+    calls.getname = get_name;
+    return calls;
+}();
 
 llc_context* open_context(const fi_info& info)
 {
