@@ -30,17 +30,30 @@ add_executable(bench-dma EXCLUDE_FROM_ALL programs/dma.cpp ../guest/devices/edu.
 set_target_properties(bench-dma PROPERTIES OUTPUT_NAME dma)
 target_link_libraries(bench-dma bench-window)
 
+add_library(bench-works OBJECT EXCLUDE_FROM_ALL programs/comm/exchange.cpp programs/comm/meeting.cpp
+            programs/comm/message_works.cpp programs/comm/pattern_works.cpp)
+function(add_comm_program name source)
+    add_executable(bench-${name} EXCLUDE_FROM_ALL programs/comm/${source}.cpp)
+    set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(bench-${name} bench-window ${ARGN})
+endfunction()
+add_comm_program(exchange-llc llc bench-works llc)
+add_comm_program(exchange-ucx ucx bench-works ucp ucs)
+add_comm_program(one-sided one-sided llc)
+
 # Through the wrapper, so that configuring needs no MPI.
-function(add_rank name)
+function(add_rank name mpi source)
     set(rank ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
-    set(inputs ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cpp $<TARGET_OBJECTS:bench-window> ${ARGN})
-    add_custom_command(OUTPUT ${rank} DEPENDS ${inputs}
-                       COMMAND mpicxx.openmpi -std=c++20 -O2 -Wall -Wextra -Werror -DOMPI_SKIP_MPICXX
-                               -I${PROJECT_SOURCE_DIR} -Wl,--as-needed -o ${rank} ${inputs})
+    set(inputs ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source}.cpp $<TARGET_OBJECTS:bench-window> ${ARGN})
+    add_custom_command(OUTPUT ${rank} DEPENDS ${inputs} COMMAND_EXPAND_LISTS
+                       COMMAND mpicxx.${mpi} -std=c++20 -O2 -Wall -Wextra -Werror -DOMPI_SKIP_MPICXX
+                               -DMPICH_SKIP_MPICXX -I${PROJECT_SOURCE_DIR} -Wl,--as-needed -o ${rank} ${inputs})
     set(ranks ${ranks} ${rank} PARENT_SCOPE)
 endfunction()
-add_rank(compute-mpi $<TARGET_OBJECTS:bench-computation>)
-add_rank(init-mpi)
+add_rank(compute-mpi openmpi compute-mpi $<TARGET_OBJECTS:bench-computation>)
+add_rank(init-mpi openmpi init-mpi)
+add_rank(exchange-openmpi openmpi comm/mpi $<TARGET_OBJECTS:bench-works>)
+add_rank(exchange-mpich mpich comm/mpi $<TARGET_OBJECTS:bench-works>)
 
 add_custom_target(bench-programs DEPENDS bench-counter bench-measure bench-halo bench-compute bench-results
-                  bench-dma ${ranks})
+                  bench-dma bench-exchange-llc bench-exchange-ucx bench-one-sided ${ranks})

@@ -52,9 +52,10 @@ def join_counts(machine, windows, result):
     return stretches
 
 
-def mpirun(ranks: int) -> list[object]:
-    return ["mpirun.openmpi", "--allow-run-as-root", "-H", f"localhost:{ranks}", "--bind-to", "none", "--mca", "pml",
-            "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", ranks]
+def mpirun(ranks: int, *transport: str) -> list[object]:
+    return ["mpirun.openmpi", "--allow-run-as-root", "-H", f"localhost:{ranks}", "--bind-to", "none",
+            *(transport or ("--mca", "pml", "ob1", "--mca", "btl", "self,vader")), "--mca", "oob_tcp_if_include", "lo",
+            "-np", ranks]
 
 
 def check_agreement(windows, result):

@@ -14,6 +14,7 @@ BUILD = Path(os.environ.get("NAGI_BUILD", ROOT / "build")).resolve()
 PROGRAMS = BUILD / "test/bench"
 HELPERS = ROOT / "test/bench/helpers"
 LWK = "lwk"
+TUNED = ("tuned", "linux")  # The best Linux of each place.
 COMMAND_LIMIT_S = 900
 
 
@@ -29,6 +30,8 @@ class Shape:
     options: tuple[str, ...] = ()  # For test/vm.
     paced: bool = False  # While it is counted: polls then last as many instructions as on a real machine.
     faithful: bool = True  # Otherwise it takes test/vm's shortcuts.
+    copies_by_words: bool = False  # The CPU has no ERMS, which QEMU emulates a byte at a time.
+    has_neighbour: bool = False  # A second guest like it, at the other end of its eth0.
 
 
 def quote(*words):
@@ -52,6 +55,7 @@ class Machine:
         self.counts = plugin_log is not None
         self.launcher = ["mcexec"] if self.on_lwk else [HELPERS / "pin", cpu_list(cpus)]
         self.warmed_by: set[str] = set()  # Commands whose files are in memory.
+        self.neighbour: Machine  # If its shape has one.
         self._shell = shell
         self._plugin_log = plugin_log
         self._nodes = ()
@@ -139,10 +143,28 @@ class Guests:
 
     @contextlib.contextmanager
     def visit(self, system, cores, counting, shape):
+        if not shape.has_neighbour:
+            with self._guest(system, cores, counting, shape) as machine:
+                yield machine
+            return
+        with tempfile.TemporaryDirectory(prefix="nagi-bench.") as folder:
+            def linked(number):
+                link = f"stream,id=link,server={'on' if number == 1 else 'off'},addr.type=unix,addr.path={folder}/link"
+                card = f"virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:0{number}"
+                return self._guest(system, cores, counting, shape, "--qemu", f"-netdev {link} -device {card}")
+
+            with linked(1) as machine:
+                machine.run("true")  # Its socket is there once it has booted.
+                with linked(2) as machine.neighbour:
+                    yield machine
+
+    @contextlib.contextmanager
+    def _guest(self, system, cores, counting, shape, *more_options):
         cpus = range(2, 2 + cores) if shape.nodes == 1 else (1, 3)
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
-                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options,
-                   *["--faithful"] * (self.faithful and shape.faithful)]
+                   "--timeout", "3600", "--numa", str(shape.nodes), *shape.options, *more_options,
+                   *["--faithful"] * (self.faithful and shape.faithful),
+                   *["--qemu", "-global x86_64-cpu.erms=off"] * shape.copies_by_words]
         if system == "tuned":
             isolated = cpu_list(cpus)
             options += ["--append", f"nohz_full={isolated} isolcpus={isolated} rcu_nocbs={isolated} tsc=nowatchdog"]
@@ -169,7 +191,7 @@ class ThisMachine:
         self.cpus = cpus
 
     def can_time(self, cores, shape):
-        return cores <= len(self.cpus) and shape.nodes == 1 and not shape.options
+        return cores <= len(self.cpus) and shape.nodes == 1 and not shape.options and not shape.has_neighbour
 
     def describe(self):
         return f"Linux {os.uname().release}, booted with `{Path('/proc/cmdline').read_text().strip()}`"

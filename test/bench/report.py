@@ -10,6 +10,7 @@ FORMAT_VERSION = 1
 SERVICES = ("far", "pvas", "parallel-io", "devices")
 ALL_CPUS = "Counts on all CPUs"
 WHOLE_NODE = "A whole node"
+COMMUNICATION = "Communication"
 APART = ("polls", "trips", "doorbells")
 SIGNS = {operator.le: "<=", operator.lt: "<", operator.ge: ">="}
 
@@ -39,11 +40,13 @@ def section_of(row):
         return ALL_CPUS
     if row.name.startswith("node/"):
         return WHOLE_NODE
+    if row.name.startswith("comm/"):
+        return COMMUNICATION
     return "Services" if row.name.split("/")[0] in SERVICES else "Counts" if row.counted else "Times"
 
 
 def judge(row, systems, results):
-    values = {system: row.value(*(results[case, system] for case in row.cases)) for system in systems}
+    values = row.values(systems, results)
     judged = row.judged(values)
     apart = {metric: median(results[row.cases[0], LWK], metric) for metric in APART} if row.on_all_cpus else {}
     if any(results[case, system].failure for case in row.cases for system in systems):
@@ -92,21 +95,27 @@ def spread(times_ns):
     return text
 
 
+def rows_as_table(rows, systems, apart, aligned):
+    named = dict.fromkeys(name for row in rows for name in row["values"])
+    rivals = [name for name in named if name not in systems]
+    systems = [system for system in systems if system in named]
+    header = ["Row", "Work", "Unit", *rivals, *map(heading, systems), *map(str.capitalize, apart), "Ratio", "Target",
+              "Verdict"]
+    lines = [[row["name"], row["title"], row["unit"], *(number(row["values"].get(name)) for name in rivals + systems),
+              *(number(row[metric]) for metric in apart),
+              number(row["ratio"]) if row["excess"] is None else f"{row['excess']:+,.0f}",
+              row["target"], row["verdict"].replace("MISS", "**MISS**")] for row in rows]
+    return table(header, lines, aligned)
+
+
 def as_text(summary, aligned):
     systems = summary["systems"]
     headings = [heading(system) for system in systems]
     parts = [f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
              f"load average {summary['host']['load_before']:.1f} before the run."]
-    for section in ("Counts", ALL_CPUS, WHOLE_NODE, "Times", "Services"):
-        apart = APART if section == ALL_CPUS else ()
-        lines = [[row["name"], row["title"], row["unit"], *(number(row["values"][system]) for system in systems),
-                  *(number(row[metric]) for metric in apart),
-                  number(row["ratio"]) if row["excess"] is None else f"{row['excess']:+,.0f}",
-                  row["target"], row["verdict"].replace("MISS", "**MISS**")]
-                 for row in summary["rows"] if row["section"] == section]
-        if lines:
-            header = ["Row", "Work", "Unit", *headings, *map(str.capitalize, apart), "Ratio", "Target", "Verdict"]
-            parts += [f"## {section}", table(header, lines, aligned)]
+    for section in ("Counts", ALL_CPUS, WHOLE_NODE, "Times", "Services", COMMUNICATION):
+        if rows := [row for row in summary["rows"] if row["section"] == section]:
+            parts += [f"## {section}", rows_as_table(rows, systems, APART if section == ALL_CPUS else (), aligned)]
     times = {name: [by_system.get(system, {"samples": {}})["samples"].get("ns") for system in systems]
              for name, by_system in summary["cases"].items()}
     if lines := [[name, *map(spread, columns)] for name, columns in times.items() if any(columns)]:

@@ -42,15 +42,20 @@ class Row:
     on_all_cpus: bool = False
     most_trips: int | None = None
 
+    def values(self, systems, results):
+        return {system: self.value(*(results[case, system] for case in self.cases)) for system in systems}
+
+    def best(self, values):
+        return max(values) if self.holds is operator.ge else min(values)
+
     def judged(self, values):
         """The number that the limit is for."""
         if not self.against_linux:
             return values.get(LWK)
-        best = max if self.holds is operator.ge else min
         linux = [value for system, value in values.items() if system != LWK]
         if not linux or None in (*linux, values.get(LWK)):
             return None
-        return values[LWK] - best(linux) if self.by_excess else quotient(values[LWK], best(linux))
+        return values[LWK] - self.best(linux) if self.by_excess else quotient(values[LWK], self.best(linux))
 
 
 def all_rows(can_count):

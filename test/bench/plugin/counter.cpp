@@ -45,6 +45,7 @@ struct Counts {
     uint64_t entries = 0;
     uint64_t instructions = 0;
     uint64_t repeats = 0;
+    uint64_t user_instructions = 0;
 };
 
 // Written only by that CPU's own thread.
@@ -89,10 +90,11 @@ void ran_user_block(unsigned index, void* data)
     const bool is_further_round = block.starts_with_repeat && cpu.last_user_address == block.first;
     cpu.previous = nullptr;
     cpu.last_user_address = block.last;
-    if (!is_further_round && is_in_stretch(index))
-        cpu.user_instructions.store(cpu.user_instructions.load(std::memory_order_relaxed) +
-                                        block.instructions,
-                                    std::memory_order_relaxed);
+    if (is_further_round || !is_in_stretch(index))
+        return;
+    cpu.counts.user_instructions += block.instructions;
+    cpu.user_instructions.store(cpu.user_instructions.load(std::memory_order_relaxed) + block.instructions,
+                                std::memory_order_relaxed);
 }
 
 void ran_kernel_block(unsigned index, void* data)
@@ -161,8 +163,10 @@ void end_window(unsigned index, void*)
 
     const std::lock_guard guard(lock);
     fprintf(log_file,
-            "{\"cpu\":%u,\"entries\":%" PRIu64 ",\"instructions\":%" PRIu64 ",\"repeats\":%" PRIu64 "}\n",
-            index, cpu.counts.entries, cpu.counts.instructions, cpu.counts.repeats);
+            "{\"cpu\":%u,\"entries\":%" PRIu64 ",\"instructions\":%" PRIu64 ",\"repeats\":%" PRIu64
+            ",\"user_instructions\":%" PRIu64 "}\n",
+            index, cpu.counts.entries, cpu.counts.instructions, cpu.counts.repeats,
+            cpu.counts.user_instructions);
     if (was_last)
         log_stretch();
     fflush(log_file);
