@@ -17,6 +17,12 @@ target_link_options(llc PRIVATE -Wl,--no-undefined,-z,nodelete
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 # As one unit it compiles in a third of the time, and the compiler sees across the layers.
 set_target_properties(llc PROPERTIES SOVERSION 1 VERSION 1.0.0 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
+    # PMIx asks for a search path, which a package must not have.
+    set_target_properties(PkgConfig::PMIX PROPERTIES INTERFACE_LINK_OPTIONS "")
+else()
+    set_target_properties(llc PROPERTIES INSTALL_RPATH $ORIGIN)
+endif()
 
 # The linter and editors want a command for each file.
 add_library(llc-files OBJECT EXCLUDE_FROM_ALL)
