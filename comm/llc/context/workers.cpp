@@ -73,6 +73,8 @@ bool Workers::look(unsigned engine, bool tick_is_due)
 // It would only be held up by a thread that Linux may stop at any moment.
 bool Workers::caller_is_working() const
 {
+    if (post_.inbox().lobby().is_waiting.load(std::memory_order_relaxed))
+        return true;
     const uint64_t before = calls_.load(std::memory_order_relaxed);
     for (unsigned turn = 0; turn < 16; ++turn)
         arch::relax();

@@ -29,8 +29,8 @@ UtilityThread::UtilityThread(const char* name, std::function<void()> work)
 
     sigset_t blocked, before;
     sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
+    for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
+        sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const int error = uti_pthread_create(&thread_, nullptr, run, this, nullptr);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
