@@ -108,7 +108,8 @@ def all_rows(can_count):
         cost_row(Operation("yield", "yield", 500), "sched_yield", 1 / 4),
         cost_row(Operation("map-64k", "map-64k", 50), "Map, touch and unmap 64 KiB", 1 / 10),
         cost_row(Operation("brk", "brk", 50), "The same with brk", 1 / 10),
-        cost_row(Operation("map-64m", "map-64m", 1, samples=5), "Map, touch and unmap 64 MiB", 1 / 10),
+        # Most samples must come after a process's first 16 mappings, which each take a trip.
+        cost_row(Operation("map-64m", "map-64m", 1, samples=35), "Map, touch and unmap 64 MiB", 1 / 10),
         cost_row(Operation("fault", "fault", 256), "A demand fault", 1 / 5, cost_per_fault),
         cost_row(RoundTrip("futex", "futex", 50, threads=2, sides=2), "A futex round trip between cores", 1 / 5),
     ]

@@ -20,7 +20,8 @@ ranks_on_llc() {
     env -C "$scratch" HOME="$scratch" OMP_NUM_THREADS=1 FI_LOG_LEVEL=info FI_LOG_PROV=llc timeout 120 mpirun.openmpi \
         --allow-run-as-root -H localhost:2 --bind-to none --mca oob_tcp_if_include lo "$@" -np 2 \
         "$NAGI_BUILD/test/workloads/stencil-openmpi" 4 >"$scratch/log" 2>&1 || { cat "$scratch/log" && return; }
-    grep -c 'closing an endpoint with [1-9]' "$scratch/log"
+    # The second to close may have seen the first go.
+    if grep -q 'closing an endpoint with [1-9]' "$scratch/log"; then grep -c 'closing an endpoint' "$scratch/log"; else echo 0; fi
 }
 
 same 'Open MPI takes it with FI_PROVIDER=llc' "$(FI_PROVIDER=llc ranks_on_llc --mca mtl ofi)" 2
