@@ -31,6 +31,7 @@ enum class Errno : int {
     BadMemory = EHWPOISON,
     KeyDenied = EKEYREJECTED,
     Watched = ENOLINK, // The access must wait for a userfaultfd.
+    Across = EXDEV,    // A card may write there, but only through the LWK.
 
     // No program sees these.
     Restart = 512,        // Run the signal handler, then make the call again.

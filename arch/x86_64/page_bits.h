@@ -22,6 +22,7 @@
 #define NAGI_PTE_AGED (1ULL << 55)    /* It was accessed before that bit was cleared. */
 #define NAGI_PTE_SAVED (1ULL << 56)   /* The dirty bit tells whether it has been written since clear_refs. */
 #define NAGI_PTE_GUARDED (1ULL << 57) /* A write must wait for a watcher. */
+#define NAGI_PTE_ACROSS (1ULL << 58)  /* Not writable, for it lies across PCIe. The LWK makes the writes. */
 #define NAGI_PTE_KEY_SHIFT 59
 #define NAGI_PTE_KEY (15ULL << NAGI_PTE_KEY_SHIFT)
 #define NAGI_PTE_NO_EXECUTE (1ULL << 63)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What libihk can ask of the driver about partitions, on /dev/mcd0 or /dev/mcosN. */
+/* What libihk can ask of the driver about partitions, on /dev/mcdN or /dev/mcosN. */
 #ifndef NAGI_ABI_ADMIN_H
 #define NAGI_ABI_ADMIN_H
 
@@ -30,13 +30,15 @@ struct nagi_admin_request {
 
 enum nagi_admin_operation {
     /* For anyone. */
-    NAGI_LIST_INSTANCES, /* -> __u32[] */
-    NAGI_LIST_CPUS,      /* (owner) -> struct nagi_cpu_status[], in the order of assignment */
-    NAGI_LIST_CHUNKS,    /* (owner) -> struct nagi_chunk_status[] */
-    NAGI_LIST_JOBS,      /* -> struct nagi_job_status[] */
-    NAGI_GET_STATUS,     /* -> struct nagi_instance_status */
-    NAGI_GET_PROGRESS,   /* -> struct nagi_progress */
-    NAGI_ASK_ABOUT_TASK, /* struct nagi_task_question, in and out. ESRCH: it is on no LWK. */
+    NAGI_LIST_INSTANCES,  /* -> __u32[] */
+    NAGI_LIST_CPUS,       /* (owner) -> struct nagi_cpu_status[], in the order of assignment */
+    NAGI_LIST_CHUNKS,     /* (owner) -> struct nagi_chunk_status[] */
+    NAGI_LIST_JOBS,       /* -> struct nagi_job_status[] */
+    NAGI_GET_STATUS,      /* -> struct nagi_instance_status */
+    NAGI_GET_PROGRESS,    /* -> struct nagi_progress */
+    NAGI_ASK_ABOUT_TASK,  /* struct nagi_task_question, in and out. ESRCH: it is on no LWK. */
+    NAGI_DESCRIBE_DEVICE, /* (owner) -> struct nagi_device_status: the one that was opened, or an instance's
+                           */
 
     /* For whoever can open the instance. */
     NAGI_READ_LOG,  /* -> char[] */
@@ -74,6 +76,23 @@ enum nagi_admin_operation {
 };
 
 #define NAGI_ADMIN_IOCTL(operation) _IOWR(NAGI_ADMIN_IOCTL_TYPE, operation, struct nagi_admin_request)
+
+#define NAGI_MAX_DEVICES 16
+
+/*
+ * Device 0 is the host, and the others are cards. Each has a pool of its own, and an instance draws on that
+ * of the device through which it was created. A card numbers its CPUs from 0, and has one node.
+ */
+struct nagi_device_status {
+    __u32 index;
+    __u32 cpu_count;                      /* This and the rest are a card's. */
+    __u64 bytes;                          /* What an instance can get. */
+    __u64 bytes_for_copies, copied_bytes; /* For pages of files, and how much of that is in use. */
+    __u64 cycles_khz;
+    __s32 linux_node; /* The nearest, or -1. */
+    char bus_address[16];
+    char processor[49];
+};
 
 /* By node: a multiple of NAGI_CHUNK_ALIGN, or NAGI_ALL_MEMORY. */
 struct nagi_amounts {

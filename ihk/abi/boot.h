@@ -65,14 +65,16 @@ struct nagi_seed {
 
 #define NAGI_CRASH_REGISTERS 27
 
-/* The driver zeroes it and fills in the first six fields. */
+/* The driver zeroes it and fills in what precedes `started`. */
 struct nagi_core_record {
     __u32 cpu; /* Linux's number. */
     __u32 node;
     __u32 apic_id;
     __u32 bus_locks_are_fatal; /* As the administrator has told Linux. */
-    __u64 doorbell;            /* Linux's APIC id << 32 | vector. It may change at any time. */
-    __u64 bell;                /* Physical address of the struct nagi_bell that goes with it. */
+    __u64 doorbell; /* Linux's APIC id << 32 | vector, or on a card what to write to the doorbell register. */
+    __u64 bell;     /* Physical address of the struct nagi_bell that goes with it. */
+    __u64 reflection; /* That of the channel's reflection. Unless the core is a card's, it is the channel
+                         itself. */
 
     /* A core hangs if it stays in the kernel while `progress` and the counters stand still. */
     __u32 started NAGI_OWN_LINE;
@@ -99,7 +101,14 @@ struct nagi_node_memory {
     __u64 free_pages;
 } NAGI_OWN_LINE;
 
-/* The driver zeroes it and fills in what precedes `state`. Addresses are physical. */
+/* How a card reaches the host. All zeros for a partition of the host itself. */
+struct nagi_crossing {
+    __u64 linux_start, linux_size; /* The aperture on Linux's memory, above all of the card's. Whole GiB. */
+    __u64 doorbell_register;       /* 32 bits wide. */
+};
+
+/* The driver zeroes it and fills in what precedes `state`. Addresses are physical, as the LWK's cores see
+ * them. */
 struct nagi_boot {
     __u64 image;
     __u64 log;
@@ -117,6 +126,7 @@ struct nagi_boot {
     __u32 traps_split_locks;
     __u32 error_traits; /* enum nagi_error_trait */
     char kargs[NAGI_KARGS_SIZE];
+    struct nagi_crossing crossing;
 
     /* The driver sets NAGI_LWK_HUNG, then sends NMIs. Each core logs where it was, and halts. */
     __u32 state NAGI_OWN_LINE;

@@ -35,6 +35,9 @@ enum nagi_command {
     NAGI_GUARD, /* (start, end) and payload.watch: whether writes must wait for the watcher. */
     NAGI_FORGET_WATCHER, /* (its number) */
     NAGI_WAKE_FUTEX,     /* payload.wake, for a utility thread. */
+    NAGI_SEE_PAGES, /* (address, count or NAGI_SEE_ONE_LEAF with it) -> page: a list as for NAGI_RESOLVE. A
+                       card marks the pages as seen itself, since the driver's compare-and-swap cannot reach
+                       it. */
 
     /* These go to all cores at once, which stand still until the last has done its part. */
     NAGI_RETIRE_PAGE,     /* (physical address): it has gone bad. A panic if it has the LWK's own data. */
@@ -51,6 +54,9 @@ enum nagi_backing {
     NAGI_BACK_IN_ORDER = 1 << 2,     /* Linux is likely to go on to the next pages. */
 };
 
+#define NAGI_SEE_ONE_LEAF (1ULL << 32) /* Stop at the end of the first page, small or large. */
+#define NAGI_NOT_READY_TO_SEE 4ULL     /* In the list, for a page that is there but cannot be shown. */
+
 enum nagi_filling { NAGI_FILL_WITH_ZEROS = 1 << 0, NAGI_FILL_GUARDED = 1 << 1 };
 
 struct nagi_call {
@@ -58,6 +64,7 @@ struct nagi_call {
     __u32 command;
     __u64 space;
     __u64 args[2];
+    __u32 size;                   /* Of the payload or the page, in both directions. */
     __u32 answered NAGI_OWN_LINE; /* The LWK sets it to `asked` after it has filled in the answer. */
     __s64 result;
     union {
@@ -66,10 +73,13 @@ struct nagi_call {
     };
 };
 
+/* A card's core has a second one in Linux's memory, its reflection. Each side reads only the one that is
+ * near. */
 struct nagi_channel {
     struct nagi_ring to_lwk;
     struct nagi_bell to_linux; /* In use only if `bell` of some core's record names it. */
     struct nagi_call call;
+    struct nagi_ring from_card; /* In place of the bell, which needs atomic operations. */
 };
 
 #endif

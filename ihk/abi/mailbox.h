@@ -7,11 +7,12 @@
 #include "ihk/abi/request.h"
 #include "ihk/abi/space.h"
 
+/* Each has a byte to itself, so that the driver can set it with a plain store. */
 enum nagi_attention {
     NAGI_SHADOW_WANTED = 1 << 0, /* Linux wants the shadow, which may leave the driver only with a request. */
-    NAGI_SIGNAL_HELD = 1 << 1,   /* The shadow has caught a signal. */
-    NAGI_MASK_MATTERS = 1 << 2,  /* The thread has changed its mask for a signal that may be pending. */
-    NAGI_WAS_STOPPED = 1 << 3,   /* For a tracer, which may have changed its registers or its wishes. */
+    NAGI_SIGNAL_HELD = 1 << 8,   /* The shadow has caught a signal. */
+    NAGI_MASK_MATTERS = 1 << 16, /* The thread has changed its mask for a signal that may be pending. */
+    NAGI_WAS_STOPPED = 1 << 24,  /* For a tracer, which may have changed its registers or its wishes. */
 };
 
 /* How a tracer has let a thread go on. */
@@ -40,6 +41,22 @@ enum nagi_restriction {
 struct nagi_ids {
     __u32 user[3], group[3];
     __u32 are_known; /* Not while the namespace lacks one, since it may yet get a map. */
+};
+
+/*
+ * On a card, a mailbox has a reflection in Linux's memory, and no request needs a read across the link. The
+ * thread copies its part there with each request, and the driver writes its part to both.
+ *
+ * A write may be on its way for any time, so a flag that says "awake" proves nothing. Each side sends a
+ * wake-up unless the other soon confirms that it has the news.
+ */
+struct nagi_mailbox_crossing {
+    __u64 reflection; /* Physical. The driver sets it before its first answer, and only on a card. */
+    __u32 heard;      /* The last request that the driver has taken. */
+
+    /* In the reflection alone. */
+    __u32 taken;                   /* The last request whose answer the thread has found. */
+    __u64 resident, peak_resident; /* Its address space's, as of the request. */
 };
 
 /*
@@ -108,6 +125,8 @@ struct nagi_mailbox {
     /* Facts about its address space. */
     __u64 space;  /* A handle. */
     __u64 shared; /* Physical address of a struct nagi_space_record. */
+
+    struct nagi_mailbox_crossing crossing;
 
     union nagi_payload payload NAGI_OWN_LINE;
     struct nagi_meter meter;

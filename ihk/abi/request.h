@@ -59,7 +59,37 @@ enum nagi_operation {
     NAGI_AWAIT_PAGE,   /* payload.user_fault -> 0 to try again, or EIO. */
     NAGI_POST_EVENT, /* (a bit for each watcher, UFFD_EVENT_, start, end, new start) -> 1 if any wants it. */
     NAGI_AWAIT_READERS, /* Of those events. */
-    NAGI_SAMPLE, /* (whether it fell due in the program, the address of the last fault). See nagi_meter. */
+    NAGI_SAMPLE,  /* (whether it fell due in the program, the address of the last fault). See nagi_meter. */
+    NAGI_ATOMIC,  /* (address, enum nagi_atomic_step << 8 | size, operand's two words, expected value's two
+                     words) ->  payload.word, as it was. A card has Linux's CPUs make its atomic operations on
+                     their memory. */
+    NAGI_EXPLAIN, /* (enum nagi_obstacle, address): tells the user why a card has refused something. */
+};
+
+enum nagi_atomic_step {
+    NAGI_ATOMIC_ADD,
+    NAGI_ATOMIC_AND,
+    NAGI_ATOMIC_OR,
+    NAGI_ATOMIC_XOR,
+    NAGI_ATOMIC_EXCHANGE,
+    NAGI_ATOMIC_COMPARE_EXCHANGE, /* The only one that may have 16 bytes. */
+};
+
+struct nagi_atomic_word {
+    __u64 low, high;
+};
+
+/* What cannot work across PCIe. */
+enum nagi_obstacle {
+    NAGI_OBSTACLE_UNKNOWN_STORE,  /* An instruction that writes to Linux's memory, and that the LWK cannot
+                                     make. */
+    NAGI_OBSTACLE_SPLIT_ATOMIC,   /* An atomic operation there, on an address that is no multiple of its size.
+                                   */
+    NAGI_OBSTACLE_DEVICE_MEMORY,  /* A mapping of another device's memory. */
+    NAGI_OBSTACLE_PRIORITY_FUTEX, /* A lock that inherits priority, in the card's memory. */
+    NAGI_OBSTACLE_FUTEX_OPERATION, /* FUTEX_WAKE_OP with one word on each side. */
+    NAGI_OBSTACLE_UTILITY_THREAD,
+    NAGI_OBSTACLES
 };
 
 /* A result: a signal came before the call had any effect. Run the handler, then call again. */
@@ -198,6 +228,7 @@ enum nagi_job_flag {
     NAGI_JOB_PARALLEL_IO = 1 << 4,
     NAGI_JOB_PLACES_PAGES = 1 << 5, /* It has a policy, or cores on several nodes. The driver sets this. */
     NAGI_JOB_LAST_CORE_SERVES = 1 << 6, /* Utility threads come back to no other. */
+    NAGI_JOB_ON_CARD = 1 << 7,          /* The driver sets this. */
 };
 
 /* What a thread keeps through exec, and what mcexec chooses for the first. The LWK checks it all. */
@@ -268,6 +299,7 @@ struct nagi_seen_frames {
 enum nagi_resolve_option {
     NAGI_RESOLVE_FOR_WRITE = 1 << 0,
     NAGI_RESOLVE_AHEAD = 1 << 1, /* Linux may allocate shared memory before it is touched. */
+    NAGI_RESOLVE_NEAR = 1 << 2,  /* A card wants the pages of a private mapping in its own memory. */
 };
 
 /* The list has a word for each page: its physical address with these two flags, or zero. */
@@ -392,11 +424,63 @@ union nagi_payload {
     struct nagi_segment segment;
     struct nagi_utility_places utility;
     struct nagi_futex_wake wake;
+    struct nagi_atomic_word word;
     __u64 signal_mask;
     __u8 weights[NAGI_MAX_NODES]; /* For MPOL_WEIGHTED_INTERLEAVE. */
     __u64 bytes;
 };
 
 static_assert(sizeof(union nagi_payload) <= 1024, "a mailbox shares a page with its thread");
+
+/* The bytes of payload that go with a request, and with its answer. */
+static inline size_t nagi_request_size(__u32 operation)
+{
+    switch (operation) {
+    case NAGI_PUT_BACK:
+    case NAGI_DIE_OF:
+    case NAGI_SHOW_FAULT:
+        return sizeof(struct nagi_signal);
+    case NAGI_CLONE:
+        return sizeof(struct nagi_clone);
+    case NAGI_SET_AFFINITY:
+        return sizeof(struct nagi_cpu_mask);
+    case NAGI_AWAIT_PAGE:
+        return sizeof(struct nagi_user_fault);
+    case NAGI_TRACE:
+        return sizeof(struct nagi_trace);
+    case NAGI_WITHDRAW:
+        return sizeof(struct nagi_frames);
+    default:
+        return 0;
+    }
+}
+
+static inline size_t nagi_answer_size(__u32 operation)
+{
+    switch (operation) {
+    case NAGI_TAKE_SIGNAL:
+        return sizeof(struct nagi_signal);
+    case NAGI_LOAD:
+        return sizeof(struct nagi_image);
+    case NAGI_GET_AFFINITY:
+        return sizeof(struct nagi_cpu_mask);
+    case NAGI_PREPARE_UTILITY:
+        return sizeof(struct nagi_utility_places);
+    case NAGI_RUN_ON_LINUX:
+        return sizeof(__u64);
+    case NAGI_GET_WEIGHTS:
+        return NAGI_MAX_NODES;
+    case NAGI_ATOMIC:
+        return sizeof(struct nagi_atomic_word);
+    case NAGI_FIND_MAPPING:
+        return sizeof(struct nagi_segment);
+    case NAGI_RESOLVE:
+        return sizeof(struct nagi_mirror_pages);
+    case NAGI_WITHDRAW:
+        return sizeof(struct nagi_frames);
+    default:
+        return 0;
+    }
+}
 
 #endif

@@ -13,6 +13,9 @@
 /*
  * A queue for one producer and one consumer. The counts run freely and wrap. An entry tells by its number
  * that it is new, so neither side reads the other's count until the ring seems full.
+ *
+ * Across PCIe each side has a ring of its `own`, which it reads, and writes to the `other`. Elsewhere the two
+ * are one.
  */
 struct nagi_ring {
     __u32 produced NAGI_OWN_LINE;
@@ -24,18 +27,18 @@ struct nagi_ring {
     } entries[NAGI_RING_ENTRIES] NAGI_OWN_LINE;
 };
 
-static inline bool nagi_ring_push(struct nagi_ring* ring, __u32 slot)
+static inline bool nagi_ring_push(struct nagi_ring* own, struct nagi_ring* other, __u32 slot)
 {
-    const __u32 at = ring->produced;
+    const __u32 at = own->produced;
 
-    if (at - ring->known_consumed >= NAGI_RING_ENTRIES) {
-        ring->known_consumed = __atomic_load_n(&ring->consumed, __ATOMIC_ACQUIRE);
-        if (at - ring->known_consumed >= NAGI_RING_ENTRIES)
+    if (at - own->known_consumed >= NAGI_RING_ENTRIES) {
+        own->known_consumed = __atomic_load_n(&own->consumed, __ATOMIC_ACQUIRE);
+        if (at - own->known_consumed >= NAGI_RING_ENTRIES)
             return false;
     }
-    ring->produced = at + 1;
-    ring->entries[at % NAGI_RING_ENTRIES].slot = slot;
-    __atomic_store_n(&ring->entries[at % NAGI_RING_ENTRIES].number, at + 1, __ATOMIC_RELEASE);
+    own->produced = at + 1;
+    other->entries[at % NAGI_RING_ENTRIES].slot = slot;
+    __atomic_store_n(&other->entries[at % NAGI_RING_ENTRIES].number, at + 1, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -46,14 +49,15 @@ static inline bool nagi_ring_has_entry(const struct nagi_ring* ring)
     return __atomic_load_n(&ring->entries[at % NAGI_RING_ENTRIES].number, __ATOMIC_ACQUIRE) == at + 1;
 }
 
-static inline bool nagi_ring_pop(struct nagi_ring* ring, __u32* slot)
+static inline bool nagi_ring_pop(struct nagi_ring* own, struct nagi_ring* other, __u32* slot)
 {
-    const __u32 at = ring->consumed;
+    const __u32 at = own->consumed;
 
-    if (!nagi_ring_has_entry(ring))
+    if (!nagi_ring_has_entry(own))
         return false;
-    *slot = ring->entries[at % NAGI_RING_ENTRIES].slot;
-    __atomic_store_n(&ring->consumed, at + 1, __ATOMIC_RELEASE);
+    *slot = own->entries[at % NAGI_RING_ENTRIES].slot;
+    __atomic_store_n(&own->consumed, at + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&other->consumed, at + 1, __ATOMIC_RELEASE);
     return true;
 }
 

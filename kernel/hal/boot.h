@@ -22,6 +22,14 @@ inline PhysAddr physical(const void* pointer)
 inline nagi_boot* boot_record;
 inline uint64_t boot_cycles;
 
+inline bool is_on_card() { return boot_record->crossing.linux_size != 0; }
+
+// Whether a card reaches it over PCIe.
+inline bool lies_across(PhysAddr address)
+{
+    return raw(address) - boot_record->crossing.linux_start < boot_record->crossing.linux_size;
+}
+
 inline std::span<nagi_chunk> chunks()
 {
     return {direct<nagi_chunk>(PhysAddr{boot_record->chunks}), boot_record->chunk_count};

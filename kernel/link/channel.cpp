@@ -7,7 +7,7 @@ namespace nagi::channel {
 
 [[gnu::noinline]] void serve_wake_ups(nagi_ring& ring)
 {
-    for (__u32 slot; nagi_ring_pop(&ring, &slot);) {
+    for (__u32 slot; nagi_ring_pop(&ring, &ring, &slot);) {
         slots::with_task(slot, [](LinkedTask& task) {
             if (task.needs_attention() || task.is_dismissed())
                 task.poke();

@@ -276,4 +276,18 @@ static inline int nagi_follow_pfn(struct vm_area_struct *vma, unsigned long addr
 	return 0;
 }
 
+#if NAGI_HAVE_DEVICE_FOLIO_FREE
+typedef struct folio nagi_device_page_t;
+#define NAGI_DEVICE_PAGE_FREE folio_free
+#else
+typedef struct page nagi_device_page_t;
+#define NAGI_DEVICE_PAGE_FREE page_free
+#endif
+
+#if NAGI_HAVE_DEVICE_PAGE_TAKES_MAP
+#define nagi_init_device_page(page, map) zone_device_page_init(page, map, 0)
+#else
+#define nagi_init_device_page(page, map) zone_device_page_init(page)
+#endif
+
 #endif

@@ -164,7 +164,8 @@ static bool push(struct nagi_channel_end *channel, u32 slot)
 	bool pushed;
 
 	spin_lock(&channel->ring_lock);
-	pushed = nagi_ring_push(&channel->record->channel.to_lwk, slot);
+	pushed = nagi_ring_push(&channel->record->channel.to_lwk, &channel->record->channel.to_lwk,
+				slot);
 	spin_unlock(&channel->ring_lock);
 	return pushed;
 }

@@ -11,6 +11,7 @@ int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 		return -ENOMEM;
 	link->run = run;
 	link->boot = run->boot;
+	link->card = run->card;
 	link->core_count = run->core_count;
 	link->cycles_khz = run->boot->cycles_khz;
 	xa_init(&link->endpoints);

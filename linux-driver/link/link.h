@@ -28,6 +28,7 @@ struct nagi_channel_end {
 struct nagi_link {
 	struct nagi_run *run; /* Good only between nagi_enter() and nagi_leave(), as is the next. */
 	struct nagi_boot *boot;
+	struct nagi_card *card; /* NULL unless the LWK runs on one. */
 	unsigned int core_count;
 	u32 cycles_khz;
 	struct srcu_struct users; /* Of the partition's memory. */

@@ -10,55 +10,6 @@
 
 #include "linux-driver/link/endpoint.h"
 
-/* The bytes of payload that go with a request, and with its answer. */
-static inline size_t nagi_request_size(u32 operation)
-{
-	switch (operation) {
-	case NAGI_PUT_BACK:
-	case NAGI_DIE_OF:
-	case NAGI_SHOW_FAULT:
-		return sizeof(struct nagi_signal);
-	case NAGI_CLONE:
-		return sizeof(struct nagi_clone);
-	case NAGI_SET_AFFINITY:
-		return sizeof(struct nagi_cpu_mask);
-	case NAGI_AWAIT_PAGE:
-		return sizeof(struct nagi_user_fault);
-	case NAGI_TRACE:
-		return sizeof(struct nagi_trace);
-	case NAGI_WITHDRAW:
-		return sizeof(struct nagi_frames);
-	default:
-		return 0;
-	}
-}
-
-static inline size_t nagi_answer_size(u32 operation)
-{
-	switch (operation) {
-	case NAGI_TAKE_SIGNAL:
-		return sizeof(struct nagi_signal);
-	case NAGI_LOAD:
-		return sizeof(struct nagi_image);
-	case NAGI_GET_AFFINITY:
-		return sizeof(struct nagi_cpu_mask);
-	case NAGI_PREPARE_UTILITY:
-		return sizeof(struct nagi_utility_places);
-	case NAGI_RUN_ON_LINUX:
-		return sizeof_field(union nagi_payload, signal_mask);
-	case NAGI_GET_WEIGHTS:
-		return sizeof_field(union nagi_payload, weights);
-	case NAGI_FIND_MAPPING:
-		return sizeof(struct nagi_segment);
-	case NAGI_RESOLVE:
-		return sizeof(struct nagi_mirror_pages);
-	case NAGI_WITHDRAW:
-		return sizeof(struct nagi_frames);
-	default:
-		return 0;
-	}
-}
-
 static inline bool nagi_has_request(const struct nagi_endpoint *endpoint)
 {
 	const struct nagi_mailbox *mailbox = endpoint->mailbox;

@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "linux-driver/partition/instance.h"
+#include "linux-driver/card/card.h"
 
 /* Linux's own copy of what it knows about a core, since a sick LWK may overwrite the record. */
 struct nagi_run_core {
@@ -48,6 +49,7 @@ struct nagi_run_ops {
 struct nagi_run {
 	struct kref references;
 	struct nagi_instance *instance;
+	struct nagi_card *card; /* NULL unless the cores are a card's. */
 	const struct nagi_run_ops *ops;
 	void *context; /* For `ops`. */
 	enum nagi_status status;

@@ -38,6 +38,13 @@ public:
         return Entry(page(address, PageSize::Small, rights).bits_ | NAGI_PTE_MIRROR | cache_mode);
     }
 
+    // A page on the other side of PCIe. No cache may have it, and each write faults.
+    static Entry across(PhysAddr address, Rights rights)
+    {
+        return mirror(address, rights.without_write(),
+                      NAGI_PTE_UNCACHED | (rights.writable() ? NAGI_PTE_ACROSS : 0));
+    }
+
     static Entry large_mirror(PhysAddr address, Rights rights)
     {
         return Entry(page(address, PageSize::Large, rights).bits_ | NAGI_PTE_MIRROR);
@@ -70,6 +77,7 @@ public:
     bool is_seen() const { return has(NAGI_PTE_SEEN); }
     bool is_mirror() const { return has(NAGI_PTE_MIRROR); }
     bool is_shared() const { return has(NAGI_PTE_SHARED); }
+    bool takes_writes_across() const { return has(NAGI_PTE_ACROSS); }
     bool is_guarded() const { return has(NAGI_PTE_GUARDED); }
     unsigned key() const { return (bits_ & NAGI_PTE_KEY) >> NAGI_PTE_KEY_SHIFT; }
     bool is_far() const { return has(NAGI_PTE_FAR); }

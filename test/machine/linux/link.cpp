@@ -70,7 +70,9 @@ void ring(unsigned core, unsigned slot)
 {
     {
         const std::scoped_lock held(lines[core].for_ring);
-        spin_until([&] { return nagi_ring_push(&record_of(core).channel.to_lwk, slot); });
+        spin_until([&] {
+            return nagi_ring_push(&record_of(core).channel.to_lwk, &record_of(core).channel.to_lwk, slot);
+        });
     }
     cores[core].interrupt(Core::FromLinux);
 }
