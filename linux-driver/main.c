@@ -4,12 +4,11 @@
  *
  *   partition  reservation_lock, nagi_admin_lock (never held with the next two lines)
  *   job        a space's life_lock, the lock of a job's waits
- *   memory     a window's mapper_lock and sizes_lock, then Linux's mmap_lock
- *   job        the LWK's lock, nagi_budgets_lock
- *   memory     far memory's lock, the quarantine's draining_lock
- *   job        a space's shadows_lock
- *   memory     a window's lock, the lock of a lender's mirror, that of a space's mirror
- *   link       a remote's call_lock, all_calls_lock, a channel's call_lock
+ *   memory     a window's mapper_lock and sizes_lock, then Linux's mmap_lock, a mirror's
+ * moving_lock job        the LWK's lock, nagi_budgets_lock memory     far memory's lock, the
+ * quarantine's draining_lock job        a space's shadows_lock memory     a window's lock, the lock
+ * of a lender's mirror, that of a space's mirror link       a remote's call_lock, all_calls_lock, a
+ * channel's call_lock
  *
  * Reclaim takes a mirror's lock and the link's, so no allocation under them may wait. Whoever
  * holds one process's mmap_lock only tries for another's.

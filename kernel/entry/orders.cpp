@@ -39,6 +39,10 @@ Result<void> execute(const channel::Order& order)
         return space().reap(order.payload.frames);
     case NAGI_BACK_PAGE:
         return window::back_page(space(), UserAddr{order.args[0]}, order.args[1], order.payload.user_fault);
+    case NAGI_SEE_PAGES:
+        window::see(space(), range.start, (order.args[1] & NAGI_SEE_ONE_LEAF) != 0,
+                    {reinterpret_cast<uint64_t*>(order.page.data()), order.args[1] & ~NAGI_SEE_ONE_LEAF});
+        return {};
     case NAGI_REVOKE:
         space().pages.lock()->revoke(range);
         return {};

@@ -20,16 +20,16 @@ struct Order {
 // It must neither sleep nor wait for Linux, so that Linux may wait for it with any lock held.
 using Execute = Result<void> (*)(const Order&);
 
-void serve_wake_ups(nagi_ring& ring);
-void serve_order(nagi_call& call, Execute execute);
+void serve_wake_ups(Cpu& core);
+void serve_order(Cpu& core, Execute execute);
 
 inline void serve(Cpu& core, Execute execute)
 {
     nagi_channel& channel = core.record().channel;
     if (nagi_ring_has_entry(&channel.to_lwk))
-        serve_wake_ups(channel.to_lwk);
+        serve_wake_ups(core);
     if (load_acquire(channel.call.asked) != channel.call.answered)
-        serve_order(channel.call, execute);
+        serve_order(core, execute);
 }
 
 // Makes Linux look at the mailbox of that slot.

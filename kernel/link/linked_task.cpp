@@ -93,7 +93,9 @@ Result<long> LinkedTask::ask(nagi_operation operation, const Arguments& argument
     std::memcpy(mailbox_.request.args, &arguments, sizeof arguments);
     store_release(mailbox_.asked, mailbox_.asked + 1);
     arch::full_barrier(); // Pairs with the one after the driver sets shadow_asleep.
-    if (load_acquire(mailbox_.shadow_asleep))
+    if (has_reflection()) [[unlikely]]
+        reflect_request();
+    else if (load_acquire(mailbox_.shadow_asleep))
         channel::ring_doorbell(core, mailbox_.slot);
     arch::keep_up(core, start, false);
     core.show_progress();
@@ -122,6 +124,8 @@ Result<long> LinkedTask::await_answer()
         context.set_aside(); // A tracer may come at any time.
         store_release(mailbox_.thread_asleep, 1);
         arch::full_barrier(); // Pairs with the one after the driver's answer.
+        if (has_reflection()) [[unlikely]]
+            reflect_sleep();
         while (!is_answered(mailbox_) && !is_dismissed())
             sleep();
     }
@@ -131,6 +135,8 @@ Result<long> LinkedTask::await_answer()
 
 inline Result<long> LinkedTask::take_answer()
 {
+    if (has_reflection()) [[unlikely]]
+        reflect_answer_taken();
     context.take_up();
     if (needs_attention() || is_dismissed())
         request_work();

@@ -130,9 +130,17 @@ private:
     void run_meter(bool running);
     bool is_sample_due(uint64_t run_cycles) const;
 
+    // On a card (reflection.cpp). See struct nagi_mailbox_crossing.
+    bool has_reflection() const { return mailbox_.crossing.reflection != 0; }
+    nagi_mailbox& reflection() const { return *direct<nagi_mailbox>(PhysAddr{mailbox_.crossing.reflection}); }
+    void reflect_request();
+    void reflect_sleep();
+    void reflect_answer_taken();
+
     nagi_mailbox mailbox_{};
     uint32_t failed_polls_ = 0;
     bool was_interrupted_ = false;
+    bool has_rung_ = true; // For the request that is out.
     UserAddr last_fault_{};
 };
 

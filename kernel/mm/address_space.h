@@ -40,7 +40,7 @@ public:
         }
     }
 
-    // Beside the errors of Pages::resolve(), Io stands for a bus error, and there is KeyDenied.
+    // Beside the errors of Pages::resolve(), Io stands for a bus error, and there are KeyDenied and Across.
     Result<void> handle_fault(MemoryTask& self, UserAddr address, Access access);
 
     // The same, but it gives NoMemory at once, and makes no room.

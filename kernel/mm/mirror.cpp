@@ -18,6 +18,19 @@ void map_lent_pages(EntrySlot* slot, std::span<const uint64_t> list, Rights righ
     }
 }
 
+// A card may get pages from both sides at once.
+void map_on_card(EntrySlot* slot, std::span<const uint64_t> list, Rights rights)
+{
+    for (const uint64_t found : list) {
+        const PhysAddr page{align_down(found)};
+        const Rights granted = found & NAGI_MIRROR_WRITABLE ? rights : rights.without_write();
+        if ((found & NAGI_MIRROR_WRITABLE) || ((found & NAGI_MIRROR_PRESENT) && slot->load().empty()))
+            slot->store((lies_across(page) ? Entry::across(page, granted) : Entry::mirror(page, granted, 0))
+                            .written());
+        slot++;
+    }
+}
+
 bool is_large_page(std::span<const uint64_t> list)
 {
     const auto is_gap = [](uint64_t page, uint64_t next) { return next != page + page_size; };
@@ -62,6 +75,10 @@ Result<void> Pages::install(const nagi_mirror_pages& lent, const uint64_t* list)
     const uint32_t by_linux = PROT_READ | PROT_WRITE | (lent.executable ? PROT_EXEC : 0);
     const auto map = [&](Range part, Rights rights) -> Result<void> {
         const std::span pages(list + (part.start - all.start) / page_size, part.size() / page_size);
+        if (is_on_card()) [[unlikely]] {
+            map_on_card(TRY(prepare_small_pages(table, part.start)), pages, rights);
+            return {};
+        }
         if (is_large_page(pages) && lent.cache_mode == 0 &&
             TRY(map_large_page(table, part.start, pages[0], rights)))
             return {};

@@ -89,6 +89,27 @@ Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi
     return outcome.error() == Errno::NoMemory && reclaim_untouched_pages() ? attempt() : outcome;
 }
 
+// Under the lock no table can go, so none needs a mark.
+void see(AddressSpace& space, UserAddr start, bool only_one_leaf, std::span<uint64_t> list)
+{
+    const auto pages = space.pages.lock();
+    Range range = Range::at(start, list.size() * page_size) & pages->bounds;
+    if (only_one_leaf && !range.empty())
+        range = range & pages->table.find(start).range;
+    std::ranges::fill(list, 0);
+    pages->table.for_each(range, [&](Pages::Leaf leaf) {
+        const Entry entry = leaf.slot->load();
+        const bool is_ready = entry.allows(Access::Read) && !entry.is_shared() && !entry.is_mirror();
+        const uint64_t flags = NAGI_MIRROR_PRESENT | (entry.allows(Access::Write) ? NAGI_MIRROR_WRITABLE : 0);
+        if (is_ready)
+            leaf.slot->update([](Entry old) { return old.seen(); });
+        for (Range rest = leaf.range & range; !rest.empty(); rest.start += page_size)
+            list[(rest.start - start) / page_size] =
+                is_ready ? raw(entry.address() + (rest.start - leaf.range.start)) | flags
+                         : NAGI_NOT_READY_TO_SEE;
+    });
+}
+
 Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> bytes, Access access)
 {
     const auto pages = space.pages.lock();

@@ -8,6 +8,9 @@ namespace nagi::window {
 // Makes a page present and the process's own, so that the driver may map it.
 Result<void> back_page(AddressSpace& space, UserAddr address, uint64_t how, nagi_user_fault& if_watched);
 
+// For NAGI_SEE_PAGES.
+void see(AddressSpace& space, UserAddr start, bool only_one_leaf, std::span<uint64_t> list);
+
 // Copies within one page, as a debugger may.
 Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> bytes, Access access);
 

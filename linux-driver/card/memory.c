@@ -124,7 +124,7 @@ int nagi_card_map_memory(struct nagi_card *card)
 		goto out_free;
 	memory->for_copies.type = MEMORY_DEVICE_COHERENT;
 	memory->for_copies.ops = &copy_operations;
-	memory->for_copies.owner = card;
+	memory->for_copies.owner = memory;
 	err = map_part(card, &memory->for_copies, card->lwk_end, card->end);
 	if (err)
 		goto out_unmap;

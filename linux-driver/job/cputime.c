@@ -122,8 +122,10 @@ void nagi_book_wait(struct nagi_shadow *shadow)
 	books->due_at_cycles = nagi_thread_run_cycles(thread) +
 			       (u64)thread->link->cycles_khz * CHARGE_EVERY_US / USEC_PER_MSEC;
 	books->lap_began = get_cycles();
-	nagi_exchange_peak(shadow->space);
-	nagi_show_if_shrunk(shadow->space);
+	if (nagi_thread_has_new_size(&shadow->endpoint)) {
+		nagi_exchange_peak(shadow->space);
+		nagi_show_if_shrunk(shadow->space);
+	}
 }
 
 /* What the task used before an exec stays its own. */

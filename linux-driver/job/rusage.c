@@ -21,7 +21,8 @@ void nagi_exchange_peak(struct nagi_space *space)
 	if (kept < told) {
 		WRITE_ONCE(space->remote.record->peak_resident,
 			   READ_ONCE(space->remote.record->resident));
-		WRITE_ONCE(space->remote.record->usage.peak, PFN_PHYS(kept));
+		WRITE_ONCE(space->remote.usage->peak, PFN_PHYS(kept));
+		nagi_remote_publish_usage(&space->remote);
 	}
 	peak = PHYS_PFN(READ_ONCE(space->remote.record->peak_resident));
 	while (kept < peak && !try_cmpxchg(&space->mm->hiwater_rss, &kept, peak))
@@ -32,15 +33,18 @@ void nagi_exchange_peak(struct nagi_space *space)
 
 void nagi_publish_peak(const struct nagi_shadow *shadow)
 {
-	if (!nagi_thread_is_borrower(&shadow->endpoint))
-		nagi_raise_to(
-			&shadow->space->remote.record->usage.peak,
-			PFN_PHYS(max(get_mm_hiwater_rss(current->mm), current->signal->maxrss)));
+	struct nagi_remote *remote = &shadow->space->remote;
+	const u64 peak = PFN_PHYS(max(get_mm_hiwater_rss(current->mm), current->signal->maxrss));
+
+	if (nagi_thread_is_borrower(&shadow->endpoint) || peak <= READ_ONCE(remote->usage->peak))
+		return;
+	nagi_raise_to(&remote->usage->peak, peak);
+	nagi_remote_publish_usage(remote);
 }
 
 void nagi_publish_children(struct nagi_shadow *shadow)
 {
-	struct nagi_process_usage *usage = &shadow->space->remote.record->usage;
+	struct nagi_process_usage *usage = shadow->space->remote.usage;
 	struct signal_struct *process = current->signal;
 	struct nagi_usage children;
 	unsigned int version;
@@ -57,6 +61,7 @@ void nagi_publish_children(struct nagi_shadow *shadow)
 		return;
 	raise_usage(&usage->children, &children);
 	nagi_raise_to(&usage->peak_of_children, PFN_PHYS(process->cmaxrss));
+	nagi_remote_publish_usage(&shadow->space->remote);
 }
 
 /* With all of the time as the system's. */
@@ -89,7 +94,7 @@ static struct nagi_usage usage_of_others(struct task_struct *member)
 /* Linux counts a thread among the ended only after we have, so its sums are a lower bound. */
 void nagi_publish_other_threads(struct nagi_space *space, struct task_struct *member)
 {
-	struct nagi_usage *known = &space->remote.record->usage.others;
+	struct nagi_usage *known = &space->remote.usage->others;
 	struct signal_struct *process = member->signal;
 	struct nagi_usage others;
 	unsigned int version;
@@ -103,11 +108,12 @@ void nagi_publish_other_threads(struct nagi_space *space, struct task_struct *me
 	others.user_ns = clamp(process->utime, known->user_ns, known->user_ns + missing_ns);
 	others.system_ns = known->user_ns + known->system_ns + missing_ns - others.user_ns;
 	raise_usage(known, &others);
+	nagi_remote_publish_usage(&space->remote);
 }
 
 unsigned int nagi_dismiss_keeping_usage(struct nagi_shadow *shadow)
 {
-	struct nagi_process_usage *usage = &shadow->space->remote.record->usage;
+	struct nagi_remote *remote = &shadow->space->remote;
 	struct nagi_endpoint *thread = &shadow->endpoint;
 	const struct nagi_usage on_lwk = {
 		.user_ns = max(nagi_thread_run_ns(thread), READ_ONCE(shadow->books.charged_ns)),
@@ -120,12 +126,12 @@ unsigned int nagi_dismiss_keeping_usage(struct nagi_shadow *shadow)
 	if (nagi_thread_is_borrower(thread))
 		return nagi_dismiss_thread(thread);
 	preempt_disable(); /* The LWK waits while the version is odd. */
-	WRITE_ONCE(usage->version, usage->version + 1);
-	smp_wmb();
-	nagi_add_usage(&usage->others, &on_lwk);
-	nagi_add_usage(&usage->others, nagi_thread_usage_on_linux(thread));
+	nagi_remote_step_usage(remote);
+	nagi_add_usage(&remote->usage->others, &on_lwk);
+	nagi_add_usage(&remote->usage->others, nagi_thread_usage_on_linux(thread));
+	nagi_remote_publish_usage(remote);
 	core = nagi_dismiss_thread(thread);
-	smp_store_release(&usage->version, usage->version + 1);
+	nagi_remote_step_usage(remote);
 	preempt_enable();
 	return core;
 }

@@ -113,9 +113,11 @@ static int take_request(struct nagi_shadow *shadow)
 {
 	struct nagi_endpoint *endpoint = &shadow->endpoint;
 	const int err = await_request(shadow);
-	unsigned int core;
+	unsigned int core = 0;
 
-	if (err == -EINTR)
+	if (likely(!err))
+		core = nagi_take_request(endpoint, &shadow->request, &shadow->payload);
+	else if (err == -EINTR)
 		tell_thread(shadow);
 
 	/* If the task dies, Linux releases the thread's robust locks and clears its id. */
@@ -128,7 +130,6 @@ static int take_request(struct nagi_shadow *shadow)
 			nagi_meter_after_wait(shadow, false);
 		return err;
 	}
-	core = nagi_take_request(endpoint, &shadow->request, &shadow->payload);
 	shadow->peer_serial = 0;
 	nagi_set_key_rights(nagi_thread_key_rights(endpoint));
 	nagi_books_before_request(shadow);

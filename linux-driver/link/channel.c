@@ -15,10 +15,32 @@ struct wait {
 	unsigned long deadline;
 };
 
-static struct wait start_wait(const struct nagi_channel_end *channel)
+static struct wait start_wait(void)
 {
-	return (struct wait){ local_clock(), READ_ONCE(channel->record->progress),
-			      jiffies + PATIENCE };
+	return (struct wait){ local_clock(), 0, jiffies + PATIENCE };
+}
+
+static void interrupt(const struct nagi_channel_end *channel)
+{
+	struct nagi_card *card = channel->link->card;
+
+	if (card)
+		card->ops->interrupt_core(card, channel->cpu);
+	else
+		nagi_interrupt_core(channel->record);
+}
+
+static void check_progress(struct nagi_link *link, const struct nagi_channel_end *channel,
+			   struct wait *wait)
+{
+	const u64 progress = READ_ONCE(channel->record->progress);
+
+	if (progress != wait->progress) {
+		wait->progress = progress;
+		wait->deadline = jiffies + PATIENCE;
+	} else if (time_after(jiffies, wait->deadline)) {
+		WRITE_ONCE(link->run->is_unresponsive, true);
+	}
 }
 
 /*
@@ -30,20 +52,14 @@ static bool keep_waiting(struct nagi_link *link, const struct nagi_channel_end *
 			 struct wait *wait)
 {
 	const u64 waited = local_clock() - wait->start_ns;
-	const u64 progress = READ_ONCE(channel->record->progress);
 
-	if (waited < POLLING_NS)
+	if (waited < POLLING_NS) {
 		cpu_relax();
-	else if (waited < 20 * NSEC_PER_MSEC)
+	} else if (waited < 20 * NSEC_PER_MSEC) {
 		usleep_range(20, 50);
-	else
+	} else {
 		schedule_timeout_uninterruptible(1);
-
-	if (progress != wait->progress) {
-		wait->progress = progress;
-		wait->deadline = jiffies + PATIENCE;
-	} else if (time_after(jiffies, wait->deadline)) {
-		WRITE_ONCE(link->run->is_unresponsive, true);
+		check_progress(link, channel, wait);
 	}
 	return !READ_ONCE(link->dead);
 }
@@ -60,8 +76,8 @@ static noinline bool nagi_poll_for_result(const struct nagi_call *call)
 
 static bool await_answer(struct nagi_link *link, const struct nagi_channel_end *channel)
 {
-	const struct nagi_call *call = &channel->record->channel.call;
-	struct wait wait = start_wait(channel);
+	const struct nagi_call *call = &channel->near->call;
+	struct wait wait = start_wait();
 
 	while (!nagi_poll_for_result(call)) {
 		if (!keep_waiting(link, channel, &wait))
@@ -73,14 +89,18 @@ static bool await_answer(struct nagi_link *link, const struct nagi_channel_end *
 static void post(struct nagi_channel_end *channel, const struct nagi_order *order)
 {
 	struct nagi_call *call = &channel->record->channel.call;
+	const u32 number = channel->near->call.asked + 1;
 
 	lockdep_assert_held(&channel->call_lock);
 	call->command = order->command;
 	call->space = order->space;
 	memcpy(call->args, order->args, sizeof(call->args));
-	memcpy(call->page, order->payload, order->payload_size);
-	smp_store_release(&call->asked, call->asked + 1);
-	nagi_interrupt_core(channel->record);
+	call->size = order->payload_size;
+	if (!order->only_comes_back)
+		memcpy(call->page, order->payload, order->payload_size);
+	smp_store_release(&call->asked, number);
+	WRITE_ONCE(channel->near->call.asked, number);
+	interrupt(channel);
 }
 
 long nagi_call(struct nagi_link *link, unsigned int core, const struct nagi_order *order)
@@ -94,9 +114,8 @@ long nagi_call(struct nagi_link *link, unsigned int core, const struct nagi_orde
 	if (nagi_enter(link, &token) && await_answer(link, channel)) {
 		post(channel, order);
 		if (await_answer(link, channel)) {
-			result = channel->record->channel.call.result;
-			memcpy(order->payload, channel->record->channel.call.page,
-			       order->payload_size);
+			result = channel->near->call.result;
+			memcpy(order->payload, channel->near->call.page, order->payload_size);
 		}
 	}
 	nagi_leave(link, token);
@@ -148,7 +167,7 @@ int nagi_inject(struct nagi_link *link, unsigned int core, enum nagi_command com
 	channel = &link->channels[core];
 	mutex_lock(&channel->call_lock);
 	if (nagi_enter(link, &token)) {
-		const struct nagi_call *call = &channel->record->channel.call;
+		const struct nagi_call *call = &channel->near->call;
 
 		err = READ_ONCE(call->answered) == call->asked ? 0 : -EBUSY;
 		if (!err)
@@ -164,8 +183,7 @@ static bool push(struct nagi_channel_end *channel, u32 slot)
 	bool pushed;
 
 	spin_lock(&channel->ring_lock);
-	pushed = nagi_ring_push(&channel->record->channel.to_lwk, &channel->record->channel.to_lwk,
-				slot);
+	pushed = nagi_ring_push(&channel->near->to_lwk, &channel->record->channel.to_lwk, slot);
 	spin_unlock(&channel->ring_lock);
 	return pushed;
 }
@@ -175,12 +193,12 @@ void nagi_ring(struct nagi_link *link, unsigned int core, u32 slot)
 	struct nagi_channel_end *channel = &link->channels[core];
 
 	if (!push(channel, slot)) {
-		struct wait wait = start_wait(channel);
+		struct wait wait = start_wait();
 
 		do {
 			if (!keep_waiting(link, channel, &wait))
 				return;
 		} while (!push(channel, slot));
 	}
-	nagi_interrupt_core(channel->record);
+	interrupt(channel);
 }

@@ -11,6 +11,7 @@ struct nagi_order {
 	u64 args[2];
 	void *payload; /* Goes to the LWK, and comes back. */
 	size_t payload_size;
+	bool only_comes_back; /* The LWK reads nothing of the payload. */
 };
 
 /* Returns the LWK's answer, or -ENXIO once its cores are stopped. */

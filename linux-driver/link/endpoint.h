@@ -15,7 +15,10 @@ enum nagi_endpoint_state {
 
 struct nagi_endpoint {
 	struct nagi_link *link;
-	struct nagi_mailbox *mailbox; /* For this folder alone. */
+	/* For this folder alone. They differ only on a card: see struct nagi_mailbox_crossing. */
+	struct nagi_mailbox *mailbox;
+	struct nagi_mailbox *near;	  /* Has the requests, and what the driver has said. */
+	const struct nagi_mailbox *facts; /* The near one while its request is being served. */
 	u32 slot;
 	atomic_t state;
 	struct task_struct
@@ -24,16 +27,27 @@ struct nagi_endpoint {
 	/* For that task. */
 	u32 failed_polls ____cacheline_aligned;
 	bool thread_told; /* That Linux wants the task. */
+	u64 known_resident, known_peak;
 };
 
 /* The caller has entered. */
-static inline int nagi_endpoint_open(struct nagi_endpoint *endpoint, struct nagi_link *link,
-				     struct nagi_newborn thread)
+int nagi_endpoint_open(struct nagi_endpoint *endpoint, struct nagi_link *link,
+		       struct nagi_newborn thread);
+
+static inline bool nagi_is_across(const struct nagi_endpoint *endpoint)
 {
-	endpoint->link = link;
-	endpoint->mailbox = phys_to_virt(thread.mailbox);
-	endpoint->slot = endpoint->mailbox->slot;
-	return xa_insert(&link->endpoints, endpoint->slot, endpoint, GFP_KERNEL);
+	return unlikely(endpoint->near != endpoint->mailbox);
+}
+
+static inline const struct nagi_mailbox *nagi_facts(const struct nagi_endpoint *endpoint)
+{
+	return READ_ONCE(endpoint->facts);
+}
+
+/* An index. */
+static inline unsigned int nagi_thread_core(const struct nagi_endpoint *endpoint)
+{
+	return min(READ_ONCE(nagi_facts(endpoint)->core), endpoint->link->core_count - 1);
 }
 
 /* Free it only after an RCU grace period. */

@@ -9,7 +9,7 @@
 
 static const struct nagi_layout *layout_of(const struct nagi_remote *remote)
 {
-	return phys_to_virt(remote->record->layout_at);
+	return nagi_at(remote->link, remote->record->layout_at);
 }
 
 void nagi_read_sizes(const struct nagi_remote *remote, struct nagi_process_facts *facts)
@@ -25,17 +25,18 @@ void nagi_read_sizes(const struct nagi_remote *remote, struct nagi_process_facts
 	facts->resident = READ_ONCE(record->resident);
 	facts->peak_resident = READ_ONCE(record->peak_resident);
 	facts->page_tables = READ_ONCE(record->page_tables);
-	facts->far = READ_ONCE(*(const u64 *)phys_to_virt(record->far_at));
+	facts->far = READ_ONCE(*(const u64 *)nagi_at(remote->link, record->far_at));
 }
 
 /* Leaves @found zeroed if there is none. Returns whether it came to an end. */
-static bool search(const struct nagi_layout *layout, u64 address, struct nagi_layout_region *found)
+static bool search(const struct nagi_remote *remote, u64 address, struct nagi_layout_region *found)
 {
-	u64 link = READ_ONCE(layout->root);
+	u64 link = READ_ONCE(layout_of(remote)->root);
 
 	memset(found, 0, sizeof(*found));
 	for (unsigned int step = 0; link && step < MOST_STEPS; step++) {
-		const struct nagi_layout_region *node = phys_to_virt(link - NAGI_DIRECT_MAP);
+		const struct nagi_layout_region *node =
+			nagi_at(remote->link, link - NAGI_DIRECT_MAP);
 		const u64 end = READ_ONCE(node->end);
 
 		if (end > address)
@@ -55,8 +56,7 @@ int nagi_read_region(const struct nagi_remote *remote, u64 address,
 	struct nagi_layout_region again;
 
 	for (unsigned int tries = 0; tries < MOST_SEARCHES; tries++) {
-		if (search(layout_of(remote), address, region) &&
-		    search(layout_of(remote), address, &again) &&
+		if (search(remote, address, region) && search(remote, address, &again) &&
 		    !memcmp(region, &again, sizeof(again)) && region->start <= region->end)
 			return region->end ? 0 : -ENOENT;
 		cpu_relax();

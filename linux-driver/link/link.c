@@ -4,6 +4,29 @@
 #include "linux-driver/link/clock.h"
 #include "linux-driver/link/doorbell.h"
 #include "linux-driver/link/seed.h"
+#include "linux-driver/card/memory.h"
+
+u64 nagi_to_lwk(const struct nagi_link *link, phys_addr_t address)
+{
+	const struct nagi_card *card = link->card;
+
+	if (!card)
+		return address;
+	return nagi_lies_on_card(card, address) ? address - card->aperture
+						: card->ops->reach(card, address);
+}
+
+void *nagi_new_reflection(const struct nagi_link *link, size_t size, u64 *address)
+{
+	void *reflection =
+		nagi_allocation_fails() ? NULL : kzalloc(roundup_pow_of_two(size), GFP_KERNEL);
+
+	*address = reflection ? nagi_to_lwk(link, virt_to_phys(reflection)) : 0;
+	if (*address)
+		return reflection;
+	kfree(reflection);
+	return NULL;
+}
 
 int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 {
@@ -12,9 +35,16 @@ int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 	link->run = run;
 	link->boot = run->boot;
 	link->card = run->card;
+	link->span = U64_MAX;
+	if (link->card) {
+		link->aperture = link->card->aperture;
+		link->lowest = link->card->start;
+		link->span = link->card->lwk_end - link->card->start;
+	}
 	link->core_count = run->core_count;
 	link->cycles_khz = run->boot->cycles_khz;
 	xa_init(&link->endpoints);
+	xa_init(&link->reflections);
 	mutex_init(&link->all_calls_lock);
 	for_each_channel(channel, link) {
 		const struct nagi_run_core *core = &run->cores[channel - link->channels];
@@ -45,6 +75,16 @@ bool nagi_link_kill(struct nagi_link *link)
 
 void nagi_link_destroy(struct nagi_link *link)
 {
+	unsigned long slot;
+	void *reflection;
+
+	xa_for_each(&link->reflections, slot, reflection)
+		kfree(reflection);
+	xa_destroy(&link->reflections);
+	for_each_channel(channel, link) {
+		if (link->card)
+			kfree(channel->near);
+	}
 	xa_destroy(&link->endpoints);
 	cleanup_srcu_struct(&link->users);
 }

@@ -6,6 +6,7 @@
 #include <linux/notifier.h>
 #include <linux/srcu.h>
 #include <linux/xarray.h>
+#include <linux/io.h>
 
 #include "linux-driver/partition/run.h"
 
@@ -13,6 +14,7 @@
 
 struct nagi_channel_end {
 	struct nagi_core_record *record;
+	struct nagi_channel *near; /* What to read: the record's channel, or its reflection. */
 	struct mutex call_lock;
 	spinlock_t ring_lock;
 	u32 cpu;
@@ -29,13 +31,18 @@ struct nagi_link {
 	struct nagi_run *run; /* Good only between nagi_enter() and nagi_leave(), as is the next. */
 	struct nagi_boot *boot;
 	struct nagi_card *card; /* NULL unless the LWK runs on one. */
+	phys_addr_t aperture;	/* Linux's address of the LWK's address 0. */
+	u64 lowest, span;	/* Of the addresses that the LWK may name. */
 	unsigned int core_count;
 	u32 cycles_khz;
 	struct srcu_struct users; /* Of the partition's memory. */
 	bool dead;
 	struct xarray endpoints; /* By slot. Readers hold the RCU lock. */
+	struct xarray
+		reflections; /* Of mailboxes, by slot. A card may write to them until it stops. */
 	struct notifier_block clock_listener, copy_listener;
 	unsigned long seeded_at;
+	atomic64_t seed_version;
 	unsigned int clock_steps;    /* How often a clock has been set. */
 	struct mutex all_calls_lock; /* For holding every channel's call_lock. */
 	struct nagi_channel_end channels[];
@@ -67,6 +74,23 @@ static inline void nagi_leave(struct nagi_link *link, int token) __releases(&lin
 {
 	srcu_read_unlock(&link->users, token);
 }
+
+/* A card that has gone reads as all ones, which must not lead Linux astray. */
+static inline phys_addr_t nagi_from_lwk(const struct nagi_link *link, u64 address)
+{
+	return link->aperture + (address - link->lowest < link->span ? address : link->lowest);
+}
+
+static inline void *nagi_at(const struct nagi_link *link, u64 address)
+{
+	return phys_to_virt(nagi_from_lwk(link, address));
+}
+
+/* Zero if a card cannot reach it. The caller has entered. */
+u64 nagi_to_lwk(const struct nagi_link *link, phys_addr_t address);
+
+/* Zeroed memory of Linux's that a card can write to, at @address. Free it with kfree(). */
+void *nagi_new_reflection(const struct nagi_link *link, size_t size, u64 *address);
 
 /* Returns -1 if every core is busy. The caller has entered. */
 static inline int nagi_find_idle_core(const struct nagi_link *link)

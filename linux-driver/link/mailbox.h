@@ -12,19 +12,22 @@
 
 static inline bool nagi_has_request(const struct nagi_endpoint *endpoint)
 {
-	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+	const struct nagi_mailbox *near = endpoint->near;
 
-	return smp_load_acquire(&mailbox->asked) != mailbox->answered;
+	return smp_load_acquire(&near->asked) != near->answered;
 }
 
 static inline void nagi_ring_thread(const struct nagi_endpoint *endpoint)
 {
-	nagi_ring(endpoint->link, READ_ONCE(endpoint->mailbox->core), endpoint->slot);
+	nagi_ring(endpoint->link, nagi_thread_core(endpoint), endpoint->slot);
 }
 
 static inline void nagi_call_for_attention(struct nagi_endpoint *endpoint, enum nagi_attention why)
 {
-	atomic_fetch_or(why, (atomic_t *)&endpoint->mailbox->attention);
+	u8 *reasons = (u8 *)&endpoint->mailbox->attention;
+
+	smp_store_release(&reasons[__ffs(why) / BITS_PER_BYTE], 1);
+	smp_mb();
 }
 
 /* The thread sees it with the next answer or ring. */
@@ -44,24 +47,32 @@ static inline void nagi_put_payload(struct nagi_endpoint *endpoint, u32 operatio
 		mailbox->payload.peer.space_serial = peer_serial;
 }
 
+/* endpoint.c */
+void nagi_answer_across(struct nagi_endpoint *endpoint);
+void nagi_wake_across(struct nagi_endpoint *endpoint);
+
 /* Call nagi_wake_thread() next. */
 static inline void nagi_post_answer(struct nagi_endpoint *endpoint, long result)
 {
 	struct nagi_mailbox *mailbox = endpoint->mailbox;
 
 	mailbox->result = result;
+	if (nagi_is_across(endpoint))
+		return nagi_answer_across(endpoint);
 	smp_store_release(&mailbox->answered, mailbox->asked);
 	smp_mb(); /* Pairs with the barrier after the thread sets thread_asleep. */
 }
 
 static inline bool nagi_thread_is_asleep(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->thread_asleep);
+	return READ_ONCE(endpoint->near->thread_asleep);
 }
 
 static inline void nagi_wake_thread(struct nagi_endpoint *endpoint)
 {
-	if (nagi_thread_is_asleep(endpoint))
+	if (nagi_is_across(endpoint))
+		nagi_wake_across(endpoint);
+	else if (nagi_thread_is_asleep(endpoint))
 		nagi_ring_thread(endpoint);
 	else
 		endpoint->failed_polls = 0; /* The thread is running, and so can come back soon. */
@@ -101,15 +112,19 @@ static inline void nagi_want_doorbell(struct nagi_endpoint *endpoint, bool wante
 }
 
 /* Returns the thread's core. */
-static inline unsigned int nagi_take_request(const struct nagi_endpoint *endpoint,
+static inline unsigned int nagi_take_request(struct nagi_endpoint *endpoint,
 					     struct nagi_request *request,
 					     union nagi_payload *payload)
 {
-	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+	const struct nagi_mailbox *near = endpoint->near;
 
-	*request = mailbox->request;
-	memcpy(payload, &mailbox->payload, nagi_request_size(request->operation));
-	return READ_ONCE(mailbox->core);
+	if (nagi_is_across(endpoint)) {
+		WRITE_ONCE(endpoint->mailbox->crossing.heard, near->asked);
+		WRITE_ONCE(endpoint->facts, near);
+	}
+	*request = near->request;
+	memcpy(payload, &near->payload, nagi_request_size(request->operation));
+	return READ_ONCE(near->core);
 }
 
 /* Of the NAGI_CLONE that waits. From here on it is the driver that must end the child. */
@@ -121,7 +136,7 @@ static inline void nagi_take_charge_of_child(struct nagi_endpoint *endpoint)
 /* The mailbox is gone afterwards. Ring the core that this returns. */
 static inline unsigned int nagi_dismiss_thread(struct nagi_endpoint *endpoint)
 {
-	const unsigned int core = READ_ONCE(endpoint->mailbox->core);
+	const unsigned int core = nagi_thread_core(endpoint);
 
 	smp_store_release(&endpoint->mailbox->dismissed, 1);
 	return core;

@@ -10,16 +10,32 @@ void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
 	remote->cores = cores;
 	remote->recent_core = first_core;
 	mutex_init(&remote->call_lock);
+	spin_lock_init(&remote->usage_lock);
 }
 
 void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thread)
 {
-	const struct nagi_mailbox *mailbox = phys_to_virt(first_thread.mailbox);
+	const struct nagi_link *link = remote->link;
+	const struct nagi_mailbox *mailbox = nagi_at(link, first_thread.mailbox);
 
-	remote->record = phys_to_virt(mailbox->shared);
+	remote->record = nagi_at(link, mailbox->shared);
+	remote->usage = link->card ? &remote->near_usage : &remote->record->usage;
 	remote->serial = remote->record->serial;
-	WRITE_ONCE(remote->recent_core, mailbox->core);
+	WRITE_ONCE(remote->recent_core, min(mailbox->core, link->core_count - 1));
 	WRITE_ONCE(remote->handle, mailbox->space);
+}
+
+void nagi_remote_publish_usage(struct nagi_remote *remote)
+{
+	const size_t first = offsetof(struct nagi_process_usage, peak) / sizeof(u64);
+	u64 *far = (u64 *)&remote->record->usage;
+
+	if (!remote->link->card)
+		return;
+	spin_lock(&remote->usage_lock);
+	for (size_t word = first; word < sizeof(remote->near_usage) / sizeof(u64); word++)
+		WRITE_ONCE(far[word], READ_ONCE(((const u64 *)remote->usage)[word]));
+	spin_unlock(&remote->usage_lock);
 }
 
 unsigned int nagi_idle_core_or(const struct nagi_remote *remote, unsigned int usual)

@@ -13,6 +13,11 @@ struct nagi_remote {
 	u64 handle; /* Zero while the LWK has no such space. */
 	u64 serial;
 	struct nagi_space_record *record; /* Good while the space has a thread. */
+
+	/* Linux's part of the record. For a card it is a copy, which takes atomic operations. */
+	struct nagi_process_usage *usage;
+	struct nagi_process_usage near_usage;
+	spinlock_t usage_lock; /* So that no copy overtakes a later one. */
 };
 
 void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
@@ -20,6 +25,19 @@ void nagi_remote_init(struct nagi_remote *remote, struct nagi_link *link,
 
 /* From here on it is the driver that must end the space. The caller has entered. */
 void nagi_remote_pair(struct nagi_remote *remote, struct nagi_newborn first_thread);
+
+/* After a change of `usage`. The caller has entered. */
+void nagi_remote_publish_usage(struct nagi_remote *remote);
+
+/* Before and after a change that the LWK must not see half of. One caller at a time. */
+static inline void nagi_remote_step_usage(struct nagi_remote *remote)
+{
+	const u32 version = remote->usage->version + 1;
+
+	smp_store_release(&remote->record->usage.version, version);
+	WRITE_ONCE(remote->usage->version, version);
+	smp_wmb();
+}
 
 /* The caller has entered. */
 unsigned int nagi_idle_core_or(const struct nagi_remote *remote, unsigned int usual);

@@ -14,12 +14,12 @@ void nagi_reseed(struct nagi_link *link)
 		return;
 	WRITE_ONCE(link->seeded_at, jiffies);
 	get_random_bytes(seed->words, sizeof(seed->words));
-	atomic64_inc_return((atomic64_t *)&seed->version);
+	smp_store_release(&seed->version, atomic64_inc_return(&link->seed_version));
 }
 
 void nagi_reseed_if_due(struct nagi_link *link)
 {
-	if (!READ_ONCE(link->boot->seed.version) ||
+	if (!atomic64_read(&link->seed_version) ||
 	    jiffies - READ_ONCE(link->seeded_at) > SEED_LIFETIME)
 		nagi_reseed(link);
 }

@@ -14,7 +14,7 @@
  */
 static inline u64 nagi_thread_run_ns(const struct nagi_endpoint *endpoint)
 {
-	const struct nagi_mailbox *mailbox = endpoint->mailbox;
+	const struct nagi_mailbox *mailbox = nagi_facts(endpoint);
 	const u32 version = smp_load_acquire(&mailbox->clock_version);
 	const u64 since = READ_ONCE(mailbox->running_since);
 	u64 cycles = READ_ONCE(mailbox->run_cycles);
@@ -30,30 +30,39 @@ static inline u64 nagi_thread_run_ns(const struct nagi_endpoint *endpoint)
 /* While it has a request out. */
 static inline u64 nagi_thread_run_cycles(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->run_cycles);
+	return READ_ONCE(nagi_facts(endpoint)->run_cycles);
+}
+
+/* For the shadow's task: whether its address space may have another size than when it last asked.
+ */
+static inline bool nagi_thread_has_new_size(struct nagi_endpoint *endpoint)
+{
+	const struct nagi_mailbox_crossing *now = &endpoint->near->crossing;
+
+	if (nagi_facts(endpoint) == endpoint->mailbox)
+		return true;
+	if (now->resident == endpoint->known_resident && now->peak_resident == endpoint->known_peak)
+		return false;
+	endpoint->known_resident = now->resident;
+	endpoint->known_peak = now->peak_resident;
+	return true;
 }
 
 static inline bool nagi_thread_is_borrower(const struct nagi_endpoint *endpoint)
 {
-	return endpoint->mailbox->is_borrower;
+	return endpoint->near->is_borrower;
 }
 
 static inline bool nagi_thread_is_running(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->running_since);
+	return READ_ONCE(nagi_facts(endpoint)->running_since);
 }
 
 /* It runs, or waits for its turn. */
 static inline bool nagi_thread_is_ready(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(*(const u8 *)phys_to_virt(endpoint->mailbox->state_at)) !=
+	return READ_ONCE(*(const u8 *)nagi_at(endpoint->link, endpoint->near->state_at)) !=
 	       NAGI_THREAD_ASLEEP;
-}
-
-/* An index. */
-static inline unsigned int nagi_thread_core(const struct nagi_endpoint *endpoint)
-{
-	return READ_ONCE(endpoint->mailbox->core);
 }
 
 /* Linux's number of its core. */
@@ -64,48 +73,49 @@ static inline int nagi_thread_cpu(const struct nagi_endpoint *endpoint)
 
 static inline struct nagi_thread_facts nagi_thread_facts(const struct nagi_endpoint *endpoint)
 {
-	const struct nagi_cpu_mask *affinity = phys_to_virt(endpoint->mailbox->affinity_at);
+	const struct nagi_cpu_mask *affinity = nagi_at(endpoint->link, endpoint->near->affinity_at);
 
 	return (struct nagi_thread_facts){ *affinity, nagi_thread_cpu(endpoint),
 					   nagi_thread_is_ready(endpoint),
-					   READ_ONCE(endpoint->mailbox->signals_sent) };
+					   READ_ONCE(endpoint->mailbox->signals_sent) |
+						   READ_ONCE(endpoint->near->signals_sent) };
 }
 
 static inline struct nagi_policy nagi_thread_policy(const struct nagi_endpoint *endpoint)
 {
-	return *(const struct nagi_policy *)phys_to_virt(endpoint->mailbox->policy_at);
+	return *(const struct nagi_policy *)nagi_at(endpoint->link, endpoint->near->policy_at);
 }
 
 /* While it has a request out. */
 static inline void nagi_thread_note_place(const struct nagi_endpoint *endpoint,
 					  struct nagi_wait_sample *sample)
 {
-	nagi_note_place(sample, phys_to_virt(endpoint->mailbox->registers));
+	nagi_note_place(sample, nagi_at(endpoint->link, endpoint->near->registers));
 }
 
 static inline bool nagi_thread_waits_for_date(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->waits_for_date);
+	return READ_ONCE(nagi_facts(endpoint)->waits_for_date);
 }
 
 static inline u64 nagi_thread_faults(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->faults);
+	return READ_ONCE(nagi_facts(endpoint)->faults);
 }
 
 static inline u64 nagi_thread_sleeps(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->sleeps);
+	return READ_ONCE(nagi_facts(endpoint)->sleeps);
 }
 
 static inline u64 nagi_thread_preemptions(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->preemptions);
+	return READ_ONCE(nagi_facts(endpoint)->preemptions);
 }
 
 static inline u64 nagi_thread_migrations(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->migrations);
+	return READ_ONCE(nagi_facts(endpoint)->migrations);
 }
 
 static inline struct nagi_meter *nagi_thread_meter(const struct nagi_endpoint *endpoint)
@@ -115,62 +125,67 @@ static inline struct nagi_meter *nagi_thread_meter(const struct nagi_endpoint *e
 
 static inline bool nagi_thread_is_metered(const struct nagi_endpoint *endpoint)
 {
-	return endpoint->mailbox->is_metered;
+	return endpoint->near->is_metered;
 }
 
 /* This and the next are for while it has a request out. */
 static inline void nagi_thread_set_metered(struct nagi_endpoint *endpoint, bool is_metered)
 {
+	endpoint->near->is_metered = is_metered;
 	endpoint->mailbox->is_metered = is_metered;
 }
 
 static inline void nagi_thread_registers_for_sample(const struct nagi_endpoint *endpoint,
 						    struct pt_regs *to)
 {
-	nagi_registers_for_sample(to, phys_to_virt(endpoint->mailbox->registers));
+	nagi_registers_for_sample(to, nagi_at(endpoint->link, endpoint->near->registers));
 }
 
 static inline u32 nagi_thread_key_rights(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->key_rights);
+	return READ_ONCE(endpoint->near->key_rights);
 }
 
 static inline u64 nagi_thread_signal_mask(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->signal_mask);
+	return READ_ONCE(nagi_facts(endpoint)->signal_mask);
 }
 
 /* While it has a request out. */
 static inline void nagi_thread_set_signal_mask(struct nagi_endpoint *endpoint, u64 mask)
 {
+	WRITE_ONCE(endpoint->near->signal_mask, mask);
 	WRITE_ONCE(endpoint->mailbox->signal_mask, mask);
 }
 
 static inline bool nagi_thread_has_signals(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(endpoint->mailbox->signals_sent);
+	return READ_ONCE(endpoint->near->signals_sent);
 }
 
 static inline u64 nagi_thread_take_signals(struct nagi_endpoint *endpoint)
 {
-	return xchg(&endpoint->mailbox->signals_sent, 0);
+	return xchg(&endpoint->near->signals_sent, 0);
 }
 
 static inline void __user *nagi_thread_robust_list(const struct nagi_endpoint *endpoint)
 {
-	return u64_to_user_ptr(READ_ONCE(endpoint->mailbox->robust_list));
+	return u64_to_user_ptr(READ_ONCE(nagi_facts(endpoint)->robust_list));
 }
 
 static inline void __user *nagi_thread_tid_to_clear(const struct nagi_endpoint *endpoint)
 {
-	return u64_to_user_ptr(READ_ONCE(endpoint->mailbox->tid_to_clear));
+	return u64_to_user_ptr(READ_ONCE(nagi_facts(endpoint)->tid_to_clear));
 }
 
 /* While it has a request out. */
 static inline struct nagi_thread_view nagi_thread_view(const struct nagi_endpoint *endpoint)
 {
-	return (struct nagi_thread_view){ phys_to_virt(endpoint->mailbox->registers),
-					  phys_to_virt(endpoint->mailbox->state) };
+	const struct nagi_link *link = endpoint->link;
+	void *state = nagi_at(link, endpoint->near->state);
+
+	return (struct nagi_thread_view){ nagi_at(link, endpoint->near->registers), state,
+					  nagi_at(link, nagi_address_of_vectors(state)) };
 }
 
 static inline void nagi_thread_set_ids(struct nagi_endpoint *endpoint, pid_t pid, pid_t tid)
@@ -187,7 +202,8 @@ static inline void nagi_thread_set_owner(struct nagi_endpoint *endpoint, const s
 /* A full barrier, which pairs with the thread's exchange of its mask. */
 static inline void nagi_thread_set_maybe_pending(struct nagi_endpoint *endpoint, u64 signals)
 {
-	smp_store_mb(endpoint->mailbox->maybe_pending, signals);
+	WRITE_ONCE(endpoint->mailbox->maybe_pending, signals);
+	smp_mb();
 }
 
 static inline void nagi_thread_set_traced(struct nagi_endpoint *endpoint, bool is_traced)
@@ -203,7 +219,7 @@ static inline void nagi_thread_set_wishes(struct nagi_endpoint *endpoint, u32 wi
 /* Only the shadow's own task may change it. */
 static inline struct nagi_usage *nagi_thread_usage_on_linux(const struct nagi_endpoint *endpoint)
 {
-	return &endpoint->mailbox->usage;
+	return &endpoint->near->usage;
 }
 
 static inline void nagi_thread_set_born_as(struct nagi_endpoint *endpoint, pid_t tid)
@@ -220,19 +236,20 @@ static inline void nagi_thread_set_priority(struct nagi_endpoint *endpoint,
 /* Zero until it has been given any. */
 static inline u64 nagi_thread_stack_limit(const struct nagi_endpoint *endpoint)
 {
-	return endpoint->mailbox->limits.stack;
+	return endpoint->near->limits.stack;
 }
 
 /* Returns whether they are new. */
 static inline bool nagi_thread_set_limits(struct nagi_endpoint *endpoint,
 					  const struct nagi_limits *limits)
 {
-	struct nagi_limits *known = &endpoint->mailbox->limits;
+	const struct nagi_limits *known = &endpoint->near->limits;
 
 	if (limits->address_space == known->address_space && limits->data == known->data &&
 	    limits->stack == known->stack && limits->locked == known->locked)
 		return false;
-	*known = *limits;
+	endpoint->near->limits = *limits;
+	endpoint->mailbox->limits = *limits;
 	return true;
 }
 

@@ -8,13 +8,17 @@
 
 #include <linux/sched.h>
 
-/* The two records that a mailbox names. */
+/* The two records that a mailbox names, and the area that the second names. */
 struct nagi_thread_view {
 	const void *registers;
 	void *state;
+	void *vectors;
 };
 
 void nagi_debugging_init(void);
+
+/* As the LWK sees it. It never changes. */
+u64 nagi_address_of_vectors(const void *state);
 
 /* The number of the call that the thread is in the middle of, or -1. */
 long nagi_call_in_progress(struct nagi_thread_view thread);

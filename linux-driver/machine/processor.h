@@ -12,21 +12,12 @@
 u64 nagi_cycles(void);
 bool nagi_counts_cycles(const struct clocksource *source);
 
-enum nagi_sight {
-	NAGI_PAGE_FOUND,
-	NAGI_PAGE_ABSENT,
-	NAGI_PAGE_NOT_READY
-};
-
 /*
  * Looks an address up in an LWK page table, and marks the page and the tables above it as seen.
- * Gives the frame, and how many more follow it in the same large page. Hold the window's lock.
+ * Gives a word as in the list of NAGI_SEE_PAGES, and how many more pages the same entry covers.
+ * Hold the window's lock.
  */
-enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
-			      unsigned long *following);
-
-/* Whether the program could write there now. Hold the window's lock. */
-bool nagi_may_write(u64 page_table, unsigned long address);
+u64 nagi_see_page(u64 page_table, unsigned long address, unsigned long *following);
 
 /* The caller's, as bits of enum nagi_restriction. */
 u32 nagi_restrictions(void);
@@ -60,6 +51,6 @@ bool nagi_divert_call(unsigned long entry, unsigned long stack);
 u64 nagi_cache_mode(const struct vm_area_struct *vma);
 
 /* An entry through which the LWK reaches a small page of far memory. */
-u64 nagi_far_entry(struct page *page);
+u64 nagi_far_entry(u64 address);
 
 #endif

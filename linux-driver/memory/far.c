@@ -74,15 +74,25 @@ static struct page *take_pages(unsigned int order, struct list_head *taken)
 	return page;
 }
 
-/* Returns the loan, or 0. */
-static u64 take_block(struct list_head *taken)
+/* A loan as the LWK knows it, or 0 if a card cannot reach it or has stopped. */
+static u64 as_lent(struct nagi_link *link, u64 loan)
+{
+	int token;
+	const u64 address = nagi_enter(link, &token) ? nagi_to_lwk(link, loan & PAGE_MASK) : 0;
+
+	nagi_leave(link, token);
+	return address ? address | (loan & NAGI_FRAME_LARGE) : 0;
+}
+
+/* Returns the loan as the LWK knows it, or 0. */
+static u64 take_block(struct nagi_link *link, struct list_head *taken)
 {
 	struct page *whole = take_pages(ilog2(NAGI_BLOCK_PAGES), taken), *table;
 
 	if (whole) {
 		split_page(whole, ilog2(NAGI_BLOCK_PAGES));
 		set_page_private(whole, page_to_phys(whole) | NAGI_FRAME_LARGE);
-		return loan_of(whole);
+		return as_lent(link, loan_of(whole));
 	}
 	table = take_pages(0, taken);
 	if (!table)
@@ -90,16 +100,17 @@ static u64 take_block(struct list_head *taken)
 	set_page_private(table, page_to_phys(table) | PLACE_OF_TABLE << PLACE_SHIFT);
 	for (unsigned long place = 0; place < NAGI_BLOCK_PAGES; place++) {
 		struct page *page = take_pages(0, taken);
+		const u64 address = page ? as_lent(link, page_to_phys(page)) : 0;
 
-		if (!page)
+		if (!address)
 			return 0;
 		set_page_private(page, loan_of(table) | place << PLACE_SHIFT);
-		((u64 *)page_address(table))[place] = nagi_far_entry(page);
+		((u64 *)page_address(table))[place] = nagi_far_entry(address);
 	}
-	return loan_of(table);
+	return as_lent(link, loan_of(table));
 }
 
-static u64 borrow_block(struct nagi_far *far)
+static u64 borrow_block(struct nagi_far *far, struct nagi_link *link)
 {
 	LIST_HEAD(taken);
 	u64 loan;
@@ -108,7 +119,7 @@ static u64 borrow_block(struct nagi_far *far)
 	if (READ_ONCE(far->blocks_taken) >= far->blocks_allowed ||
 	    si_mem_available() < nagi_linux_floor(totalram_pages()))
 		return 0;
-	loan = take_block(&taken);
+	loan = take_block(link, &taken);
 	mutex_lock(&far->lock);
 	if (loan && far->blocks_taken < far->blocks_allowed) {
 		WRITE_ONCE(far->blocks_taken, far->blocks_taken + 1);
@@ -121,13 +132,13 @@ static u64 borrow_block(struct nagi_far *far)
 	return loan;
 }
 
-static void borrow_blocks(struct nagi_far *far, struct mm_struct *mm, unsigned int most,
-			  struct nagi_frames *loans)
+static void borrow_blocks(struct nagi_far *far, struct nagi_link *link, struct mm_struct *mm,
+			  unsigned int most, struct nagi_frames *loans)
 {
 	struct mem_cgroup *payer = get_mem_cgroup_from_mm(mm);
 	struct mem_cgroup *before = set_active_memcg(payer);
 
-	while (loans->count < most && (loans->frames[loans->count] = borrow_block(far)))
+	while (loans->count < most && (loans->frames[loans->count] = borrow_block(far, link)))
 		loans->count++;
 	set_active_memcg(before);
 	mem_cgroup_put(payer);
@@ -145,7 +156,7 @@ bool nagi_far_grow(struct nagi_far *far, struct nagi_remote *remote, struct mm_s
 
 	if (!loans)
 		return false;
-	borrow_blocks(far, payer, takes_ahead ? BLOCKS_AT_ONCE : 1, loans);
+	borrow_blocks(far, remote->link, payer, takes_ahead ? BLOCKS_AT_ONCE : 1, loans);
 	has_grown = loans->count && !nagi_remote_call(remote, -1, &order);
 	kvfree(loans);
 	return has_grown;
@@ -164,7 +175,7 @@ void nagi_far_recall(struct nagi_far *far, struct nagi_link *link, unsigned int 
 
 static bool retire(struct nagi_link *link, u64 loan, unsigned long place)
 {
-	const struct nagi_order order = { NAGI_RETIRE_FAR_PAGE, 0, { loan, place } };
+	const struct nagi_order order = { NAGI_RETIRE_FAR_PAGE, 0, { as_lent(link, loan), place } };
 
 	if (place == PLACE_OF_TABLE)
 		return false;

@@ -243,6 +243,7 @@ void nagi_mirror_init(struct nagi_mirror *mirror, const struct nagi_mirror_ops *
 	mirror->listener.ops = &listener_operations;
 	INIT_WORK(&mirror->forgetting, forget);
 	mutex_init(&mirror->lock);
+	mutex_init(&mirror->moving_lock);
 	nagi_loans_init(&mirror->loans);
 	INIT_LIST_HEAD(&mirror->doubts);
 }

@@ -41,6 +41,8 @@ struct nagi_mirror {
 	struct work_struct forgetting;
 
 	struct mutex lock;
+	struct mutex
+		moving_lock; /* Held while pages move to a card. Inside the lock on the mappings. */
 	struct nagi_loans loans;
 	struct list_head doubts; /* Invalidations under way that may change nothing. */
 	u64 revocations;
@@ -65,6 +67,7 @@ static inline void nagi_mirror_count_revocation(struct nagi_mirror *mirror)
 /*
  * mirror_fault.c. The arguments are those of NAGI_RESOLVE. -EFAULT: nothing to lend is mapped
  * there. -EACCES: the rights forbid it. -EIO: a bus error. -EHWPOISON: the page has gone bad.
+ * -ENODEV: a card cannot reach it.
  */
 int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
 			u64 how, u64 list, struct nagi_mirror_pages *lent);

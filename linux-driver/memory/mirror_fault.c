@@ -8,7 +8,7 @@
 
 #include "linux-driver/base/compat.h"
 #include "linux-driver/memory/attachment.h"
-#include "linux-driver/memory/lending.h"
+#include "linux-driver/memory/card_pages.h"
 #include "linux-driver/memory/proxy_table.h"
 #include "linux-driver/memory/window.h"
 
@@ -126,19 +126,21 @@ static void allocate_ahead(const struct nagi_lending *fault, unsigned int most)
 }
 
 /* Most processes run little of their code before they end or execute another program. */
-static unsigned long cluster_size(const struct nagi_lending *fault)
+static unsigned long cluster_size(const struct nagi_lending *fault, bool will_be_copied)
 {
+	if (will_be_copied)
+		return SZ_64K;
 	if (nagi_is_attachment(fault->vma))
 		return NAGI_LOAN_BLOCK;
 	return READ_ONCE(fault->mirror->lendings) < EARLY_LENDINGS ? SZ_64K : SZ_256K;
 }
 
 /* The further a program has gone in order, the further it is likely to go. */
-static void choose_range(struct nagi_lending *fault, bool has_faulted, bool may_allocate_ahead)
+static void choose_range(struct nagi_lending *fault, bool has_faulted, u64 how)
 {
 	const unsigned long address = fault->address,
 			    longest = RUN_PER_PAGE_AHEAD * NAGI_LOAN_BLOCK;
-	const unsigned long cluster = cluster_size(fault);
+	const unsigned long cluster = cluster_size(fault, how & NAGI_RESOLVE_NEAR);
 	const struct vm_area_struct *vma = fault->vma;
 	const unsigned long run = nagi_loans_run_below(
 		&fault->mirror->loans, address - min(address - vma->vm_start, longest), address);
@@ -157,26 +159,30 @@ static void choose_range(struct nagi_lending *fault, bool has_faulted, bool may_
 			  vma->vm_end);
 	if (vma->vm_ops->map_pages == filemap_map_pages || is_shared_memory(vma))
 		map_cached_pages(fault);
-	if (may_allocate_ahead && is_shared_memory(vma))
+	if ((how & NAGI_RESOLVE_AHEAD) && is_shared_memory(vma))
 		allocate_ahead(fault, PHYS_PFN(run) / RUN_PER_PAGE_AHEAD);
 }
 
-static int map_and_lend(struct nagi_lending *fault, struct nagi_link *link, bool may_allocate_ahead,
+static int map_and_lend(struct nagi_lending *fault, struct nagi_link *link, u64 how, u64 list,
 			struct nagi_mirror_pages *lent)
 {
 	int err = find_mapping(fault);
 	const bool must_fault =
 		!err && !nagi_is_ready_to_lend(fault->vma, fault->address, fault->write);
+	bool is_near;
 	int token;
 
 	if (must_fault)
 		err = map_page(fault);
 	if (err)
 		return err;
-	choose_range(fault, must_fault, may_allocate_ahead);
+	choose_range(fault, must_fault, how);
+	is_near = (how & NAGI_RESOLVE_NEAR) && nagi_move_to_card(link->card, fault);
 	if (nagi_loans_prepare(&fault->mirror->loans, fault->address))
 		return -EIO;
 	err = nagi_enter(link, &token) ? nagi_lend(fault, lent) : -ENXIO;
+	if (!err && link->card)
+		err = nagi_send_list(link, fault, is_near, list);
 	nagi_leave(link, token);
 	if (!err && READ_ONCE(fault->mirror->lendings) < EARLY_LENDINGS)
 		WRITE_ONCE(fault->mirror->lendings, fault->mirror->lendings + 1);
@@ -187,11 +193,9 @@ static int map_and_lend(struct nagi_lending *fault, struct nagi_link *link, bool
 	return err;
 }
 
-int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
-			u64 how, u64 list, struct nagi_mirror_pages *lent)
+static int resolve(struct nagi_lending *fault, struct nagi_link *link, u64 how, u64 list,
+		   struct nagi_mirror_pages *lent)
 {
-	struct nagi_lending fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
-				      .pages = phys_to_virt(list) };
 	unsigned int misses_left = 1000;
 	int err;
 
@@ -199,10 +203,24 @@ int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsi
 		cond_resched();
 		if (mmap_read_lock_killable(current->mm))
 			return -EINTR;
-		err = map_and_lend(&fault, link, how & NAGI_RESOLVE_AHEAD, lent);
+		err = map_and_lend(fault, link, how, list, lent);
 		mmap_read_unlock(current->mm);
 	} while (err == -EBUSY || (err == -EAGAIN && --misses_left));
-	if (err == -EIO && has_gone_bad(fault.address))
+	if (err == -EIO && has_gone_bad(fault->address))
 		return -EHWPOISON;
 	return err == -EAGAIN ? -EIO : err; /* Linux has mapped it in a way that cannot be lent. */
+}
+
+/* The list is also read as it is made, so a card's is made on this side. */
+int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
+			u64 how, u64 list, struct nagi_mirror_pages *lent)
+{
+	struct nagi_lending fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
+				      .pages = link->card ? nagi_zalloc(PAGE_SIZE)
+							  : nagi_at(link, list) };
+	const int err = fault.pages ? resolve(&fault, link, how, list, lent) : -EIO;
+
+	if (link->card)
+		kvfree(fault.pages);
+	return err;
 }

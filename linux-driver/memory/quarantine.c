@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 
 #include "linux-driver/partition/blocks.h"
+#include "linux-driver/card/memory.h"
 
 #define CHECK_INTERVAL (HZ / 4)
 
@@ -13,21 +14,47 @@
 #define HIDDEN 2UL
 #define FLAGS (NAGI_FRAME_LARGE | HIDDEN)
 
+static struct page *page_of_frame(const struct nagi_link *link, u64 frame)
+{
+	return pfn_to_page(PHYS_PFN(nagi_from_lwk(link, frame)));
+}
+
+static u64 frame_of(const struct nagi_quarantine *quarantine, struct page *page)
+{
+	return (page_to_phys(page) - quarantine->link->aperture) |
+	       (page_private(page) & NAGI_FRAME_LARGE);
+}
+
+static struct list_head *link_of(const struct nagi_quarantine *quarantine, struct page *page)
+{
+	const struct nagi_card *card = quarantine->link->card;
+
+	return card ? nagi_card_link_of(card, page) : &page->lru;
+}
+
+static struct page *page_of(const struct nagi_quarantine *quarantine, struct list_head *link)
+{
+	const struct nagi_card *card = quarantine->link->card;
+
+	return card ? nagi_card_page_of(card, link) : list_entry(link, struct page, lru);
+}
+
 /* The partition has the one reference that is left. */
-bool nagi_frame_is_held(u64 frame)
+bool nagi_frame_is_held(const struct nagi_link *link, u64 frame)
 {
 	const unsigned long count = frame & NAGI_FRAME_LARGE ? NAGI_BLOCK_PAGES : 1;
+	const struct page *first = page_of_frame(link, frame);
 
-	for (unsigned long page = 0; page < count; page++) {
-		if (page_ref_count(pfn_to_page(PHYS_PFN(frame) + page)) > 1)
+	for (const struct page *page = first; page < first + count; page++) {
+		if (page_ref_count(page) > 1)
 			return true;
 	}
 	return false;
 }
 
-static u64 frame_of(struct page *page)
+static bool is_held(const struct nagi_quarantine *quarantine, struct page *page)
 {
-	return page_to_phys(page) | (page_private(page) & NAGI_FRAME_LARGE);
+	return nagi_frame_is_held(quarantine->link, frame_of(quarantine, page));
 }
 
 static void count_pinned(struct page *page, int sign)
@@ -57,11 +84,11 @@ static void take_all(struct nagi_quarantine *quarantine, struct list_head *pages
 	spin_unlock(&quarantine->lock);
 }
 
-static u64 discharge(struct page *page)
+static u64 discharge(const struct nagi_quarantine *quarantine, struct page *page)
 {
-	const u64 frame = frame_of(page);
+	const u64 frame = frame_of(quarantine, page);
 
-	list_del(&page->lru);
+	list_del(link_of(quarantine, page));
 	count_pinned(page, -1);
 	set_page_private(page, 0);
 	return frame;
@@ -79,12 +106,12 @@ void nagi_quarantine_sort(struct nagi_quarantine *quarantine, atomic64_t *pinned
 		count = 0;
 	for (u64 index = 0; index < count; index++) {
 		const u64 frame = batch->frames[index];
-		struct page *page = pfn_to_page(PHYS_PFN(frame));
+		struct page *page = page_of_frame(quarantine->link, frame);
 
-		if (nagi_frame_is_held(frame)) {
+		if (nagi_frame_is_held(quarantine->link, frame)) {
 			set_page_private(page, (unsigned long)pinned | (frame & NAGI_FRAME_LARGE));
 			count_pinned(page, +1);
-			list_add_tail(&page->lru, &held);
+			list_add_tail(link_of(quarantine, page), &held);
 		} else {
 			batch->frames[batch->count++] = frame;
 		}
@@ -96,7 +123,9 @@ void nagi_quarantine_sort(struct nagi_quarantine *quarantine, atomic64_t *pinned
 /* Otherwise each page that a user pins could keep 2 MiB from everyone. */
 static void split(struct nagi_quarantine *quarantine, unsigned int core, struct page *large)
 {
-	const struct nagi_order order = { NAGI_SPLIT_FRAME, 0, { page_to_phys(large) } };
+	const struct nagi_order order = { NAGI_SPLIT_FRAME,
+					  0,
+					  { frame_of(quarantine, large) & PAGE_MASK } };
 
 	nagi_call(quarantine->link, core, &order);
 	set_page_private(large, page_private(large) & ~NAGI_FRAME_LARGE);
@@ -104,7 +133,7 @@ static void split(struct nagi_quarantine *quarantine, unsigned int core, struct 
 		struct page *page = pfn_to_page(page_to_pfn(large) + part);
 
 		set_page_private(page, page_private(large));
-		list_add(&page->lru, &large->lru);
+		list_add(link_of(quarantine, page), link_of(quarantine, large));
 	}
 }
 
@@ -130,18 +159,18 @@ static noinline bool give_back(struct nagi_quarantine *quarantine, unsigned int 
 
 	take_all(quarantine, &pages);
 	while (!list_empty(&pages)) {
-		struct page *page = list_first_entry(&pages, struct page, lru);
+		struct page *page = page_of(quarantine, pages.next);
 
-		if (!nagi_frame_is_held(frame_of(page))) {
+		if (!is_held(quarantine, page)) {
 			/* Here, for the LWK would show it to its present user meanwhile. */
 			if ((page_private(page) & HIDDEN) && !PageHWPoison(page))
 				clear_page(page_address(page));
-			batch.frames[batch.count++] = discharge(page);
+			batch.frames[batch.count++] = discharge(quarantine, page);
 			any = true;
 		} else if (page_private(page) & NAGI_FRAME_LARGE) {
 			split(quarantine, core, page);
 		} else {
-			list_move_tail(&page->lru, &held);
+			list_move_tail(link_of(quarantine, page), &held);
 		}
 		if (batch.count == NAGI_FRAME_BATCH || list_empty(&pages))
 			send_batch(quarantine, core, NAGI_FREE_FRAMES, &batch);
@@ -165,15 +194,18 @@ bool nagi_quarantine_drain(struct nagi_quarantine *quarantine, unsigned int core
 
 void nagi_quarantine_recount(struct nagi_quarantine *quarantine)
 {
-	struct page *page;
+	struct list_head *link;
 	LIST_HEAD(pages);
 	int token;
 
 	mutex_lock(&quarantine->draining_lock);
 	if (nagi_enter(quarantine->link, &token)) {
 		take_all(quarantine, &pages);
-		list_for_each_entry(page, &pages, lru) {
-			if (!nagi_frame_is_held(frame_of(page))) {
+		list_for_each(link, &pages)
+		{
+			struct page *page = page_of(quarantine, link);
+
+			if (!is_held(quarantine, page)) {
 				count_pinned(page, -1);
 				set_page_private(page, page_private(page) & FLAGS);
 			}
@@ -188,15 +220,18 @@ void nagi_quarantine_recount(struct nagi_quarantine *quarantine)
 static noinline int hide_all(struct nagi_quarantine *quarantine)
 {
 	struct nagi_frames batch = {};
-	struct page *page;
+	struct list_head *link;
 	LIST_HEAD(pages);
 	int err = 0;
 
 	take_all(quarantine, &pages);
-	list_for_each_entry(page, &pages, lru) {
+	list_for_each(link, &pages)
+	{
+		struct page *page = page_of(quarantine, link);
+
 		set_page_private(page, page_private(page) | HIDDEN);
-		batch.frames[batch.count++] = frame_of(page);
-		if (batch.count == NAGI_FRAME_BATCH || list_is_last(&page->lru, &pages))
+		batch.frames[batch.count++] = frame_of(quarantine, page);
+		if (batch.count == NAGI_FRAME_BATCH || list_is_last(link, &pages))
 			err = send_batch(quarantine, 0, NAGI_HIDE_FRAMES, &batch);
 		if (err)
 			break;
@@ -223,10 +258,11 @@ int nagi_quarantine_hide(struct nagi_quarantine *quarantine)
 /* The list stands still, since the LWK has stopped. */
 bool nagi_quarantine_hides_any(struct nagi_quarantine *quarantine)
 {
-	struct page *page;
+	struct list_head *link;
 
-	list_for_each_entry(page, &quarantine->pages, lru) {
-		if (page_private(page) & HIDDEN)
+	list_for_each(link, &quarantine->pages)
+	{
+		if (page_private(page_of(quarantine, link)) & HIDDEN)
 			return true;
 	}
 	return false;
@@ -267,5 +303,5 @@ void nagi_quarantine_stop(struct nagi_quarantine *quarantine)
 {
 	cancel_delayed_work_sync(&quarantine->work);
 	while (!list_empty(&quarantine->pages))
-		discharge(list_first_entry(&quarantine->pages, struct page, lru));
+		discharge(quarantine, page_of(quarantine, quarantine->pages.next));
 }

@@ -37,6 +37,6 @@ void nagi_quarantine_recount(struct nagi_quarantine *quarantine);
 int nagi_quarantine_hide(struct nagi_quarantine *quarantine);
 bool nagi_quarantine_hides_any(struct nagi_quarantine *quarantine);
 
-bool nagi_frame_is_held(u64 frame);
+bool nagi_frame_is_held(const struct nagi_link *link, u64 frame);
 
 #endif

@@ -264,7 +264,7 @@ noinline bool nagi_window_let_go(struct nagi_window *window, int core, u64 start
 	while (window->page_table && !nagi_remote_call(window->remote, core, &order) &&
 	       batch->count) {
 		for (u64 index = batch->count; index-- > 0;) {
-			if (nagi_frame_is_held(batch->frames[index]))
+			if (nagi_frame_is_held(window->remote->link, batch->frames[index]))
 				batch->frames[index] = batch->frames[--batch->count];
 		}
 		any |= batch->count != 0;

@@ -92,6 +92,12 @@ void nagi_window_empty(struct nagi_window *window);
 /* For good. */
 void nagi_window_close(struct nagi_window *window);
 
+enum nagi_sight {
+	NAGI_PAGE_FOUND,
+	NAGI_PAGE_ABSENT,
+	NAGI_PAGE_NOT_READY
+};
+
 /* window_fault.c. Maps the page and some that follow, if @sight comes out as NAGI_PAGE_FOUND. */
 int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum nagi_sight *sight);
 vm_fault_t nagi_window_first_write(struct vm_fault *fault);
@@ -103,7 +109,8 @@ vm_fault_t nagi_window_first_write(struct vm_fault *fault);
 void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned int count,
 		      u64 *pages);
 
-/* Within a page that is present. It disturbs no core, for anyone may read a command line. */
+/* Within a page that is present. It disturbs no core but a card's, for anyone may read a command
+ * line. */
 bool nagi_window_read(struct nagi_window *window, unsigned long address, void *buffer, int size);
 
 /* The bytes that were backed ahead of use, and never touched. */

@@ -3,32 +3,34 @@
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
 
-#include "linux-driver/memory/window.h"
+#include "linux-driver/memory/sight.h"
 
 #define PAGES_AHEAD 64
 
 /* Seeing a page makes it dearer to unmap, so small pages are taken ahead only while Linux goes in
  * order. */
 static unsigned long gather(struct nagi_window *window, unsigned long address, unsigned long room,
-			    struct page **pages, enum nagi_sight *first)
+			    struct page **pages, u64 *first)
 {
 	const bool in_order = READ_ONCE(window->next_fault) == address;
-	unsigned long count = 0, pfn, following;
+	u64 *list = (u64 *)pages;
+	unsigned long count;
 
-	*first = nagi_see_page(window->page_table, address, &pfn, &following);
-	if (*first != NAGI_PAGE_FOUND)
-		return 0;
-	for (pages[count++] = pfn_to_page(pfn); count < room; pages[count++] = pfn_to_page(pfn)) {
-		if (following) {
-			following--;
-			pfn++;
-		} else if (!in_order || nagi_see_page(window->page_table, address + PFN_PHYS(count),
-						      &pfn, &following) != NAGI_PAGE_FOUND) {
-			break;
-		}
-	}
-	WRITE_ONCE(window->next_fault, address + PFN_PHYS(count));
+	nagi_see_pages(window, address, room, in_order ? NAGI_SEE_RUN : NAGI_SEE_FIRST, list);
+	*first = list[0];
+	for (count = 0; count < room && (list[count] & NAGI_MIRROR_PRESENT); count++)
+		pages[count] = pfn_to_page(PHYS_PFN(list[count]));
+	if (count)
+		WRITE_ONCE(window->next_fault, address + PFN_PHYS(count));
 	return count;
+}
+
+static u64 see_one(struct nagi_window *window, unsigned long address)
+{
+	u64 page;
+
+	nagi_see_pages(window, address & PAGE_MASK, 1, NAGI_SEE_FIRST, &page);
+	return page;
 }
 
 int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum nagi_sight *sight)
@@ -42,14 +44,19 @@ int nagi_window_insert(struct nagi_window *window, struct vm_fault *fault, enum 
 
 	down_read(&window->lock);
 	if (nagi_enter(window->remote->link, &token) && window->page_table) {
-		unsigned long count = gather(window, PFN_PHYS(fault->pgoff), room, pages, sight);
+		u64 first;
+		unsigned long count = gather(window, PFN_PHYS(fault->pgoff), room, pages, &first);
+
+		*sight = count ? NAGI_PAGE_FOUND : first ? NAGI_PAGE_NOT_READY : NAGI_PAGE_ABSENT;
 
 		/* A write that was let through before the guard must find its entry gone. */
-		if (count && is_guarded)
+		if (count && is_guarded) {
 			folio_wait_locked(page_folio(pages[0]));
+			first = see_one(window, PFN_PHYS(fault->pgoff));
+		}
 		if (count && (fault->flags & FAULT_FLAG_WRITE) &&
 		    (is_guarded || (fault->flags & FAULT_FLAG_REMOTE)) &&
-		    !nagi_may_write(window->page_table, PFN_PHYS(fault->pgoff))) {
+		    !(first & NAGI_MIRROR_WRITABLE)) {
 			*sight = NAGI_PAGE_NOT_READY;
 			count = 0;
 		}
@@ -79,7 +86,7 @@ vm_fault_t nagi_window_first_write(struct vm_fault *fault)
 	down_read(&window->lock);
 	lock_page(fault->page);
 	may_write = nagi_enter(window->remote->link, &token) && window->page_table &&
-		    nagi_may_write(window->page_table, address);
+		    (see_one(window, address) & NAGI_MIRROR_WRITABLE);
 	nagi_leave(window->remote->link, token);
 	up_read(&window->lock);
 	if (may_write)
@@ -89,30 +96,13 @@ vm_fault_t nagi_window_first_write(struct vm_fault *fault)
 	return VM_FAULT_NOPAGE;
 }
 
-static void list_pages(u64 page_table, unsigned long address, bool for_writing, u64 *pages,
-		       const u64 *end)
-{
-	while (pages < end) {
-		unsigned long pfn, following = 0;
-		u64 flags = NAGI_MIRROR_PRESENT;
-
-		if (nagi_see_page(page_table, address, &pfn, &following) == NAGI_PAGE_FOUND) {
-			if (for_writing && nagi_may_write(page_table, address))
-				flags |= NAGI_MIRROR_WRITABLE;
-			for (unsigned long part = 0; part <= following && pages + part < end;
-			     part++)
-				pages[part] = PFN_PHYS(pfn + part) | flags;
-		}
-		pages += following + 1;
-		address += PFN_PHYS(following + 1);
-	}
-}
-
 void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned int count,
 		      u64 *pages)
 {
 	struct nagi_window *window = nagi_window_of(vma->vm_file);
 	const unsigned long address = PFN_PHYS(linear_page_index(vma, start));
+	const u64 denied =
+		NAGI_NOT_READY_TO_SEE | (vma->vm_flags & VM_WRITE ? 0 : NAGI_MIRROR_WRITABLE);
 	int token;
 
 	memset64(pages, 0, count);
@@ -120,8 +110,9 @@ void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned 
 	if (nagi_enter(window->remote->link, &token) && window->page_table &&
 	    window->ops->covers(vma, address + PFN_PHYS(count - 1))) {
 		nagi_cover_add(&window->shown, address, PFN_PHYS(count));
-		list_pages(window->page_table, address, vma->vm_flags & VM_WRITE, pages,
-			   pages + count);
+		nagi_see_pages(window, address, count, NAGI_SEE_ALL, pages);
+		for (unsigned int page = 0; page < count; page++)
+			pages[page] &= ~denied;
 	}
 	nagi_leave(window->remote->link, token);
 	up_read(&window->lock);
@@ -129,14 +120,16 @@ void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned 
 
 bool nagi_window_read(struct nagi_window *window, unsigned long address, void *buffer, int size)
 {
-	unsigned long pfn, following;
+	u64 page = 0;
 	bool found;
 	int token;
 
 	down_read(&window->lock);
-	found = nagi_enter(window->remote->link, &token) && window->page_table &&
-		nagi_see_page(window->page_table, address, &pfn, &following) == NAGI_PAGE_FOUND &&
-		!copy_mc_to_kernel(buffer, pfn_to_kaddr(pfn) + offset_in_page(address), size);
+	if (nagi_enter(window->remote->link, &token) && window->page_table)
+		page = see_one(window, address);
+	found = (page & NAGI_MIRROR_PRESENT) &&
+		!copy_mc_to_kernel(buffer, pfn_to_kaddr(PHYS_PFN(page)) + offset_in_page(address),
+				   size);
 	nagi_leave(window->remote->link, token);
 	up_read(&window->lock);
 	return found;

@@ -45,6 +45,11 @@ void nagi_debugging_init(void)
 	}
 }
 
+u64 nagi_address_of_vectors(const void *state)
+{
+	return ((const struct nagi_thread_state *)state)->vectors;
+}
+
 static bool is_in_call(const struct nagi_registers *registers)
 {
 	return registers->error == NAGI_CALL_BEGUN || registers->error == NAGI_CALL_FORWARDED;
@@ -109,7 +114,7 @@ bool nagi_show_vectors(struct task_struct *task, struct nagi_thread_view thread)
 	if (!vector_set || !smp_load_acquire(&state->is_aside))
 		return false;
 	raw_spin_lock_irqsave(&area_lock, flags);
-	memcpy(area.bytes, phys_to_virt(state->vectors), shared_bytes(state));
+	memcpy(area.bytes, thread.vectors, shared_bytes(state));
 	area.saved.header.xfeatures &= ~XFEATURE_MASK_XTILE_DATA;
 	area.saved.header.xfeatures |= XFEATURE_MASK_FPSSE;
 	err = vector_set->set(task, vector_set, 0, area_size(), area.bytes, NULL);
@@ -121,7 +126,7 @@ bool nagi_show_vectors(struct task_struct *task, struct nagi_thread_view thread)
 void nagi_take_vectors(struct task_struct *task, struct nagi_thread_view thread)
 {
 	struct nagi_thread_state *state = thread.state;
-	struct xregs_state *kept = phys_to_virt(state->vectors);
+	struct xregs_state *kept = thread.vectors;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&area_lock, flags);

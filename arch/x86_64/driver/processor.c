@@ -12,6 +12,7 @@
 #include "arch/x86_64/page_bits.h"
 #include "arch/x86_64/registers.h"
 #include "linux-driver/base/compat.h"
+#include "ihk/abi/channel.h"
 
 u64 nagi_cycles(void)
 {
@@ -55,26 +56,17 @@ static u64 walk(u64 table, unsigned long address, unsigned long *pages)
 	}
 }
 
-enum nagi_sight nagi_see_page(u64 page_table, unsigned long address, unsigned long *pfn,
-			      unsigned long *following)
+u64 nagi_see_page(u64 page_table, unsigned long address, unsigned long *following)
 {
 	unsigned long pages;
 	const u64 entry = walk(page_table, address, &pages);
 	const unsigned long place = PHYS_PFN(address) & (pages - 1);
 
-	if (!may_show(entry))
-		return entry ? NAGI_PAGE_NOT_READY : NAGI_PAGE_ABSENT;
-	*pfn = PHYS_PFN(entry & NAGI_PTE_ADDRESS) + place;
 	*following = pages - 1 - place;
-	return NAGI_PAGE_FOUND;
-}
-
-bool nagi_may_write(u64 page_table, unsigned long address)
-{
-	unsigned long pages;
-	const u64 entry = walk(page_table, address, &pages);
-
-	return may_show(entry) && (entry & NAGI_PTE_WRITABLE);
+	if (!may_show(entry))
+		return entry ? NAGI_NOT_READY_TO_SEE : 0;
+	return ((entry & NAGI_PTE_ADDRESS) + PFN_PHYS(place)) | NAGI_MIRROR_PRESENT |
+	       (entry & NAGI_PTE_WRITABLE ? NAGI_MIRROR_WRITABLE : 0);
 }
 
 u32 nagi_restrictions(void)
@@ -206,10 +198,10 @@ void nagi_note_place(struct nagi_wait_sample *sample, const void *registers)
 		sample->instruction -= 3;
 }
 
-u64 nagi_far_entry(struct page *page)
+u64 nagi_far_entry(u64 address)
 {
-	return page_to_phys(page) | NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_ACCESSED |
-	       NAGI_PTE_DIRTY | NAGI_PTE_NO_EXECUTE;
+	return address | NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_ACCESSED | NAGI_PTE_DIRTY |
+	       NAGI_PTE_NO_EXECUTE;
 }
 
 u64 nagi_cache_mode(const struct vm_area_struct *vma)

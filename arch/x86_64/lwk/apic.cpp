@@ -97,7 +97,10 @@ void interrupt_core(const nagi_core_record& target) { send(target.apic_id, vecto
 void interrupt_linux(const nagi_core_record& own)
 {
     const uint64_t route = load_acquire(own.doorbell);
-    send(route >> 32, static_cast<uint8_t>(route));
+    if (!is_on_card())
+        return send(route >> 32, static_cast<uint8_t>(route));
+    *reinterpret_cast<volatile uint32_t*>(doorbell_page +
+                                          boot_record->crossing.doorbell_register % page_size) = route;
 }
 
 void set_timer(uint64_t deadline)

@@ -64,6 +64,16 @@ void map_chunk(const nagi_chunk& chunk)
     }
 }
 
+// No core reads uncached memory by speculation, so this shows no user's data to another.
+void map_crossing(const nagi_crossing& crossing)
+{
+    const int level = features.gigabyte_pages ? 2 : 1;
+    for (uint64_t at = crossing.linux_start; at - crossing.linux_start < crossing.linux_size;
+         at += reach_at(level))
+        map(NAGI_DIRECT_MAP + at, at, variable | NAGI_PTE_UNCACHED, level);
+    map(doorbell_page, align_down(crossing.doorbell_register), variable | NAGI_PTE_UNCACHED);
+}
+
 // Maps the same memory with pages of the next smaller size.
 Result<void> break_up(EntrySlot& slot, int level, TableStore& tables)
 {
@@ -103,6 +113,8 @@ void build_kernel_map()
         map_chunk(chunk);
     if (boot_record->apic_base != 0)
         map(apic_page, boot_record->apic_base, variable | NAGI_PTE_UNCACHED);
+    if (is_on_card())
+        map_crossing(boot_record->crossing);
     for (unsigned index = 0; index < boot_record->core_count; index++)
         slot_for(far_window_of(index), 1);
     boot_record->page_table = raw(root);

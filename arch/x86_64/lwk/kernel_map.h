@@ -8,6 +8,7 @@ namespace nagi::arch {
 constexpr uint64_t stacks_base = 0xffff'c000'0000'0000;
 constexpr uint64_t far_windows_base = 0xffff'e800'0000'0000;
 constexpr uint64_t apic_page = 0xffff'f000'0000'0000;
+constexpr uint64_t doorbell_page = apic_page + page_size;
 
 // At boot.
 void prepare_kernel_range(uint64_t start, size_t size);

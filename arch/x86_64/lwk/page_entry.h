@@ -128,6 +128,7 @@ public:
     Entry unguarded() const { return Entry(bits_ & ~NAGI_PTE_GUARDED); }
     Entry saved() const { return Entry((bits_ & ~NAGI_PTE_DIRTY) | NAGI_PTE_SAVED); }
     Entry unsaved() const { return Entry(bits_ & ~NAGI_PTE_SAVED); }
+    Entry seen() const { return Entry(bits_ | NAGI_PTE_SEEN); }
     Entry unseen() const { return Entry(bits_ & ~NAGI_PTE_SEEN).unsaved().touched(); }
     Entry shared() const { return Entry((bits_ | NAGI_PTE_SHARED) & ~NAGI_PTE_WRITABLE); }
     Entry part(size_t page) const

@@ -36,16 +36,22 @@ Result<void> MirroredBacking::fault(MemoryTask& self, UserAddr address, Access a
 {
     auto& pages = self.space().pages;
     uint64_t replacements = 0;
+    uint64_t how = (access == Access::Write ? NAGI_RESOLVE_FOR_WRITE : 0) |
+                   (may_allocate_ahead(self.space()) ? NAGI_RESOLVE_AHEAD : 0);
     {
         const auto shared = pages.share();
         if (shared->regions.with_frames_at(address)) // It has been replaced already.
             return {};
         replacements = shared->replacements;
+        if (is_on_card()) [[unlikely]] {
+            if (access == Access::Write && shared->table.find(address).slot->load().takes_writes_across())
+                return Errno::Across;
+            if (shared->regions.tree().containing(address)) // Otherwise it is the proxy's own memory.
+                how |= NAGI_RESOLVE_NEAR;
+        }
     }
     const frames::Owned list =
         TRY(frames::take(PageSize::Small, {MemoryCore::current().frame_cache.node, frames::nodes()}));
-    const uint64_t how = (access == Access::Write ? NAGI_RESOLVE_FOR_WRITE : 0) |
-                         (may_allocate_ahead(self.space()) ? NAGI_RESOLVE_AHEAD : 0);
     auto borrowed = self.borrow_pages(address, how, list->address());
     if (borrowed.error() == Errno::Fault && was_replaced(*pages.share(), address, replacements))
         return {};

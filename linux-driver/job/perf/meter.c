@@ -184,7 +184,8 @@ static void plan_counter(struct stock *stock, const struct perf_event *event,
 
 	dial->counter = NULL;
 	if (!dial->is_enabled || event->state != PERF_EVENT_STATE_ACTIVE ||
-	    plan->counter_count == NAGI_MAX_COUNTERS || !nagi_describe_counter(event, counter))
+	    stock->shadow->endpoint.link->card || plan->counter_count == NAGI_MAX_COUNTERS ||
+	    !nagi_describe_counter(event, counter))
 		return;
 	left = BIT_ULL(nagi_counter_width() - 1) - 1;
 	if (dial->period)

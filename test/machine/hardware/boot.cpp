@@ -30,6 +30,7 @@ PhysAddr write_records(const Shape& shape)
         core.cpu = first_cpu + index;
         core.node = index * shape.nodes / shape.cores;
         core.apic_id = index;
+        core.reflection = boot.cores[index] + offsetof(nagi_core_record, channel);
         core.bell =
             boot.cores[index - index % NAGI_BELL_CELLS] + offsetof(nagi_core_record, channel.to_linux);
     }
