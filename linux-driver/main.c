@@ -2,6 +2,7 @@
 /*
  * The order of the module's locks, outermost first:
  *
+ *   card       registry_lock
  *   partition  reservation_lock, nagi_admin_lock (never held with the next two lines)
  *   job        a space's life_lock, the lock of a job's waits
  *   memory     a window's mapper_lock and sizes_lock, then Linux's mmap_lock, a mirror's
@@ -26,6 +27,7 @@
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/power.h"
+#include "linux-driver/uapi/cards.h"
 #include "linux-driver/uapi/devices.h"
 #include "linux-driver/uapi/xpmem.h"
 
@@ -36,6 +38,7 @@ static const struct {
 } parts[] = {
 	{ nagi_machine_init, nagi_machine_exit },
 	{ nagi_cpus_init, nagi_cpus_exit },
+	{ nagi_cards_init, nagi_cards_exit },
 	{ nagi_power_init, nagi_power_exit },
 	{ nagi_jobs_init, nagi_jobs_exit },
 	{ nagi_stops_init, nagi_stops_exit },

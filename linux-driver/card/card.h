@@ -63,6 +63,9 @@ struct nagi_card {
 	unsigned int index; /* Of /dev/mcdN. */
 	u64 lwk_end;	    /* From here on the memory is for copies: see memory.h. */
 	struct nagi_card_memory *memory;
+	struct list_head link;
+	atomic_t references;
+	bool is_gone;
 };
 
 #endif

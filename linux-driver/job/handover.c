@@ -4,18 +4,21 @@
 #include <linux/cred.h>
 
 #include "linux-driver/link/seed.h"
-#include "linux-driver/partition/blocks.h"
+#include "linux-driver/partition/host_memory.h"
 #include "linux-driver/partition/trust.h"
 
 void nagi_handover_start(struct nagi_lwk *lwk)
 {
-	lwk->keeps_users_apart = nagi_keeps_users_apart(lwk->link.boot->kargs);
+	lwk->keeps_users_apart = nagi_keeps_users_apart(lwk->link.run->instance);
 	lwk->user = lwk->keeps_users_apart ? NAGI_NO_USER : NAGI_SEVERAL_USERS;
-	lwk->old_user = nagi_user_of_memory(lwk->instance);
+	/* A card may come with anyone's data. */
+	lwk->old_user = lwk->link.card ? NAGI_SEVERAL_USERS : nagi_user_of_memory(lwk->instance);
 }
 
 void nagi_handover_stop(struct nagi_lwk *lwk)
 {
+	if (lwk->link.card)
+		return;
 	nagi_set_user_of_memory(lwk->instance,
 				nagi_quarantine_hides_any(&lwk->quarantine)
 					? NAGI_SEVERAL_USERS

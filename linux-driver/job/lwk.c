@@ -3,6 +3,8 @@
 
 #include <linux/slab.h>
 
+#include "linux-driver/card/registry.h"
+
 struct workqueue_struct *nagi_workqueue;
 
 /* A shadow holds its space, a space its job and a job its LWK, so a leak of any shows here. */
@@ -24,17 +26,16 @@ void nagi_lwks_exit(void)
 }
 
 /* An APIC id is made of the numbers of the package, the core and the thread, in that order. */
-static void put_in_places(struct nagi_lwk *lwk)
+static void put_in_places(struct nagi_lwk *lwk, struct nagi_run *run)
 {
-	for (unsigned int core = 0; core < lwk->link.core_count; core++) {
-		const struct nagi_core_record *own = lwk->link.channels[core].record;
+	for_each_core(own, run) {
+		struct nagi_core_use *use = &lwk->cores[own - run->cores];
 
-		for (unsigned int index = 0; index < lwk->link.core_count; index++) {
-			const struct nagi_core_record *other = lwk->link.channels[index].record;
-
+		use->node = own->node;
+		for_each_core(other, run) {
 			if (other->node != own->node ? other->node < own->node
-						     : other->apic_id < own->apic_id)
-				lwk->cores[core].place++;
+						     : other->hardware_id < own->hardware_id)
+				use->place++;
 		}
 	}
 }
@@ -48,6 +49,7 @@ struct nagi_lwk *nagi_lwk_create(struct nagi_run *run)
 		return NULL;
 	}
 	atomic_inc(&lwk_count);
+	nagi_card_get(run->card);
 	kref_init(&lwk->references);
 	lwk->instance = run->instance->index;
 	init_waitqueue_head(&lwk->job_ended);
@@ -56,7 +58,7 @@ struct nagi_lwk *nagi_lwk_create(struct nagi_run *run)
 	INIT_LIST_HEAD(&lwk->jobs);
 	INIT_LIST_HEAD(&lwk->spaces);
 	nagi_census_init(&lwk->census);
-	put_in_places(lwk);
+	put_in_places(lwk, run);
 	nagi_quarantine_start(&lwk->quarantine, &lwk->link, nagi_workqueue);
 	return lwk;
 }
@@ -66,6 +68,7 @@ static void free_lwk(struct kref *references)
 	struct nagi_lwk *lwk = container_of(references, struct nagi_lwk, references);
 
 	nagi_link_destroy(&lwk->link);
+	nagi_card_put(lwk->link.card);
 	kvfree_rcu(lwk, rcu);
 	atomic_dec(&lwk_count);
 }

@@ -17,6 +17,7 @@ struct nagi_core_use {
 	struct nagi_job *job; /* Under the LWK's lock. */
 	unsigned int
 		place; /* In an order in which cores that share a node or a cache are together. */
+	unsigned int node;
 	atomic64_t cpu_ns;
 };
 

@@ -85,7 +85,8 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 		*result = nagi_help_paging(space, args[0]);
 		return true;
 	case NAGI_REPORT_BAD_PAGE:
-		nagi_retire_page(PHYS_PFN(args[0]));
+		if (!space->lwk->link.card)
+			nagi_retire_page(PHYS_PFN(args[0]));
 		return true;
 	case NAGI_CLONE:
 		*result = nagi_take_child(shadow, window);

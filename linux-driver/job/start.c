@@ -35,14 +35,14 @@ static void take_free_cores(struct nagi_job *job, struct nagi_job_request *reque
 			    unsigned int share)
 {
 	for (unsigned int core = job->lwk->link.core_count; core-- > 0;) {
-		const struct nagi_core_record *record = job->lwk->link.channels[core].record;
+		const unsigned int cpu = job->lwk->link.channels[core].cpu;
 
 		if (job->lwk->cores[core].job || !is_in_share(job->lwk, request, share, core))
 			continue;
 		job->lwk->cores[core].job = job;
 		job->first_core = core;
-		job->cores.words[record->cpu / 64] |= BIT_ULL(record->cpu % 64);
-		request->core_nodes |= BIT_ULL(record->node);
+		job->cores.words[cpu / 64] |= BIT_ULL(cpu % 64);
+		request->core_nodes |= BIT_ULL(job->lwk->cores[core].node);
 	}
 }
 

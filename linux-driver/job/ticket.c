@@ -103,7 +103,7 @@ static int create_remote(struct nagi_space *space, struct nagi_bind_request *req
 	err = -ENXIO;
 	if (nagi_enter(&space->lwk->link, &token)) {
 		nagi_space_pair(space, payload.newborn);
-		request->node = space->lwk->link.channels[space->remote.recent_core].record->node;
+		request->node = space->lwk->cores[space->remote.recent_core].node;
 		shadow = nagi_shadow_create(space, payload.newborn);
 		err = PTR_ERR_OR_ZERO(shadow);
 		if (!err) {

@@ -7,6 +7,7 @@
 #include "linux-driver/base/events.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/blocks.h"
+#include "linux-driver/partition/host_memory.h"
 #include "linux-driver/partition/instance.h"
 #include "linux-driver/partition/lock.h"
 #include "linux-driver/partition/run.h"
@@ -38,7 +39,7 @@ static void retire_reserved_page(unsigned long pfn, int owner)
 	if (instance && instance->run)
 		instance->run->ops->retire_page(instance->run, pfn);
 	else
-		nagi_give_up_block(pfn);
+		nagi_free_block(nagi_host, pfn / NAGI_BLOCK_PAGES);
 }
 
 static void retire_suspects(struct work_struct *work)
@@ -53,8 +54,7 @@ static void retire_suspects(struct work_struct *work)
 	last_suspect = 0;
 	spin_unlock(&suspects_lock);
 
-	if (nagi_admin_enter())
-		return; /* No signal comes to a worker. */
+	nagi_admin_insist();
 	for (unsigned long pfn = first; nagi_find_reserved_page(&pfn, last, &owner); pfn++) {
 		if (nagi_has_just_gone_bad(pfn))
 			retire_reserved_page(pfn, owner);

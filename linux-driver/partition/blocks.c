@@ -1,127 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory is held in blocks of NAGI_CHUNK_ALIGN, split into single pages with one reference each. */
 #include "linux-driver/partition/blocks.h"
 
 #include <linux/mm.h>
 #include <linux/sched.h>
-#include <linux/sizes.h>
-#include <linux/xarray.h>
-
-/* The owner of what the reservation under way has taken so far. */
-#define ARRIVING (NAGI_POOL - 1)
 
 #define PIN_PATIENCE HZ
 
-/* By physical address over NAGI_CHUNK_ALIGN. Overwriting an entry cannot fail. */
-static DEFINE_XARRAY(owners);
-
-/* The blocks with this mark may hold data, and all of it is this user's. */
-#define USED XA_MARK_0
-static nagi_user_t last_user;
-static DEFINE_MUTEX(last_user_lock);
-
 static void *tag(int owner)
 {
-	return xa_mk_value(owner - ARRIVING);
+	return xa_mk_value(owner - NAGI_ARRIVING);
 }
 
-static struct page *first_page(unsigned long block)
+bool nagi_find_block(struct nagi_device *device, int owner, unsigned long *block)
 {
-	return pfn_to_page(block * NAGI_BLOCK_PAGES);
-}
-
-static int node_of(unsigned long block)
-{
-	return page_to_nid(first_page(block));
-}
-
-/* Steps @block to the first of @owner's that is not below it. */
-static bool find_block(int owner, unsigned long *block)
-{
-	for (void *entry = xa_find(&owners, block, ULONG_MAX, XA_PRESENT); entry;
-	     entry = xa_find_after(&owners, block, ULONG_MAX, XA_PRESENT)) {
+	for (void *entry = xa_find(&device->blocks, block, ULONG_MAX, XA_PRESENT); entry;
+	     entry = xa_find_after(&device->blocks, block, ULONG_MAX, XA_PRESENT)) {
 		if (entry == tag(owner))
 			return true;
 	}
 	return false;
 }
 
-#define for_each_block(block, owner)                                                               \
-	for (unsigned long block = 0; find_block(owner, &block); block++)
-
-static void set_owner(unsigned long block, int owner)
+static void set_owner(struct nagi_device *device, unsigned long block, int owner)
 {
-	xa_store(&owners, block, tag(owner), GFP_NOWAIT);
+	xa_store(&device->blocks, block, tag(owner), GFP_NOWAIT);
 }
 
-static void free_block(unsigned long block)
+void nagi_free_block(struct nagi_device *device, unsigned long block)
 {
-	xa_erase(&owners, block);
-	for (unsigned int i = 0; i < NAGI_BLOCK_PAGES; i++)
-		put_page(first_page(block) + i);
+	xa_erase(&device->blocks, block);
+	if (device->memory_ops->give_to_linux)
+		device->memory_ops->give_to_linux(block);
 	cond_resched();
 }
 
-static bool has_bad_page(unsigned long block)
+static bool has_bad_page(const struct nagi_device *device, unsigned long block)
 {
+	const struct page *first = pfn_to_page(PHYS_PFN(device->base + block * NAGI_CHUNK_ALIGN));
+
 	for (unsigned int i = 0; i < NAGI_BLOCK_PAGES; i++) {
-		if (PageHWPoison(first_page(block) + i))
+		if (PageHWPoison(first + i))
 			return true;
 	}
 	return false;
 }
 
-static void put_in_pool(unsigned long block)
+static void put_in_pool(struct nagi_device *device, unsigned long block)
 {
-	if (has_bad_page(block))
-		free_block(block);
+	if (has_bad_page(device, block))
+		nagi_free_block(device, block);
 	else
-		set_owner(block, NAGI_POOL);
+		set_owner(device, block, NAGI_POOL);
 	cond_resched();
 }
 
-int nagi_add_arriving_block(unsigned long block)
+int nagi_add_arriving_block(struct nagi_device *device, unsigned long block)
 {
 	const int err = nagi_allocation_fails()
 				? -ENOMEM
-				: xa_insert(&owners, block, tag(ARRIVING), GFP_KERNEL);
+				: xa_insert(&device->blocks, block, tag(NAGI_ARRIVING), GFP_KERNEL);
 
 	if (err)
-		free_block(block);
+		nagi_free_block(device, block);
 	return err;
 }
 
-void nagi_free_arriving_blocks(void)
+void nagi_free_arriving_blocks(struct nagi_device *device)
 {
-	for_each_block(block, ARRIVING)
-		free_block(block);
+	for_each_block(block, device, NAGI_ARRIVING)
+		nagi_free_block(device, block);
 }
 
-void nagi_pool_arriving_blocks(void)
+void nagi_pool_arriving_blocks(struct nagi_device *device)
 {
-	for_each_block(block, ARRIVING)
-		put_in_pool(block);
+	for_each_block(block, device, NAGI_ARRIVING)
+		put_in_pool(device, block);
 }
 
-int nagi_check_amount(int node, u64 bytes, struct nagi_refusal *why)
+int nagi_check_amount(const struct nagi_device *device, int node, u64 bytes,
+		      struct nagi_refusal *why)
 {
-	if (node >= MAX_NUMNODES || !node_state(node, N_MEMORY))
-		return nagi_refuse(why, -EINVAL,
-				   "there is no memory on node %d: the nodes are %*pbl", node,
-				   nodemask_pr_args(&node_states[N_MEMORY]));
-	if (bytes != NAGI_ALL_MEMORY && !IS_ALIGNED(bytes, NAGI_CHUNK_ALIGN))
+	const int err =
+		nagi_check_present(device, why) ?: device->memory_ops->check_node(node, why);
+
+	if (!err && bytes != NAGI_ALL_MEMORY && !IS_ALIGNED(bytes, NAGI_CHUNK_ALIGN))
 		return nagi_refuse(why, -EINVAL, "%llu bytes is not a multiple of %lu MiB", bytes,
 				   NAGI_MIB(1));
-	return 0;
+	return err;
 }
 
 /* Turns @amounts into numbers of blocks, all of which @owner has. */
-static int count_out(const struct nagi_amounts *amounts, int owner, u32 *blocks,
-		     struct nagi_refusal *why)
+static int count_out(struct nagi_device *device, const struct nagi_amounts *amounts, int owner,
+		     u32 *blocks, struct nagi_refusal *why)
 {
 	memset32(blocks, 0, NAGI_MAX_NODES);
-	for_each_block(block, owner)
-		blocks[node_of(block)]++;
+	for_each_block(block, device, owner)
+		blocks[device->memory_ops->node_of(block)]++;
 
 	for (int node = 0; node < NAGI_MAX_NODES; node++) {
 		const u64 bytes = amounts->bytes[node];
@@ -130,7 +104,7 @@ static int count_out(const struct nagi_amounts *amounts, int owner, u32 *blocks,
 
 		if (bytes == NAGI_ALL_MEMORY)
 			continue;
-		err = bytes ? nagi_check_amount(node, bytes, why) : 0;
+		err = bytes ? nagi_check_amount(device, node, bytes, why) : 0;
 		if (err)
 			return err;
 		if (wanted > blocks[node])
@@ -143,59 +117,55 @@ static int count_out(const struct nagi_amounts *amounts, int owner, u32 *blocks,
 	return 0;
 }
 
-static bool count_off(u32 *blocks, unsigned long block)
+static bool count_off(const struct nagi_device *device, u32 *blocks, unsigned long block)
 {
-	return blocks[node_of(block)] && blocks[node_of(block)]--;
+	u32 *const left = &blocks[device->memory_ops->node_of(block)];
+
+	return *left && (*left)--;
 }
 
-int nagi_release_memory(const struct nagi_amounts *amounts, struct nagi_refusal *why)
+int nagi_release_memory(struct nagi_device *device, const struct nagi_amounts *amounts,
+			struct nagi_refusal *why)
 {
 	u32 blocks[NAGI_MAX_NODES];
 
-	if (count_out(amounts, NAGI_POOL, blocks, why))
+	if (count_out(device, amounts, NAGI_POOL, blocks, why))
 		return -EINVAL;
-	for_each_block(block, NAGI_POOL) {
-		if (count_off(blocks, block))
-			free_block(block);
+	for_each_block(block, device, NAGI_POOL) {
+		if (count_off(device, blocks, block))
+			nagi_free_block(device, block);
 	}
 	return 0;
 }
 
-int nagi_move_memory(const struct nagi_amounts *amounts, int from, int to, struct nagi_refusal *why)
+int nagi_move_memory(struct nagi_device *device, const struct nagi_amounts *amounts, int from,
+		     int to, struct nagi_refusal *why)
 {
 	u32 blocks[NAGI_MAX_NODES];
-	int err = count_out(amounts, from, blocks, why);
+	int err = count_out(device, amounts, from, blocks, why);
 
 	if (err)
 		return from == NAGI_POOL ? err : -EINVAL;
-	for_each_block(block, from) {
-		if (count_off(blocks, block))
-			set_owner(block, to);
+	for_each_block(block, device, from) {
+		if (count_off(device, blocks, block))
+			set_owner(device, block, to);
 	}
 	return 0;
 }
 
-static bool is_pinned(unsigned long block)
+void nagi_recover_memory(struct nagi_device *device, int instance)
 {
-	for (unsigned int i = 0; i < NAGI_BLOCK_PAGES; i++) {
-		if (page_ref_count(first_page(block) + i) != 1)
-			return true;
-	}
-	return false;
-}
-
-void nagi_recover_memory(int instance)
-{
+	const struct nagi_memory_ops *ops = device->memory_ops;
 	unsigned long lost = 0, patience = PIN_PATIENCE;
 
-	for_each_block(block, instance) {
-		for (; patience && is_pinned(block); patience--)
+	for_each_block(block, device, instance) {
+		for (; patience && ops->is_held(device, block); patience--)
 			schedule_timeout_uninterruptible(1);
-		if (!patience && is_pinned(block)) {
-			free_block(block);
+		if (!patience && ops->give_to_linux && ops->is_held(device, block)) {
+			nagi_free_block(device, block);
 			lost++;
 		} else {
-			put_in_pool(block);
+			put_in_pool(device, block);
 		}
 	}
 	if (lost)
@@ -208,81 +178,53 @@ bool nagi_any_memory_reserved(void)
 	unsigned long block;
 	void *entry;
 
-	xa_for_each(&owners, block, entry) {
-		if (entry != tag(ARRIVING))
-			return true;
-	}
-	return false;
-}
-
-bool nagi_is_reserved(unsigned long pfn)
-{
-	return xa_load(&owners, pfn / NAGI_BLOCK_PAGES);
-}
-
-bool nagi_find_reserved_page(unsigned long *pfn, unsigned long last, int *owner)
-{
-	unsigned long block;
-	void *entry;
-
-	xa_for_each_range(&owners, block, entry, *pfn / NAGI_BLOCK_PAGES, last / NAGI_BLOCK_PAGES) {
-		if (entry != tag(ARRIVING)) {
-			*owner = xa_to_value(entry) + ARRIVING;
-			*pfn = max(*pfn, block * NAGI_BLOCK_PAGES);
-			return *pfn <= last;
+	for_each_device(device) {
+		xa_for_each(&device->blocks, block, entry) {
+			if (entry != tag(NAGI_ARRIVING))
+				return true;
 		}
 	}
 	return false;
 }
 
-nagi_user_t nagi_user_of_memory(int instance)
+static bool is_wanted(const struct nagi_device *device, enum nagi_blocks_wanted wanted,
+		      unsigned long block)
 {
-	bool is_used = false;
+	const struct nagi_memory_ops *ops = device->memory_ops;
 
-	for_each_block(block, instance)
-		is_used |= xa_get_mark(&owners, block, USED);
-	return is_used ? READ_ONCE(last_user) : NAGI_NO_USER;
+	cond_resched();
+	return wanted == NAGI_ALL_BLOCKS || ops->give_to_linux || !ops->is_held(device, block);
 }
 
-void nagi_set_user_of_memory(int instance, nagi_user_t user)
-{
-	mutex_lock(&last_user_lock);
-	for_each_block(block, instance)
-		xa_clear_mark(&owners, block, USED);
-	WRITE_ONCE(last_user, xa_marked(&owners, USED) ? nagi_both_users(last_user, user) : user);
-	for_each_block(block, instance) {
-		if (user != NAGI_NO_USER)
-			xa_set_mark(&owners, block, USED);
-	}
-	mutex_unlock(&last_user_lock);
-}
-
-void nagi_give_up_block(unsigned long pfn)
-{
-	free_block(pfn / NAGI_BLOCK_PAGES);
-}
-
-bool nagi_next_chunk(int owner, struct nagi_chunk *chunk)
+bool nagi_next_chunk(struct nagi_device *device, int owner, enum nagi_blocks_wanted wanted,
+		     struct nagi_chunk *chunk)
 {
 	unsigned long first = (chunk->start + chunk->size) / NAGI_CHUNK_ALIGN, end;
 
-	if (!find_block(owner, &first))
-		return false;
-	for (end = first + 1; xa_load(&owners, end) == tag(owner) && node_of(end) == node_of(first);
+	for (;; first++) {
+		if (!nagi_find_block(device, owner, &first))
+			return false;
+		if (is_wanted(device, wanted, first))
+			break;
+	}
+	chunk->node = device->memory_ops->node_of(first);
+	for (end = first + 1;
+	     xa_load(&device->blocks, end) == tag(owner) &&
+	     device->memory_ops->node_of(end) == chunk->node && is_wanted(device, wanted, end);
 	     end++)
 		;
 	chunk->start = first * NAGI_CHUNK_ALIGN;
 	chunk->size = (end - first) * NAGI_CHUNK_ALIGN;
-	chunk->node = node_of(first);
 	return true;
 }
 
-unsigned int nagi_count_chunks(int owner)
+unsigned int nagi_count_chunks(struct nagi_device *device, int owner,
+			       enum nagi_blocks_wanted wanted)
 {
 	struct nagi_chunk chunk = {};
 	unsigned int count = 0;
 
-	while (nagi_next_chunk(owner, &chunk))
+	while (nagi_next_chunk(device, owner, wanted, &chunk))
 		count++;
 	return count;
 }

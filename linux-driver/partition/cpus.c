@@ -3,25 +3,13 @@
 
 #include <linux/cpu.h>
 #include <linux/sched/signal.h>
-#include <linux/suspend.h>
 
 #include "linux-driver/machine/machine.h"
+#include "linux-driver/partition/device.h"
 #include "linux-driver/partition/siblings.h"
 
-static struct cpumask reserved;
-static struct nagi_cpu records[NAGI_MAX_CPUS];
 static DEFINE_PER_CPU(atomic_t, doorbells);
 static int prepare_state, online_state;
-
-struct nagi_cpu *nagi_reserved_cpu(unsigned int cpu)
-{
-	return cpu < nr_cpu_ids && cpumask_test_cpu(cpu, &reserved) ? &records[cpu] : NULL;
-}
-
-bool nagi_any_cpu_reserved(void)
-{
-	return !cpumask_empty(&reserved);
-}
 
 bool nagi_hold_linux_cpu(unsigned int cpu)
 {
@@ -40,27 +28,16 @@ void nagi_drop_linux_cpu(unsigned int cpu)
 	atomic_dec(per_cpu_ptr(&doorbells, cpu));
 }
 
-static int check_distinct(const u32 *cpus, unsigned int count, struct nagi_refusal *why)
+static int check_cpu(const struct nagi_device *host, u32 cpu, struct nagi_refusal *why)
 {
-	DECLARE_BITMAP(seen, NAGI_MAX_CPUS) = {};
-
-	for (unsigned int i = 0; i < count; i++) {
-		if (cpus[i] >= nr_cpu_ids || !cpu_possible(cpus[i]))
-			return nagi_refuse(why, -EINVAL, "there is no CPU %u: Linux has CPUs %*pbl",
-					   cpus[i], cpumask_pr_args(cpu_online_mask));
-		if (cpus[i] >= NAGI_MAX_CPUS)
-			return nagi_refuse(why, -EINVAL, "CPU %u is beyond the limit of %d CPUs",
-					   cpus[i], NAGI_MAX_CPUS);
-		if (__test_and_set_bit(cpus[i], seen))
-			return nagi_refuse(why, -EINVAL, "CPU %u is listed twice", cpus[i]);
-	}
-	return 0;
+	if (cpu < nr_cpu_ids && cpu_possible(cpu))
+		return 0;
+	return nagi_refuse(why, -EINVAL, "there is no CPU %u: Linux has CPUs %*pbl", cpu,
+			   cpumask_pr_args(cpu_online_mask));
 }
 
 static int check_takeable(unsigned int cpu, struct nagi_refusal *why)
 {
-	if (nagi_reserved_cpu(cpu))
-		return nagi_refuse(why, -EINVAL, "CPU %u is reserved already", cpu);
 	if (!cpu_online(cpu))
 		return nagi_refuse(why, -EINVAL, "CPU %u is not online: Linux has CPUs %*pbl", cpu,
 				   cpumask_pr_args(cpu_online_mask));
@@ -76,34 +53,16 @@ static int check_takeable(unsigned int cpu, struct nagi_refusal *why)
 	return 0;
 }
 
-static int check_owner(const u32 *cpus, unsigned int count, int owner, struct nagi_refusal *why)
-{
-	int err = check_distinct(cpus, count, why);
-
-	for (unsigned int i = 0; !err && i < count; i++) {
-		const struct nagi_cpu *record = nagi_reserved_cpu(cpus[i]);
-
-		if (!record)
-			err = nagi_refuse(why, -EINVAL, "CPU %u is not reserved", cpus[i]);
-		else if (record->owner != owner && record->owner == NAGI_POOL)
-			err = nagi_refuse(why, -EINVAL, "CPU %u is not assigned", cpus[i]);
-		else if (record->owner != owner)
-			err = nagi_refuse(why, -EINVAL, "CPU %u is assigned to instance %d",
-					  cpus[i], record->owner);
-	}
-	return err;
-}
-
 /* If Linux will not start it, it is an ordinary offline CPU from then on. */
 static int return_cpu(unsigned int cpu)
 {
 	int err;
 
-	nagi_leave_parking(records[cpu].parking);
-	cpumask_clear_cpu(cpu, &reserved);
+	nagi_leave_parking(nagi_host->cpus[cpu].parking);
+	clear_bit(cpu, nagi_host->reserved);
 	set_cpu_present(cpu, true);
 	err = add_cpu(cpu);
-	nagi_free_parking(records[cpu].parking, err >= 0);
+	nagi_free_parking(nagi_host->cpus[cpu].parking, err >= 0);
 	if (err < 0)
 		pr_err("CPU %u is given back, but did not come online: error %d\n", cpu, err);
 	return min(err, 0);
@@ -116,12 +75,12 @@ static int take_cpu(unsigned int cpu, bool bus_locks_are_fatal)
 
 	if (IS_ERR(parking))
 		return PTR_ERR(parking);
-	records[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), nagi_hardware_id(cpu),
-					  bus_locks_are_fatal, parking };
-	cpumask_set_cpu(cpu, &reserved);
+	nagi_host->cpus[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), bus_locks_are_fatal,
+						  nagi_hardware_id(cpu), parking };
+	set_bit(cpu, nagi_host->reserved);
 	err = nagi_allocation_fails() ? -ENOMEM : remove_cpu(cpu);
 	if (err) {
-		cpumask_clear_cpu(cpu, &reserved);
+		clear_bit(cpu, nagi_host->reserved);
 		set_cpu_present(cpu, true);
 		nagi_free_parking(parking, true);
 		/* A positive result means that someone else took it offline meanwhile. */
@@ -146,19 +105,16 @@ static void explain_failure(unsigned int cpu, int err, struct nagi_refusal *why)
 		nagi_refuse(why, err, "Linux would not give up CPU %u (%pe)", cpu, ERR_PTR(err));
 }
 
-int nagi_reserve_cpus(const u32 *cpus, unsigned int count, bool bus_locks_are_fatal,
-		      struct nagi_refusal *why)
+static int reserve(struct nagi_device *host, const u32 *cpus, unsigned int count,
+		   bool bus_locks_are_fatal, struct nagi_refusal *why)
 {
-	int err = check_distinct(cpus, count, why);
-	unsigned int taken, sleep_flags;
+	unsigned int taken;
+	int err = 0;
 
 	for (unsigned int i = 0; !err && i < count; i++)
 		err = check_takeable(cpus[i], why);
-	if (err || !count)
+	if (err)
 		return err;
-
-	/* Once a CPU is reserved, power.c keeps the machine awake. */
-	sleep_flags = lock_system_sleep();
 	for (taken = 0; taken < count; taken++) {
 		err = fatal_signal_pending(current) ? -EINTR
 						    : take_cpu(cpus[taken], bus_locks_are_fatal);
@@ -170,13 +126,13 @@ int nagi_reserve_cpus(const u32 *cpus, unsigned int count, bool bus_locks_are_fa
 		while (taken--)
 			return_cpu(cpus[taken]);
 	}
-	unlock_system_sleep(sleep_flags);
 	return err;
 }
 
-int nagi_release_cpus(const u32 *cpus, unsigned int count, struct nagi_refusal *why)
+static int release(struct nagi_device *host, const u32 *cpus, unsigned int count,
+		   struct nagi_refusal *why)
 {
-	int err = check_owner(cpus, count, NAGI_POOL, why);
+	int err = 0;
 
 	for (unsigned int i = 0; !err && i < count; i++)
 		err = nagi_check_for_linux(cpus[i], why);
@@ -193,20 +149,17 @@ int nagi_release_cpus(const u32 *cpus, unsigned int count, struct nagi_refusal *
 	return err;
 }
 
-int nagi_move_cpus(const u32 *cpus, unsigned int count, int from, int to, struct nagi_refusal *why)
-{
-	int err = check_owner(cpus, count, from, why);
-
-	for (unsigned int i = 0; !err && i < count; i++)
-		records[cpus[i]].owner = to;
-	return err;
-}
+const struct nagi_cpu_ops nagi_host_cpu_ops = {
+	.check = check_cpu,
+	.reserve = reserve,
+	.release = release,
+};
 
 static int veto_online(unsigned int cpu)
 {
 	struct nagi_refusal why;
 
-	if (nagi_reserved_cpu(cpu))
+	if (nagi_reserved_cpu(nagi_host, cpu))
 		nagi_refuse(&why, -EBUSY, "CPU %u is reserved, and stays offline", cpu);
 	else if (!nagi_check_for_linux(cpu, &why))
 		return 0;
@@ -217,7 +170,7 @@ static int veto_online(unsigned int cpu)
 /* Linux's broadcasts reach offline CPUs too. It stops using them while a CPU is absent. */
 static int hide_from_broadcasts(unsigned int cpu)
 {
-	if (nagi_reserved_cpu(cpu))
+	if (nagi_reserved_cpu(nagi_host, cpu))
 		set_cpu_present(cpu, false);
 	return 0;
 }

@@ -18,6 +18,15 @@ struct nagi_instance *nagi_find_instance(s64 index)
 	return table[array_index_nospec(index, NAGI_MAX_INSTANCES)];
 }
 
+struct nagi_instance *nagi_instance_on(const struct nagi_device *device)
+{
+	for (unsigned int index = 0; index < NAGI_MAX_INSTANCES; index++) {
+		if (table[index] && table[index]->device == device)
+			return table[index];
+	}
+	return NULL;
+}
+
 bool nagi_any_instance(void)
 {
 	return memchr_inv(table, 0, sizeof(table));
@@ -92,9 +101,22 @@ static int choose_index(s64 wanted, struct nagi_refusal *why)
 	return wanted;
 }
 
-struct nagi_instance *nagi_instance_new(s64 wanted, struct nagi_refusal *why)
+/* A card's cores are started and stopped together. */
+static int check_room(const struct nagi_device *device, struct nagi_refusal *why)
 {
-	const int index = choose_index(wanted, why);
+	const struct nagi_instance *other = nagi_instance_on(device);
+
+	if (device->card && other)
+		return nagi_refuse(why, -EBUSY,
+				   "a card can have one instance, and device %u has instance %u",
+				   device->index, other->index);
+	return nagi_check_present(device, why);
+}
+
+struct nagi_instance *nagi_instance_new(struct nagi_device *device, s64 wanted,
+					struct nagi_refusal *why)
+{
+	const int index = check_room(device, why) ?: choose_index(wanted, why);
 	struct nagi_instance *instance;
 
 	if (index < 0)
@@ -103,6 +125,7 @@ struct nagi_instance *nagi_instance_new(s64 wanted, struct nagi_refusal *why)
 	if (!instance)
 		return ERR_PTR(-ENOMEM);
 	instance->index = index;
+	instance->device = device;
 	snprintf(instance->name, sizeof(instance->name), "mcos%u", (u8)index);
 	mutex_init(&instance->watchers_lock);
 	return instance;
@@ -159,12 +182,15 @@ int nagi_instance_find_core(const struct nagi_instance *instance, s64 cpu, struc
 
 int nagi_instance_check_resources(const struct nagi_instance *instance, struct nagi_refusal *why)
 {
-	struct nagi_chunk chunk = {};
+	const int err = nagi_check_present(instance->device, why);
+	unsigned long block = 0;
 
+	if (err)
+		return err;
 	if (!instance->cpu_count)
 		return nagi_refuse(why, -EINVAL, "instance %u has no CPUs assigned",
 				   instance->index);
-	if (!nagi_next_chunk(instance->index, &chunk))
+	if (!nagi_find_block(instance->device, instance->index, &block))
 		return nagi_refuse(why, -EINVAL, "instance %u has no memory assigned",
 				   instance->index);
 	return 0;

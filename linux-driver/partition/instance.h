@@ -5,10 +5,9 @@
 
 #include <linux/mutex.h>
 
-#include "linux-driver/base/failure.h"
+#include "linux-driver/partition/device.h"
 
 struct eventfd_ctx;
-struct nagi_run;
 
 #define NAGI_MAX_WATCHERS 16
 
@@ -16,6 +15,7 @@ struct nagi_run;
 struct nagi_instance {
 	unsigned int index;
 	char name[8];
+	struct nagi_device *device; /* It never changes. */
 
 	unsigned int cpu_count;
 	struct nagi_route cpus[NAGI_MAX_CPUS];	     /* In the order of assignment. */
@@ -45,11 +45,13 @@ void nagi_instance_notify(struct nagi_instance *instance);
 
 /* The rest are called under nagi_admin_lock. */
 struct nagi_instance *nagi_find_instance(s64 index);
+struct nagi_instance *nagi_instance_on(const struct nagi_device *device); /* The first. */
 bool nagi_any_instance(void);
 const struct nagi_log *nagi_instance_log(const struct nagi_instance *instance);
 
 /* A new one has the index that is @wanted, or any, but is not yet in the table. */
-struct nagi_instance *nagi_instance_new(s64 wanted, struct nagi_refusal *why);
+struct nagi_instance *nagi_instance_new(struct nagi_device *device, s64 wanted,
+					struct nagi_refusal *why);
 void nagi_instance_free(struct nagi_instance *instance);
 void nagi_set_instance(unsigned int index, struct nagi_instance *instance);
 void nagi_instance_set_run(struct nagi_instance *instance, struct nagi_run *run);

@@ -4,7 +4,6 @@
 #include <linux/module.h>
 
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/instance.h"
 
 static DEFINE_MUTEX(nagi_admin_lock);
@@ -12,6 +11,11 @@ static DEFINE_MUTEX(nagi_admin_lock);
 int nagi_admin_enter(void)
 {
 	return mutex_lock_killable(&nagi_admin_lock);
+}
+
+void nagi_admin_insist(void)
+{
+	mutex_lock(&nagi_admin_lock);
 }
 
 /* The module pins itself while it holds anything, so rmmod is refused and nothing is lost. */

@@ -7,6 +7,7 @@
  * It is never held across an access to user memory, and no job or watchdog waits for it.
  */
 int nagi_admin_enter(void);
+void nagi_admin_insist(void); /* No signal ends the wait. */
 void nagi_admin_leave(void);
 
 #endif

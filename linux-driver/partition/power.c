@@ -5,7 +5,7 @@
 #include <linux/suspend.h>
 
 #include "linux-driver/machine/machine.h"
-#include "linux-driver/partition/cpus.h"
+#include "linux-driver/partition/card_cores.h"
 
 /* Linux would not save the LWK's cores. None can be reserved later: that takes the sleep lock. */
 static int veto_sleep(struct notifier_block *block, unsigned long event, void *unused)
@@ -23,6 +23,7 @@ static int veto_sleep(struct notifier_block *block, unsigned long event, void *u
 static int stop_cores(struct notifier_block *block, unsigned long event, void *unused)
 {
 	nagi_park_all_for_good();
+	nagi_stop_cards_for_good();
 	return NOTIFY_DONE;
 }
 

@@ -2,22 +2,22 @@
 /* Lays out what the LWK finds in its memory when it starts. */
 #include "linux-driver/partition/records.h"
 
-#include <linux/io.h>
 #include <linux/mm.h>
 
-#include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 
 static int list_chunks(struct nagi_run *run)
 {
+	struct nagi_device *device = run->instance->device;
 	const int owner = run->instance->index;
+	const unsigned int most = nagi_count_chunks(device, owner, NAGI_BOOTABLE_BLOCKS);
 	struct nagi_chunk chunk = {};
 
-	run->chunks = nagi_zalloc(nagi_count_chunks(owner) * sizeof(chunk));
+	run->chunks = nagi_zalloc(most * sizeof(chunk));
 	if (!run->chunks)
 		return -ENOMEM;
-	while (nagi_next_chunk(owner, &chunk))
+	while (run->chunk_count < most &&
+	       nagi_next_chunk(device, owner, NAGI_BOOTABLE_BLOCKS, &chunk))
 		run->chunks[run->chunk_count++] = chunk;
 	return 0;
 }
@@ -37,27 +37,28 @@ static void *carve(struct nagi_run *run, size_t size, unsigned int node)
 	if (!best || nagi_allocation_fails())
 		return NULL;
 	best->used += size;
-	return memset(phys_to_virt(best->start + best->used - size), 0, size);
+	return memset(nagi_run_at(run, best->start + best->used - size), 0, size);
 }
 
 static bool lay_out_core(struct nagi_run *run, unsigned int index)
 {
 	struct nagi_run_core *core = &run->cores[index];
-	const unsigned int node = nagi_reserved_cpu(core->cpu)->node;
 
-	core->record = carve(run, sizeof(*core->record), node);
+	core->record = carve(run, sizeof(*core->record), core->node);
 	if (!core->record)
 		return false;
 	core->record->cpu = core->cpu;
-	core->record->node = node;
+	core->record->node = core->node;
 	core->record->apic_id = core->hardware_id;
-	run->boot->cores[index] = virt_to_phys(core->record);
+	core->record->bus_locks_are_fatal =
+		nagi_reserved_cpu(run->device, core->cpu)->bus_locks_are_fatal;
+	run->boot->cores[index] = nagi_run_address_of(run, core->record);
 	return true;
 }
 
 static bool lay_out(struct nagi_run *run)
 {
-	const unsigned int node = nagi_reserved_cpu(run->cores[0].cpu)->node;
+	const unsigned int node = run->cores[0].node;
 	const size_t chunks_size = run->chunk_count * sizeof(*run->chunks);
 	const struct nagi_instance *instance = run->instance;
 	void *image = carve(run, instance->image->memory_size, node);
@@ -73,13 +74,14 @@ static bool lay_out(struct nagi_run *run)
 			return false;
 	}
 
-	boot->image = virt_to_phys(memcpy(image, instance->image, instance->image_size));
-	boot->chunks = virt_to_phys(memcpy(chunks, run->chunks, chunks_size));
-	boot->log = virt_to_phys(run->log);
+	boot->image =
+		nagi_run_address_of(run, memcpy(image, instance->image, instance->image_size));
+	boot->chunks = nagi_run_address_of(run, memcpy(chunks, run->chunks, chunks_size));
+	boot->log = nagi_run_address_of(run, run->log);
 	boot->chunk_count = run->chunk_count;
 	boot->core_count = run->core_count;
 	strscpy(boot->kargs, instance->kargs, sizeof(boot->kargs));
-	nagi_describe_machine(boot);
+	run->device->core_ops->describe(run);
 	return true;
 }
 

@@ -46,7 +46,7 @@ static unsigned long spare_blocks(int node)
 /* Returns how many blocks to take. */
 static long plan_node(int node, u64 bytes, unsigned int percent, struct nagi_refusal *why)
 {
-	int err = nagi_check_amount(node, bytes, why);
+	int err = nagi_check_amount(nagi_host, node, bytes, why);
 	unsigned long spare, wanted = bytes / NAGI_CHUNK_ALIGN;
 
 	if (err)
@@ -76,7 +76,7 @@ static struct page *allocate_block(int node, struct list_head *unwanted)
 
 static int keep_block(unsigned long block)
 {
-	const int err = nagi_add_arriving_block(block);
+	const int err = nagi_add_arriving_block(nagi_host, block);
 
 	if (!err)
 		WRITE_ONCE(blocks_taken, blocks_taken + 1);
@@ -134,7 +134,7 @@ static int take_gibibytes(int node, unsigned long wanted, unsigned long *taken)
 		zero_gibibyte(start);
 		for (unsigned long i = 0; i < GIB_BLOCKS; i++) {
 			if (err)
-				nagi_give_up_block(start + i * NAGI_BLOCK_PAGES);
+				nagi_free_block(nagi_host, start / NAGI_BLOCK_PAGES + i);
 			else
 				err = keep_block(start / NAGI_BLOCK_PAGES + i);
 			*taken += !err;
@@ -191,8 +191,8 @@ static int take_from_nodes(const struct nagi_amounts *amounts, unsigned int perc
 	return err;
 }
 
-int nagi_reserve_memory(const struct nagi_amounts *amounts, unsigned int percent,
-			struct nagi_refusal *why)
+int nagi_take_memory_from_linux(const struct nagi_amounts *amounts, unsigned int percent,
+				struct nagi_refusal *why)
 {
 	int err;
 
@@ -200,9 +200,9 @@ int nagi_reserve_memory(const struct nagi_amounts *amounts, unsigned int percent
 		return -EINTR;
 	err = take_from_nodes(amounts, percent, why) ?: nagi_admin_enter();
 	if (err) {
-		nagi_free_arriving_blocks();
+		nagi_free_arriving_blocks(nagi_host);
 	} else {
-		nagi_pool_arriving_blocks();
+		nagi_pool_arriving_blocks(nagi_host);
 		nagi_admin_leave();
 	}
 	WRITE_ONCE(blocks_wanted, 0);

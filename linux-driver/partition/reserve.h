@@ -6,8 +6,8 @@
 #include "linux-driver/base/failure.h"
 
 /* It can take minutes, so call it without nagi_admin_lock. */
-int nagi_reserve_memory(const struct nagi_amounts *amounts, unsigned int percent,
-			struct nagi_refusal *why);
+int nagi_take_memory_from_linux(const struct nagi_amounts *amounts, unsigned int percent,
+				struct nagi_refusal *why);
 
 /* Needs no lock. */
 struct nagi_progress nagi_reservation_progress(void);

@@ -3,25 +3,9 @@
 
 #include <linux/delay.h>
 
-#include "linux-driver/machine/machine.h"
+#include "linux-driver/card/registry.h"
 
 #define LOG_ROUND_MS 40
-
-void nagi_run_report_errors(struct nagi_run *run)
-{
-	for_each_core(core, run)
-		nagi_report_errors(core->cpu, &core->record->errors);
-}
-
-void nagi_run_park_cores(struct nagi_run *run)
-{
-	for_each_core(core, run) {
-		if (core->launched)
-			nagi_park(core->parking);
-		core->launched = false;
-	}
-	nagi_run_report_errors(run);
-}
 
 static bool all_have_reported(struct nagi_run *run)
 {
@@ -47,6 +31,14 @@ static void wait_for_log(struct nagi_run *run, bool from_all)
 	}
 }
 
+static void end(struct nagi_run *run, enum nagi_status status, const char *reason)
+{
+	run->device->core_ops->stop(run);
+	WRITE_ONCE(run->status, status);
+	run->ops->stopped(run, reason);
+	nagi_instance_notify(run->instance);
+}
+
 void nagi_run_fail(struct nagi_run *run, enum nagi_status status, const char *what)
 {
 	char reason[128];
@@ -55,18 +47,25 @@ void nagi_run_fail(struct nagi_run *run, enum nagi_status status, const char *wh
 	/* An alarm would cut short the report of a core that is panicking. */
 	wait_for_log(run, false);
 	if (status == NAGI_STATUS_HUNG)
-		smp_store_mb(run->boot->state, NAGI_LWK_HUNG);
-	for_each_core(core, run) {
-		if (core->started)
-			nagi_alarm_core(core->hardware_id);
-	}
+		WRITE_ONCE(run->boot->state, NAGI_LWK_HUNG);
+	smp_mb(); /* The cores look at the state when the alarm comes. */
+	run->device->core_ops->alarm(run);
 	wait_for_log(run, true);
-	nagi_run_park_cores(run);
-
-	WRITE_ONCE(run->status, status);
 	snprintf(reason, sizeof(reason), "%s: see 'ihkosctl %u kmsg'", what, run->instance->index);
-	run->ops->stopped(run, reason);
-	nagi_instance_notify(run->instance);
+	end(run, status, reason);
+}
+
+const char *nagi_run_find_loss(const struct nagi_run *run, unsigned int beats)
+{
+	const struct nagi_core_ops *ops = run->device->core_ops;
+
+	return ops->find_loss ? ops->find_loss(run, beats) : NULL;
+}
+
+void nagi_run_abandon(struct nagi_run *run, const char *loss)
+{
+	pr_err("%s: %s\n", run->instance->name, loss);
+	end(run, NAGI_STATUS_HUNG, loss);
 }
 
 static void free_run(struct kref *references)
@@ -75,6 +74,7 @@ static void free_run(struct kref *references)
 
 	if (run->ops)
 		run->ops->release(run);
+	nagi_card_put(run->card);
 	kvfree(run->chunks);
 	kvfree(run);
 }

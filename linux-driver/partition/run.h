@@ -3,16 +3,17 @@
 #ifndef NAGI_PARTITION_RUN_H
 #define NAGI_PARTITION_RUN_H
 
+#include <linux/io.h>
 #include <linux/kref.h>
 #include <linux/workqueue.h>
 
 #include "linux-driver/partition/instance.h"
-#include "linux-driver/card/card.h"
 
 /* Linux's own copy of what it knows about a core, since a sick LWK may overwrite the record. */
 struct nagi_run_core {
 	struct nagi_core_record *record;
 	u32 cpu;
+	u32 node;
 	u32 linux_cpu; /* Takes its interrupts. */
 	u32 hardware_id;
 	struct nagi_parking *parking;
@@ -49,6 +50,7 @@ struct nagi_run_ops {
 struct nagi_run {
 	struct kref references;
 	struct nagi_instance *instance;
+	const struct nagi_device *device;
 	struct nagi_card *card; /* NULL unless the cores are a card's. */
 	const struct nagi_run_ops *ops;
 	void *context; /* For `ops`. */
@@ -63,6 +65,7 @@ struct nagi_run {
 	struct timer_list watchdog;
 	struct work_struct reporting, failing;
 	const struct nagi_run_core *hung_core;
+	const char *loss;
 	unsigned int patience_s;
 
 	unsigned int core_count;
@@ -73,6 +76,30 @@ struct nagi_run {
 	for (struct nagi_run_core *core = (run)->cores; core < (run)->cores + (run)->core_count;   \
 	     core++)
 
+/* Between Linux's pointers into the partition and the LWK's physical addresses. */
+static inline void *nagi_run_at(const struct nagi_run *run, u64 address)
+{
+	return phys_to_virt(run->device->base + address);
+}
+
+static inline u64 nagi_run_address_of(const struct nagi_run *run, void *pointer)
+{
+	return virt_to_phys(pointer) - run->device->base;
+}
+
+/* A card that has vanished reads as all ones. Ask after reading. */
+static inline bool nagi_run_is_readable(const struct nagi_run *run)
+{
+	smp_rmb();
+	return !run->card || READ_ONCE(run->boot->state) != U32_MAX;
+}
+
+/* Why the cores are out of Linux's reach, or NULL. So many @beats may pass in silence. */
+const char *nagi_run_find_loss(const struct nagi_run *run, unsigned int beats);
+
+/* Kills the jobs of such cores, which can report nothing. */
+void nagi_run_abandon(struct nagi_run *run, const char *loss);
+
 /*
  * Has the cores report where they are, stops them and kills the jobs. It waits so long at most for
  * a report that is under way, and then for those of all the cores.
@@ -81,10 +108,6 @@ struct nagi_run {
 #define NAGI_ALL_REPORT_MS 800
 void nagi_run_fail(struct nagi_run *run, enum nagi_status status, const char *what);
 
-/* From the watchdog, or once that has stopped. */
-void nagi_run_report_errors(struct nagi_run *run);
-
-void nagi_run_park_cores(struct nagi_run *run);
 void nagi_run_put(struct nagi_run *run);
 
 #endif

@@ -38,7 +38,7 @@ static int check_siblings(unsigned int cpu, bool is_guarded, struct nagi_refusal
 
 int nagi_claim_whole_cores(const struct nagi_instance *instance, struct nagi_refusal *why)
 {
-	const bool is_guarded = nagi_keeps_users_apart(instance->kargs);
+	const bool is_guarded = nagi_keeps_users_apart(instance);
 	int err = 0;
 
 	cpus_read_lock();

@@ -3,11 +3,10 @@
 
 #include <linux/delay.h>
 
-#include "linux-driver/machine/machine.h"
-#include "linux-driver/partition/cpus.h"
+#include "linux-driver/base/beat.h"
+#include "linux-driver/card/registry.h"
 #include "linux-driver/partition/records.h"
 #include "linux-driver/partition/routes.h"
-#include "linux-driver/partition/siblings.h"
 #include "linux-driver/partition/watchdog.h"
 
 /* The first core also describes all the memory, which takes longer the more there is. */
@@ -23,54 +22,58 @@ static unsigned long start_patience(const struct nagi_run *run)
 	return START_PATIENCE + bytes / START_BYTES_PER_SECOND * HZ;
 }
 
-static enum nagi_status wait_for_start(struct nagi_run *run, struct nagi_run_core *core)
+/* If it does not start, this ends the run and fills in @why. */
+static void wait_for_start(struct nagi_run *run, struct nagi_run_core *core,
+			   struct nagi_refusal *why)
 {
 	const unsigned long deadline = jiffies + start_patience(run);
 
-	while (!smp_load_acquire(&core->record->started)) {
-		if (READ_ONCE(run->boot->state) == NAGI_LWK_PANICKED)
-			return NAGI_STATUS_PANIC;
-		if (time_after(jiffies, deadline))
-			return NAGI_STATUS_HUNG;
-		usleep_range(500, 1000);
+	for (;; usleep_range(500, 1000)) {
+		const bool has_started = smp_load_acquire(&core->record->started);
+		const bool has_panicked = READ_ONCE(run->boot->state) == NAGI_LWK_PANICKED;
+		const char *loss =
+			nagi_run_find_loss(run, START_PATIENCE / HZ * NAGI_BEATS_PER_SECOND);
+
+		if (loss) {
+			nagi_refuse(why, 0, "%s", loss);
+			nagi_run_abandon(run, loss);
+			return;
+		}
+		if (has_started) {
+			core->started = true;
+			return;
+		}
+		if (has_panicked || time_after(jiffies, deadline)) {
+			nagi_refuse(why, 0, "the LWK %s while it started CPU %u",
+				    has_panicked ? "panicked" : "hung", core->cpu);
+			nagi_run_fail(run, has_panicked ? NAGI_STATUS_PANIC : NAGI_STATUS_HUNG,
+				      why->text);
+			return;
+		}
 	}
-	core->started = true;
-	return NAGI_STATUS_RUNNING;
 }
 
-static int start_core(struct nagi_run *run, struct nagi_run_core *core, struct nagi_launch *launch,
-		      struct nagi_refusal *why)
+int nagi_run_launch_cores(struct nagi_run *run, nagi_launcher *launch, void *context,
+			  struct nagi_refusal *why)
 {
-	enum nagi_status status;
-	int err;
+	for_each_core(core, run) {
+		int err;
 
-	core->launched = true;
-	core->record->bus_locks_are_fatal = nagi_reserved_cpu(core->cpu)->bus_locks_are_fatal;
-	err = nagi_launch_core(launch, core->parking, core - run->cores);
-	if (err)
-		return nagi_refuse(why, err, "CPU %u did not start (%pe)", core->cpu, ERR_PTR(err));
-	status = wait_for_start(run, core);
-	if (status != NAGI_STATUS_RUNNING) {
-		nagi_refuse(why, 0, "the LWK %s while it started CPU %u",
-			    status == NAGI_STATUS_PANIC ? "panicked" : "hung", core->cpu);
-		nagi_run_fail(run, status, why->text);
+		core->launched = true;
+		err = launch(run, core - run->cores, context);
+		if (err)
+			return nagi_refuse(why, err, "CPU %u did not start (%pe)", core->cpu,
+					   ERR_PTR(err));
+		wait_for_start(run, core, why);
+		if (!core->started)
+			break;
 	}
 	return 0;
 }
 
 int nagi_run_start(struct nagi_run *run, struct nagi_refusal *why)
 {
-	struct nagi_launch *launch = nagi_launch_begin(run->boot);
-	int err = 0;
-
-	if (!launch)
-		return -ENOMEM;
-	for_each_core(core, run) {
-		err = start_core(run, core, launch, why);
-		if (!core->started)
-			break;
-	}
-	nagi_launch_end(launch);
+	const int err = run->device->core_ops->start(run, why);
 
 	if (run->cores[run->core_count - 1].started) {
 		run->status = NAGI_STATUS_RUNNING;
@@ -79,16 +82,10 @@ int nagi_run_start(struct nagi_run *run, struct nagi_refusal *why)
 	return err;
 }
 
-static int check_microcode(struct nagi_run *run, struct nagi_refusal *why)
+static void unclaim(struct nagi_run *run)
 {
-	for_each_core(core, run) {
-		if (nagi_has_old_microcode(core->parking))
-			return nagi_refuse(
-				why, -ESTALE,
-				"CPU %u lacks the microcode that Linux has loaded: run mcstop+release.sh first",
-				core->cpu);
-	}
-	return 0;
+	if (run->device->core_ops->unclaim)
+		run->device->core_ops->unclaim(run);
 }
 
 static struct nagi_run *new_run(struct nagi_instance *instance, unsigned int patience_s)
@@ -99,6 +96,8 @@ static struct nagi_run *new_run(struct nagi_instance *instance, unsigned int pat
 		return NULL;
 	kref_init(&run->references);
 	run->instance = instance;
+	run->device = instance->device;
+	run->card = nagi_card_get(instance->device->card);
 	run->status = NAGI_STATUS_BOOTING;
 	run->patience_s = patience_s;
 	run->core_count = instance->cpu_count;
@@ -109,8 +108,7 @@ static struct nagi_run *new_run(struct nagi_instance *instance, unsigned int pat
 
 		core->cpu = route->cpu;
 		core->linux_cpu = route->linux_cpu;
-		core->hardware_id = nagi_reserved_cpu(route->cpu)->hardware_id;
-		core->parking = nagi_reserved_cpu(route->cpu)->parking;
+		core->node = nagi_reserved_cpu(run->device, route->cpu)->node;
 	}
 	return run;
 }
@@ -123,16 +121,16 @@ struct nagi_run *nagi_run_prepare(struct nagi_instance *instance, unsigned int p
 
 	if (!run)
 		return ERR_PTR(-ENOMEM);
-	err = check_microcode(run, why) ?: nagi_claim_whole_cores(instance, why);
+	err = run->device->core_ops->claim(run, why);
 	if (err)
 		goto out_put;
 	err = nagi_lay_out_records(run, why);
 	if (err)
-		goto out_free_cores;
+		goto out_unclaim;
 	return run;
 
-out_free_cores:
-	nagi_free_whole_cores(instance);
+out_unclaim:
+	unclaim(run);
 out_put:
 	nagi_run_put(run);
 	return ERR_PTR(err);
@@ -142,8 +140,8 @@ void nagi_run_stop(struct nagi_run *run)
 {
 	nagi_watchdog_stop(run);
 	WRITE_ONCE(run->status, NAGI_STATUS_SHUTDOWN);
-	nagi_run_park_cores(run);
-	nagi_free_whole_cores(run->instance);
+	run->device->core_ops->stop(run);
+	unclaim(run);
 	if (run->ops)
 		run->ops->stopped(run, "the LWK was shut down");
 }

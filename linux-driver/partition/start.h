@@ -15,4 +15,9 @@ struct nagi_run *nagi_run_prepare(struct nagi_instance *instance, unsigned int p
 int nagi_run_start(struct nagi_run *run, struct nagi_refusal *why);
 void nagi_run_stop(struct nagi_run *run);
 
+/* For a device. Has @launch bring each core in turn to the image's entry, and waits for it. */
+typedef int nagi_launcher(struct nagi_run *run, unsigned int index, void *context);
+int nagi_run_launch_cores(struct nagi_run *run, nagi_launcher *launch, void *context,
+			  struct nagi_refusal *why);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Notices a panic or a hang. It only reads memory, so it never interrupts a healthy core. */
+/* Notices a panic, a hang or a lost card. It only reads memory, so it never interrupts a healthy
+ * core. */
 #include "linux-driver/partition/watchdog.h"
 
 #include "linux-driver/base/beat.h"
@@ -28,10 +29,13 @@ static u64 activity_of(const struct nagi_core_record *record)
 }
 
 /* It counts rounds, not time, so that a pause of the whole machine is no hang. */
+static unsigned int most_rounds(const struct nagi_run *run)
+{
+	return (run->patience_s ?: DEFAULT_PATIENCE_S) * NAGI_BEATS_PER_SECOND;
+}
+
 static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 {
-	const unsigned int limit = (run->patience_s ?: DEFAULT_PATIENCE_S) * NAGI_BEATS_PER_SECOND;
-
 	for_each_core(core, run) {
 		const u64 before = core->activity;
 
@@ -41,7 +45,7 @@ static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 			core->activity = 0;
 		if (!core->activity || core->activity != before)
 			core->still_rounds = 0;
-		else if (++core->still_rounds >= limit)
+		else if (++core->still_rounds >= most_rounds(run))
 			return core;
 	}
 	return NULL;
@@ -49,6 +53,8 @@ static struct nagi_run_core *find_hung_core(struct nagi_run *run)
 
 static bool has_errors(struct nagi_run *run)
 {
+	if (!run->device->core_ops->report_errors)
+		return false;
 	for_each_core(core, run) {
 		if (nagi_has_errors(&core->record->errors))
 			return true;
@@ -58,17 +64,24 @@ static bool has_errors(struct nagi_run *run)
 
 static void report_errors(struct work_struct *work)
 {
-	nagi_run_report_errors(container_of(work, struct nagi_run, reporting));
+	struct nagi_run *run = container_of(work, struct nagi_run, reporting);
+
+	run->device->core_ops->report_errors(run);
 }
 
 static void fail(struct work_struct *work)
 {
 	struct nagi_run *run = container_of(work, struct nagi_run, failing);
+	/* When a whole card stands still, one of its cores may be the first to seem hung. */
+	const char *loss = run->loss ?: nagi_run_find_loss(run, most_rounds(run) / 2);
 	char what[40];
 
 	cancel_work_sync(&run->reporting);
-	nagi_run_report_errors(run);
-	if (READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING) {
+	if (run->device->core_ops->report_errors)
+		run->device->core_ops->report_errors(run);
+	if (loss) {
+		nagi_run_abandon(run, loss);
+	} else if (READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING) {
 		nagi_run_fail(run, NAGI_STATUS_PANIC, "the LWK panicked");
 	} else if (run->hung_core) {
 		snprintf(what, sizeof(what), "the LWK hung on CPU %u", run->hung_core->cpu);
@@ -84,7 +97,8 @@ static void watch(struct timer_list *timer)
 	struct nagi_run *run = container_of(timer, struct nagi_run, watchdog);
 
 	run->hung_core = find_hung_core(run);
-	if (run->hung_core || READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING ||
+	run->loss = nagi_run_find_loss(run, most_rounds(run));
+	if (run->loss || run->hung_core || READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING ||
 	    READ_ONCE(run->is_unresponsive)) {
 		queue_work(system_dfl_wq, &run->failing);
 	} else {
@@ -111,4 +125,11 @@ void nagi_watchdog_stop(struct nagi_run *run)
 	timer_delete_sync(&run->watchdog);
 	cancel_work_sync(&run->failing);
 	cancel_work_sync(&run->reporting);
+}
+
+void nagi_watchdog_fail_now(struct nagi_run *run)
+{
+	nagi_watchdog_stop(run);
+	if (run->status == NAGI_STATUS_RUNNING)
+		fail(&run->failing);
 }

@@ -7,9 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/lock.h"
-#include "linux-driver/partition/reserve.h"
 #include "linux-driver/partition/run.h"
 #include "linux-driver/uapi/counters.h"
 #include "linux-driver/uapi/instances.h"
@@ -20,25 +18,27 @@
 
 static int reserve_cpus(struct nagi_admin_call *call)
 {
-	return nagi_reserve_cpus(call->input, call->input_size / sizeof(u32), call->argument,
-				 call->why);
+	return nagi_reserve_cpus(call->device, call->input, call->input_size / sizeof(u32),
+				 call->argument, call->why);
 }
 
 static int release_cpus(struct nagi_admin_call *call)
 {
-	return nagi_release_cpus(call->input, call->input_size / sizeof(u32), call->why);
+	return nagi_release_cpus(call->device, call->input, call->input_size / sizeof(u32),
+				 call->why);
 }
 
 static int reserve_memory(struct nagi_admin_call *call)
 {
 	if (call->argument < 1 || call->argument > 100)
 		return -EINVAL;
-	return nagi_reserve_memory(call->input, call->argument, call->why);
+	return call->device->memory_ops->reserve(call->device, call->input, call->argument,
+						 call->why);
 }
 
 static int release_memory(struct nagi_admin_call *call)
 {
-	return nagi_release_memory(call->input, call->why);
+	return nagi_release_memory(call->device, call->input, call->why);
 }
 
 enum need {
@@ -71,6 +71,7 @@ static const struct operation operations[NAGI_ADMIN_OPERATIONS] = {
 	[NAGI_GET_STATUS] = { nagi_report_status, INSTANCE },
 	[NAGI_GET_PROGRESS] = { nagi_report_progress, NO_LOCK },
 	[NAGI_ASK_ABOUT_TASK] = { nagi_answer_about_task, NO_LOCK, ONE(struct nagi_task_question) },
+	[NAGI_DESCRIBE_DEVICE] = { nagi_report_device },
 	[NAGI_READ_LOG] = { nagi_report_log, OPENED | INSTANCE },
 	[NAGI_GET_USAGE] = { nagi_report_usage, OPENED | INSTANCE | RUNNING },
 	[NAGI_RESERVE_CPUS] = { reserve_cpus, ADMIN, UP_TO(NAGI_MAX_CPUS, u32) },
@@ -123,6 +124,7 @@ static int run_on_instance(const struct operation *operation, struct nagi_admin_
 	    READ_ONCE(instance->run->status) != NAGI_STATUS_RUNNING)
 		return nagi_refuse(call->why, -EINVAL, "instance %lld is not running", index);
 	call->instance = instance;
+	call->device = instance->device;
 	return operation->run(call);
 }
 
@@ -159,9 +161,12 @@ static void *copy_input(const struct operation *operation, const struct nagi_adm
 	return input;
 }
 
-static int serve(const struct operation *operation, struct nagi_admin_request *request)
+static int serve(const struct operation *operation, struct nagi_device *device,
+		 struct nagi_admin_request *request)
 {
-	struct nagi_admin_call call = { .argument = request->argument, .why = &request->why };
+	struct nagi_admin_call call = { .device = device,
+					.argument = request->argument,
+					.why = &request->why };
 	int result;
 
 	if (operation->item_size) {
@@ -181,7 +186,8 @@ static int serve(const struct operation *operation, struct nagi_admin_request *r
 	return result;
 }
 
-long nagi_admin_ioctl(struct nagi_instance *opened, unsigned int command, void __user *argument)
+long nagi_admin_ioctl(struct nagi_device *device, struct nagi_instance *opened,
+		      unsigned int command, void __user *argument)
 {
 	const unsigned int number = _IOC_NR(command);
 	const struct operation *operation;
@@ -201,6 +207,6 @@ long nagi_admin_ioctl(struct nagi_instance *opened, unsigned int command, void _
 	if (opened)
 		request.instance = opened->index;
 	memset(&request.why, 0, sizeof(request.why));
-	result = serve(operation, &request);
+	result = serve(operation, device, &request);
 	return copy_to_user(argument, &request, sizeof(request)) ? -EFAULT : result;
 }

@@ -5,7 +5,8 @@
 
 #include "linux-driver/partition/instance.h"
 
-/* @opened is NULL on /dev/mcd0. */
-long nagi_admin_ioctl(struct nagi_instance *opened, unsigned int command, void __user *argument);
+/* @opened is NULL on /dev/mcdN. */
+long nagi_admin_ioctl(struct nagi_device *device, struct nagi_instance *opened,
+		      unsigned int command, void __user *argument);
 
 #endif

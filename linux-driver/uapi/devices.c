@@ -43,9 +43,11 @@ static long job_ioctl(struct file *file, unsigned int command, unsigned long arg
 
 static long instance_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
+	struct nagi_instance *instance = file->private_data;
+
 	if (_IOC_TYPE(command) == NAGI_JOB_IOCTL_TYPE)
 		return job_ioctl(file, command, argument);
-	return nagi_admin_ioctl(file->private_data, command, (void __user *)argument);
+	return nagi_admin_ioctl(instance->device, instance, command, (void __user *)argument);
 }
 
 static const struct file_operations instance_operations = {
@@ -55,9 +57,18 @@ static const struct file_operations instance_operations = {
 	.unlocked_ioctl = instance_ioctl,
 };
 
+/* One that is open when its card goes serves the card that comes in its place. */
+static struct pool_file {
+	struct miscdevice misc;
+	char name[8];
+} pool_files[NAGI_MAX_DEVICES];
+
 static long pool_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
-	return nagi_admin_ioctl(NULL, command, (void __user *)argument);
+	const struct pool_file *pool = container_of(file->private_data, struct pool_file, misc);
+
+	return nagi_admin_ioctl(&nagi_devices[pool - pool_files], NULL, command,
+				(void __user *)argument);
 }
 
 static const struct file_operations pool_operations = {
@@ -67,15 +78,25 @@ static const struct file_operations pool_operations = {
 };
 
 /* Anyone may look, as in /proc. Changes need CAP_SYS_ADMIN, whatever the mode. */
-static struct miscdevice pool_device = {
-	.minor = MISC_DYNAMIC_MINOR,
-	.name = "mcd0",
-	.fops = &pool_operations,
-	.mode = 0644,
-};
+int nagi_add_pool_file(unsigned int index)
+{
+	struct pool_file *pool = &pool_files[index];
+
+	snprintf(pool->name, sizeof(pool->name), "mcd%u", (u8)index);
+	pool->misc = (struct miscdevice){ .minor = MISC_DYNAMIC_MINOR,
+					  .name = pool->name,
+					  .fops = &pool_operations,
+					  .mode = 0644 };
+	return nagi_allocation_fails() ? -ENOMEM : misc_register(&pool->misc);
+}
+
+void nagi_remove_pool_file(unsigned int index)
+{
+	misc_deregister(&pool_files[index].misc);
+}
 
 /* It names no mode, so that udev leaves alone the one that the administrator sets. */
-int nagi_add_device(unsigned int index, const char *name)
+int nagi_add_instance_file(unsigned int index, const char *name)
 {
 	if (nagi_allocation_fails())
 		return -ENOMEM;
@@ -83,7 +104,7 @@ int nagi_add_device(unsigned int index, const char *name)
 		device_create(&instance_class, NULL, MKDEV(major, index), NULL, "%s", name));
 }
 
-void nagi_remove_device(unsigned int index)
+void nagi_remove_instance_file(unsigned int index)
 {
 	device_destroy(&instance_class, MKDEV(major, index));
 }
@@ -98,7 +119,7 @@ int nagi_devices_init(void)
 	err = class_register(&instance_class);
 	if (err)
 		goto out_chrdev;
-	err = nagi_allocation_fails() ? -ENOMEM : misc_register(&pool_device);
+	err = nagi_add_pool_file(0);
 	if (err)
 		goto out_class;
 	return 0;
@@ -112,7 +133,7 @@ out_chrdev:
 
 void nagi_devices_exit(void)
 {
-	misc_deregister(&pool_device);
+	nagi_remove_pool_file(0);
 	class_unregister(&instance_class);
 	unregister_chrdev(major, "mcos");
 }

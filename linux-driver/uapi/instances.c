@@ -5,7 +5,6 @@
 #include "linux-driver/job/freeze.h"
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/image.h"
 #include "linux-driver/uapi/devices.h"
 
@@ -13,12 +12,12 @@
 
 int nagi_instance_create(struct nagi_admin_call *call)
 {
-	struct nagi_instance *instance = nagi_instance_new(call->argument, call->why);
+	struct nagi_instance *instance = nagi_instance_new(call->device, call->argument, call->why);
 	int err;
 
 	if (IS_ERR(instance))
 		return PTR_ERR(instance);
-	err = nagi_add_device(instance->index, instance->name);
+	err = nagi_add_instance_file(instance->index, instance->name);
 	if (err) {
 		nagi_instance_free(instance);
 		return err;
@@ -39,9 +38,9 @@ int nagi_instance_destroy(struct nagi_admin_call *call)
 		return nagi_refuse(call->why, -EBUSY, "instance %u is running a job",
 				   instance->index);
 	}
-	nagi_instance_shut_down(call);
+	nagi_shut_down(instance);
 	nagi_set_instance(instance->index, NULL);
-	nagi_remove_device(instance->index);
+	nagi_remove_instance_file(instance->index);
 	nagi_instance_free(instance);
 	return 0;
 }
@@ -72,20 +71,27 @@ int nagi_instance_boot(struct nagi_admin_call *call)
 	return run->cores[run->core_count - 1].started ? 0 : -EINVAL;
 }
 
-int nagi_instance_shut_down(struct nagi_admin_call *call)
+void nagi_shut_down(struct nagi_instance *instance)
 {
-	struct nagi_instance *instance = call->instance;
 	struct nagi_run *run = instance->run;
 
 	if (run) {
 		nagi_lwk_shut_down(run);
 		nagi_copy_reserved(&instance->last_log, run->log, sizeof(*run->log));
+		if (!nagi_run_is_readable(run))
+			instance->last_log.written = 0;
 		nagi_instance_set_run(instance, NULL);
 		nagi_run_put(run);
 	}
 	while (instance->cpu_count)
-		nagi_reserved_cpu(instance->cpus[--instance->cpu_count].cpu)->owner = NAGI_POOL;
-	nagi_recover_memory(instance->index);
+		nagi_reserved_cpu(instance->device, instance->cpus[--instance->cpu_count].cpu)
+			->owner = NAGI_POOL;
+	nagi_recover_memory(instance->device, instance->index);
+}
+
+int nagi_instance_shut_down(struct nagi_admin_call *call)
+{
+	nagi_shut_down(call->instance);
 	return 0;
 }
 
@@ -113,8 +119,12 @@ int nagi_instance_thaw(struct nagi_admin_call *call)
 
 int nagi_instance_clear_log(struct nagi_admin_call *call)
 {
-	call->instance->log_cleared_to = READ_ONCE(nagi_instance_log(call->instance)->written);
-	return 0;
+	const u64 written = READ_ONCE(nagi_instance_log(call->instance)->written);
+	const int err = nagi_check_readable(call);
+
+	if (!err)
+		call->instance->log_cleared_to = written;
+	return err;
 }
 
 int nagi_instance_watch(struct nagi_admin_call *call)

@@ -5,6 +5,9 @@
 
 #include "linux-driver/uapi/admin_call.h"
 
+/* The instance's CPUs and memory go back to the pool. */
+void nagi_shut_down(struct nagi_instance *instance);
+
 int nagi_instance_create(struct nagi_admin_call *call);
 int nagi_instance_destroy(struct nagi_admin_call *call);
 int nagi_instance_boot(struct nagi_admin_call *call);

@@ -22,6 +22,9 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 		return -EPROTO;
 	if (READ_ONCE(lwk->is_frozen))
 		return -EAGAIN;
+	request.settings.flags &= ~(u64)NAGI_JOB_ON_CARD;
+	if (lwk->link.card)
+		request.settings.flags |= NAGI_JOB_ON_CARD;
 	job = nagi_job_create(lwk, &request);
 	if (!job)
 		return -ENOMEM;

@@ -2,14 +2,14 @@
 #include "linux-driver/uapi/reports.h"
 
 #include <linux/capability.h>
-#include <linux/io.h>
+#include <linux/device.h>
 
+#include "linux-driver/card/memory.h"
 #include "linux-driver/job/freeze.h"
 #include "linux-driver/job/list.h"
 #include "linux-driver/job/tally.h"
 #include "linux-driver/partition/bad_memory.h"
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/reserve.h"
 
 int nagi_report_instances(struct nagi_admin_call *call)
@@ -30,17 +30,45 @@ int nagi_report_instances(struct nagi_admin_call *call)
 static int check_owner(struct nagi_admin_call *call)
 {
 	call->instance = nagi_find_instance(call->argument);
+	if (call->instance)
+		call->device = call->instance->device;
 	if (call->instance || call->argument == NAGI_POOL)
 		return 0;
 	return nagi_refuse(call->why, -ENOENT, "there is no instance %lld", call->argument);
 }
 
-static unsigned int describe_pool_cpus(struct nagi_cpu_status *cpus)
+int nagi_report_device(struct nagi_admin_call *call)
+{
+	struct nagi_device_status *status;
+	const struct nagi_card *card;
+
+	if (check_owner(call))
+		return -ENOENT;
+	status = nagi_admin_output(call, sizeof(*status));
+	if (!status)
+		return -ENOMEM;
+	status->index = call->device->index;
+	card = call->device->card;
+	status->linux_node = card ? dev_to_node(card->device) : NUMA_NO_NODE;
+	if (!card)
+		return 0;
+	status->cpu_count = card->cpu_count;
+	status->bytes = card->lwk_end - card->start;
+	status->bytes_for_copies = card->end - card->lwk_end;
+	status->copied_bytes = nagi_card_copied_bytes(card);
+	status->cycles_khz = card->cycles_khz;
+	strscpy(status->bus_address, dev_name(card->device), sizeof(status->bus_address));
+	strscpy(status->processor, card->processor, sizeof(status->processor));
+	return 0;
+}
+
+static unsigned int describe_pool_cpus(const struct nagi_device *device,
+				       struct nagi_cpu_status *cpus)
 {
 	unsigned int count = 0;
 
 	for (unsigned int cpu = 0; cpu < NAGI_MAX_CPUS; cpu++) {
-		const struct nagi_cpu *record = nagi_reserved_cpu(cpu);
+		const struct nagi_cpu *record = nagi_reserved_cpu(device, cpu);
 
 		if (record && record->owner == NAGI_POOL)
 			cpus[count++] =
@@ -52,10 +80,13 @@ static unsigned int describe_pool_cpus(struct nagi_cpu_status *cpus)
 static unsigned int describe_cores(const struct nagi_instance *instance,
 				   struct nagi_cpu_status *cpus)
 {
+	const bool has_records = instance->run && nagi_run_is_readable(instance->run);
+
 	for (unsigned int core = 0; core < instance->cpu_count; core++) {
 		cpus[core].route = instance->cpus[core];
-		cpus[core].node = nagi_reserved_cpu(instance->cpus[core].cpu)->node;
-		if (instance->run) {
+		cpus[core].node =
+			nagi_reserved_cpu(instance->device, instance->cpus[core].cpu)->node;
+		if (has_records) {
 			cpus[core].idle = READ_ONCE(instance->run->cores[core].record->idle);
 			cpus[core].frequency_khz =
 				READ_ONCE(instance->run->cores[core].record->frequency_khz);
@@ -72,10 +103,12 @@ int nagi_report_cpus(struct nagi_admin_call *call)
 
 	if (check_owner(call))
 		return -ENOENT;
-	cpus = nagi_admin_output(call, min_t(size_t, nr_cpu_ids, NAGI_MAX_CPUS) * sizeof(*cpus));
+	cpus = nagi_admin_output(call, bitmap_weight(call->device->reserved, NAGI_MAX_CPUS) *
+					       sizeof(*cpus));
 	if (!cpus)
 		return -ENOMEM;
-	count = call->instance ? describe_cores(call->instance, cpus) : describe_pool_cpus(cpus);
+	count = call->instance ? describe_cores(call->instance, cpus)
+			       : describe_pool_cpus(call->device, cpus);
 	call->output_size = count * sizeof(*cpus);
 	return 0;
 }
@@ -87,10 +120,12 @@ int nagi_report_chunks(struct nagi_admin_call *call)
 
 	if (check_owner(call))
 		return -ENOENT;
-	chunks = nagi_admin_output(call, nagi_count_chunks(call->argument) * sizeof(*chunks));
+	chunks = nagi_admin_output(
+		call,
+		nagi_count_chunks(call->device, call->argument, NAGI_ALL_BLOCKS) * sizeof(*chunks));
 	if (!chunks)
 		return -ENOMEM;
-	while (nagi_next_chunk(call->argument, &chunk))
+	while (nagi_next_chunk(call->device, call->argument, NAGI_ALL_BLOCKS, &chunk))
 		*chunks++ = (struct nagi_chunk_status){ chunk.size, chunk.node };
 	return 0;
 }
@@ -130,6 +165,8 @@ int nagi_report_status(struct nagi_admin_call *call)
 	if (!run)
 		return 0;
 	status->status = status_of(run);
+	if (!nagi_run_is_readable(run))
+		return 0;
 	for (unsigned int node = 0; node < NAGI_MAX_NODES; node++) {
 		status->total.bytes[node] =
 			READ_ONCE(run->boot->memory[node].total_pages) * PAGE_SIZE;
@@ -137,9 +174,8 @@ int nagi_report_status(struct nagi_admin_call *call)
 			READ_ONCE(run->boot->memory[node].free_pages) * PAGE_SIZE;
 	}
 	for_each_core(core, run)
-		status->free.bytes[nagi_reserved_cpu(core->cpu)->node] +=
-			PFN_PHYS(READ_ONCE(core->record->cached_pages) +
-				 READ_ONCE(core->record->stocked_pages));
+		status->free.bytes[core->node] += PFN_PHYS(READ_ONCE(core->record->cached_pages) +
+							   READ_ONCE(core->record->stocked_pages));
 	return 0;
 }
 
@@ -156,7 +192,8 @@ int nagi_report_progress(struct nagi_admin_call *call)
 
 	if (!progress)
 		return -ENOMEM;
-	*progress = nagi_reservation_progress();
+	if (call->device == nagi_host)
+		*progress = nagi_reservation_progress();
 	return 0;
 }
 
@@ -172,8 +209,10 @@ int nagi_report_log(struct nagi_admin_call *call)
 
 	if (!text)
 		return -ENOMEM;
-	for (u64 at = start; at < written; at++)
-		text[size++] = READ_ONCE(log->text[at % NAGI_LOG_SIZE]);
+	for (u64 at = start, part; at < written; at += part, size += part) {
+		part = min_t(u64, written - at, NAGI_LOG_SIZE - at % NAGI_LOG_SIZE);
+		memcpy(text + size, log->text + at % NAGI_LOG_SIZE, part);
+	}
 
 	/* A panic may have begun meanwhile, and its report may have overwritten what we read. */
 	smp_rmb();
@@ -184,7 +223,7 @@ int nagi_report_log(struct nagi_admin_call *call)
 		size = min_t(u64, size, private_from - start);
 	}
 	call->output_size = size;
-	return 0;
+	return nagi_check_readable(call);
 }
 
 int nagi_report_layout(struct nagi_admin_call *call)
@@ -195,7 +234,7 @@ int nagi_report_layout(struct nagi_admin_call *call)
 
 	if (!layout)
 		return -ENOMEM;
-	layout[0] = virt_to_phys(run->boot);
+	layout[0] = nagi_run_address_of(run, run->boot);
 	memcpy(layout + 1, run->chunks, chunks_size);
 	return 0;
 }
@@ -213,7 +252,7 @@ int nagi_report_block(struct nagi_admin_call *call)
 		return -EINVAL;
 	if (!nagi_admin_output(call, NAGI_CHUNK_ALIGN))
 		return -ENOMEM;
-	nagi_copy_reserved(call->output, phys_to_virt(chunk->start + block * NAGI_CHUNK_ALIGN),
+	nagi_copy_reserved(call->output, nagi_run_at(run, chunk->start + block * NAGI_CHUNK_ALIGN),
 			   NAGI_CHUNK_ALIGN);
-	return 0;
+	return nagi_check_readable(call);
 }

@@ -6,6 +6,7 @@
 #include "linux-driver/uapi/admin_call.h"
 
 int nagi_report_instances(struct nagi_admin_call *call);
+int nagi_report_device(struct nagi_admin_call *call);
 int nagi_report_cpus(struct nagi_admin_call *call);
 int nagi_report_chunks(struct nagi_admin_call *call);
 int nagi_report_jobs(struct nagi_admin_call *call);

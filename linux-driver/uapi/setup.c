@@ -4,7 +4,6 @@
 #include <linux/cpumask.h>
 
 #include "linux-driver/partition/blocks.h"
-#include "linux-driver/partition/cpus.h"
 #include "linux-driver/partition/image.h"
 #include "linux-driver/partition/routes.h"
 
@@ -13,7 +12,7 @@ int nagi_instance_assign_cpus(struct nagi_admin_call *call)
 	const unsigned int count = call->input_size / sizeof(u32);
 	struct nagi_instance *instance = call->instance;
 	const u32 *cpus = call->input;
-	int err = nagi_move_cpus(cpus, count, NAGI_POOL, instance->index, call->why);
+	int err = nagi_move_cpus(call->device, cpus, count, NAGI_POOL, instance->index, call->why);
 
 	if (err)
 		return err;
@@ -31,12 +30,12 @@ int nagi_instance_unassign_cpus(struct nagi_admin_call *call)
 	unsigned int kept = 0;
 	int err;
 
-	err = nagi_move_cpus(call->input, call->input_size / sizeof(u32), instance->index,
-			     NAGI_POOL, call->why);
+	err = nagi_move_cpus(call->device, call->input, call->input_size / sizeof(u32),
+			     instance->index, NAGI_POOL, call->why);
 	if (err)
 		return err;
 	for (unsigned int core = 0; core < instance->cpu_count; core++) {
-		if (nagi_reserved_cpu(instance->cpus[core].cpu)->owner != NAGI_POOL)
+		if (nagi_reserved_cpu(call->device, instance->cpus[core].cpu)->owner != NAGI_POOL)
 			instance->cpus[kept++] = instance->cpus[core];
 	}
 	instance->cpu_count = kept;
@@ -45,12 +44,14 @@ int nagi_instance_unassign_cpus(struct nagi_admin_call *call)
 
 int nagi_instance_assign_memory(struct nagi_admin_call *call)
 {
-	return nagi_move_memory(call->input, NAGI_POOL, call->instance->index, call->why);
+	return nagi_move_memory(call->device, call->input, NAGI_POOL, call->instance->index,
+				call->why);
 }
 
 int nagi_instance_unassign_memory(struct nagi_admin_call *call)
 {
-	return nagi_move_memory(call->input, call->instance->index, NAGI_POOL, call->why);
+	return nagi_move_memory(call->device, call->input, call->instance->index, NAGI_POOL,
+				call->why);
 }
 
 int nagi_instance_set_routes(struct nagi_admin_call *call)

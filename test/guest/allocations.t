@@ -52,9 +52,9 @@ done
 echo 0 >$parameter
 check_all_is_back 'nothing leaks when a traced program starts' "$free_at_first"
 
-# Helpers need two nodes, so parallel-io.t fails their allocations.
-grep -rnoE --include='*.c' --exclude=io_helpers.c 'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" |
-    sed -E 's|.*/(.*):.*|\1|' | sort -u >/tmp/places
+# Helpers need two nodes, so parallel-io.t fails their allocations. site/card-failures.t fails a card's.
+grep -rnoE --include='*.c' --exclude={io_helpers.c,'card_*'} --exclude-dir=card \
+    'nagi_(allocation_fails|zalloc\w*)\(' "${sources[@]}" | sed -E 's|.*/(.*):.*|\1|' | sort -u >/tmp/places
 dmesg | sed -n '/io_helpers/!s/.*failing the allocation at //p' | sort -u >/tmp/reached
 echo "# $(wc -l </tmp/reached) places have failed"
 same 'that has reached every place where the module allocates' "$(diff /tmp/places /tmp/reached)" ''
