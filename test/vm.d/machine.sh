@@ -73,6 +73,8 @@ describe_machine() {
         if $paced; then machine+=(-icount shift=0); fi
         # With ERMS, Linux and the C library copy and clear by bytes, which it emulates one at a time.
         $faithful || machine+=(-global x86_64-cpu.erms=off)
+        # QEMU 7.2's CMPXCHG16B can put a pointer into the flags, and Linux's slabs would use it all the time.
+        $faithful || arguments+=' clearcpuid=cx16'
     fi
     $faithful || arguments+=' init_on_alloc=0 cryptomgr.notests'
     if ((numa > 1)); then add_numa_nodes; fi
