@@ -161,11 +161,20 @@ ROLE(threads)
     puts(place());
 }
 
+[[gnu::noinline]] static void spin_and_count(volatile long& laps)
+{
+    for (;;)
+        laps = laps + 1;
+}
+
 // Crashes while one utility thread computes and another waits in a call.
 ROLE(crash)
 {
-    (void)start_utility([] { spin(); });
-    (void)start_utility([] { idle(); });
-    nap(100 * millisecond);
+    volatile long laps = 0;
+    Counter word = 0;
+    (void)start_utility([&] { spin_and_count(laps); });
+    (void)start_utility([&] { futex(word, FUTEX_WAIT_PRIVATE, 0); });
+    AWAIT(laps > 0);
+    await_waiters(word, 1);
     abort();
 }
