@@ -17,6 +17,7 @@
 #include <linux/module.h>
 
 #include "linux-driver/base/ptrace.h"
+#include "linux-driver/card/ivshmem/ivshmem.h"
 #include "linux-driver/job/boot.h"
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/resident.h"
@@ -51,6 +52,7 @@ static const struct {
 	{ nagi_ptrace_init, nagi_ptrace_exit },
 	{ nagi_devices_init, nagi_devices_exit },
 	{ nagi_xpmem_init, nagi_xpmem_exit },
+	{ nagi_ivshmem_init, nagi_ivshmem_exit },
 };
 
 static void exit_parts(unsigned int count)

@@ -1,2 +1,12 @@
 add_library(give-way MODULE give-way.cpp)
 set_target_properties(give-way PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+
+set(stub ${PROJECT_SOURCE_DIR}/arch/x86_64/stub)
+file(GLOB stub_sources CONFIGURE_DEPENDS ${stub}/*.cpp ${stub}/*.S)
+add_executable(card-stub ${stub_sources} ${stub}/../string.S)
+target_compile_options(card-stub PRIVATE -fno-pie -mgeneral-regs-only -mno-red-zone -fno-stack-protector
+                       -fcf-protection=none -fno-asynchronous-unwind-tables -fno-exceptions -fno-rtti)
+target_link_options(card-stub PRIVATE -nostdlib -static -no-pie -T ${stub}/stub.ld LINKER:--build-id=none
+                    LINKER:-z,max-page-size=4096 LINKER:--no-warn-rwx-segments)
+set_target_properties(card-stub PROPERTIES LINK_DEPENDS ${stub}/stub.ld LINKER_LANGUAGE C
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)

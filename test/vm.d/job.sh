@@ -69,6 +69,7 @@ run_guest() {
         if ((timeout && SECONDS > deadline)); then timed_out=true && break; fi
         # With nobody left to read the output, end as a program in a pipeline does.
         if ! alive "${relay_pids[0]}" && alive "$qemu_pid"; then exit 141; fi
+        check_bridge
         nap
     done
     stop_qemu
@@ -78,8 +79,7 @@ run_guest() {
 }
 
 run_job() {
-    # Under a plugin no time is faithful anyway.
-    if ! $faithful || [[ ${qemu_extra[*]} == *-plugin* ]]; then qemu_extra+=("${give_way[@]}"); fi
+    if gives_way "${qemu_extra[@]}"; then qemu_extra+=("${give_way[@]}"); fi
     if [[ $terminal_mode ]]; then stty raw -echo; fi
     for _ in 1 2 3 4; do
         run_guest
@@ -100,7 +100,7 @@ guest_failed() {
         else
             tail -n 40 "$job/console"
         fi
-        cat "$job/qemu.log"
+        cat "$job"/*.log
     } | tr -d '\r' >&2
     die "$1"
 }
@@ -120,6 +120,7 @@ clean_up() {
     trap - ERR
     set +e
     stop_qemu
+    stop_card
     stop ${feeder_pid:+"$feeder_pid"} "${relay_pids[@]}"
     restore_terminal
     if [[ ${NAGI_VM_CONSOLE:-} && -f $job/console ]]; then tr -d '\r' <"$job/console" >"$NAGI_VM_CONSOLE"; fi

@@ -57,6 +57,9 @@ find_plugin() {
     fi
 }
 
+# gives_way QEMU_ARGUMENT...: under a plugin no time is faithful anyway.
+gives_way() { ! $faithful || [[ $* == *-plugin* ]]; }
+
 # describe_machine kvm|tcg
 describe_machine() {
     # Linux warns of a socket that spans nodes.
@@ -65,17 +68,18 @@ describe_machine() {
     machine=(-machine 'q35,sata=off,smbus=off,vmport=off' -nodefaults -no-user-config -display none
         -no-reboot -m "$mem" -smp "$cpus,sockets=$sockets,cores=$((cpus / sockets)),threads=1")
     if [[ $1 == kvm ]]; then
-        machine+=(-accel kvm -cpu 'host,migratable=off')
+        processor=(-accel kvm -cpu 'host,migratable=off')
     else
         # The emulator's TSC is steady but cannot say so, and without it the vDSO has no clock.
-        machine+=(-accel tcg -cpu max)
+        processor=(-accel tcg -cpu max)
         arguments+=' tsc=reliable'
-        if $paced; then machine+=(-icount shift=0); fi
+        if $paced; then processor+=(-icount shift=0); fi
         # With ERMS, Linux and the C library copy and clear by bytes, which it emulates one at a time.
-        $faithful || machine+=(-global x86_64-cpu.erms=off)
+        $faithful || processor+=(-global x86_64-cpu.erms=off)
         # QEMU 7.2's CMPXCHG16B can put a pointer into the flags, and Linux's slabs would use it all the time.
         $faithful || arguments+=' clearcpuid=cx16'
     fi
+    machine+=("${processor[@]}")
     $faithful || arguments+=' init_on_alloc=0 cryptomgr.notests'
     if ((numa > 1)); then add_numa_nodes; fi
     machine+=(-kernel "$linux/vmlinuz" -initrd "$initramfs" -append "$arguments$append"

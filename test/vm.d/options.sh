@@ -2,13 +2,33 @@
 # The runner's command line.
 
 kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 faithful=false paced=false
-command=()
+card_cores=0 card_mem=0 card_extra=() command=()
 
 # check_number OPTION VALUE LEAST MOST
 check_number() {
     if ! [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || (($2 < $3 || $2 > $4)); then
         die "$1 takes a whole number from $3 to $4, not '$2'"
     fi
+}
+
+set_card() {
+    [[ $1 =~ ^([^,]+),([1-9][0-9]{0,5})([MG]?)$ ]] || die "--card takes CORES,MEM, such as 2,512 or 4,1G, not '$1'"
+    card_cores=${BASH_REMATCH[1]} card_mem=${BASH_REMATCH[2]}
+    if [[ ${BASH_REMATCH[3]} == G ]]; then card_mem=$((card_mem * 1024)); fi
+    check_number "--card's CORES" "$card_cores" 1 64
+    # More memory would have a hole.
+    check_number "--card's MEM, in MB," "$card_mem" 64 2048
+    ((card_mem % 2 == 0)) || die "--card's MEM takes a multiple of 2 MB, not $card_mem"
+}
+
+check_card() {
+    if ((card_cores == 0)); then
+        ((${#card_extra[@]} == 0)) || die "--card-qemu needs --card"
+        return
+    fi
+    ! $paced || die "--card cannot be --paced: the two machines have no clock in common"
+    ((numa == 1)) || die "--card cannot have --numa: QEMU cannot put several nodes in the one file that the card sees"
+    ((mem <= 65536)) || die "--card reaches at most 65536 MB of the guest's memory, not --mem $mem"
 }
 
 set_option() {
@@ -21,6 +41,8 @@ set_option() {
     --timeout) check_number "$@" 1 999999999 && timeout=$2 ;;
     --append) append+=" $2" ;;
     --qemu) read -ra words <<<"${2//$'\n'/ }" && qemu_extra+=("${words[@]}") ;;
+    --card) set_card "$2" ;;
+    --card-qemu) read -ra words <<<"${2//$'\n'/ }" && card_extra+=("${words[@]}") ;;
     --rw)
         [[ ! $rw ]] || die "--rw shares one directory, but was given twice"
         [[ -d $2 ]] || die "--rw takes a directory, and '$2' is none"
@@ -31,7 +53,7 @@ set_option() {
 }
 
 parse_options() {
-    local known='^--(kernel|cpus|mem|numa|append|qemu|rw|timeout)$'
+    local known='^--(kernel|cpus|mem|numa|append|qemu|card|card-qemu|rw|timeout)$'
     while [[ ${1:-} == -* && $1 != -- ]]; do
         if [[ $1 == --help || $1 == -h ]]; then
             show_help && exit
@@ -55,4 +77,5 @@ parse_options() {
     if [[ ${1:-} == -- ]]; then shift; fi
     command=("$@")
     ((mem / numa >= 64)) || die "--mem $mem is too little for $numa nodes: each needs 64 MB"
+    check_card
 }

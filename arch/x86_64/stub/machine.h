@@ -1,0 +1,58 @@
+// The instructions and the local APIC, as far as the stub needs them.
+#pragma once
+
+#include <cstdint>
+
+#include "arch/x86_64/page_bits.h"
+
+namespace nagi::stub {
+
+constexpr uint64_t large_page_size = 2 << 20;
+constexpr uint64_t large_page = NAGI_PTE_PRESENT | NAGI_PTE_WRITABLE | NAGI_PTE_LARGE;
+
+// The first 4 GiB are mapped at their own addresses.
+template <class T> T& at(uint64_t address) { return *reinterpret_cast<T*>(address); }
+
+inline uint64_t cycles()
+{
+    uint32_t low, high;
+    asm volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high) : : "memory");
+    return uint64_t{high} << 32 | low;
+}
+
+inline void relax() { __builtin_ia32_pause(); }
+
+template <class T> void write_port(uint16_t port, T value)
+{
+    asm volatile("out %0, %1" : : "a"(value), "d"(port));
+}
+
+inline uint32_t read_port(uint16_t port)
+{
+    uint32_t value;
+    asm volatile("in %1, %0" : "=a"(value) : "d"(port));
+    return value;
+}
+
+namespace apic {
+
+constexpr uint64_t base = 0xfee0'0000;
+
+// QEMU numbers them in turn.
+constexpr uint32_t warden_id = 0, first_core_id = 1;
+
+enum Register : uint32_t {
+    Spurious = 0xf0,
+    Command = 0x300,
+    CommandTarget = 0x310,
+    Timer = 0x320,
+    LegacyLine = 0x350,
+    TimerStart = 0x380,
+    TimerNow = 0x390,
+    TimerDivider = 0x3e0,
+};
+
+inline volatile uint32_t& reg(Register name) { return at<volatile uint32_t>(base + name); }
+
+} // namespace apic
+} // namespace nagi::stub
