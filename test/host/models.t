@@ -29,7 +29,7 @@ verify() {
     fi
 }
 
-for model in mailbox signals window fork mirror; do
+for model in mailbox reflection signals window fork mirror; do
     rm -f pan
     mapfile -t steps < <(grep -oP '\bSTEP(_OR)?\(\K\w+' "$models/$model.pml" | sort -u)
     check "$model compiles" compile "$model" "${steps[@]}"
