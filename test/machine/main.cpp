@@ -1,6 +1,7 @@
 // usage: machine [SCENARIO...]
 //
 // Prints TAP. NAGI_SEED is the first round's seed, and NAGI_ROUNDS multiplies the rounds.
+// With NAGI_CARD=1 the machine is a card.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +34,9 @@ void play(const Scenario& scenario)
 {
     const uint64_t seed = setting("NAGI_SEED", 0), rounds = scenario.rounds * setting("NAGI_ROUNDS", 1);
     begin_round(seed);
-    boot(scenario.shape);
+    Shape shape = scenario.shape;
+    shape.is_card = setting("NAGI_CARD", 0) != 0;
+    boot(shape);
     connect();
     const size_t free_at_boot = free_pages_of_partition();
     for (round_number = 1; round_number <= rounds; round_number++) {

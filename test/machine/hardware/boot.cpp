@@ -24,6 +24,8 @@ PhysAddr write_records(const Shape& shape)
     boot.core_count = shape.cores;
     boot.cycles_khz = millisecond;
     boot.clock.scale = uint64_t{1} << 32;
+    if (shape.is_card)
+        boot.crossing = {page_size, large_page_size - page_size, 0};
     for (unsigned index = 0; index < shape.cores; index++) {
         boot.cores[index] = take(sizeof(nagi_core_record));
         nagi_core_record& core = *direct<nagi_core_record>(PhysAddr{boot.cores[index]});

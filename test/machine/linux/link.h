@@ -32,6 +32,9 @@ private:
 
 nagi_core_record& record_of(unsigned core);
 
+// Where Linux reads that slot's requests: on a card a reflection, and elsewhere the mailbox itself.
+nagi_mailbox& open_near_side(nagi_mailbox& mailbox);
+
 struct Order {
     nagi_command command;
     std::array<uint64_t, 2> args{};

@@ -89,6 +89,7 @@ private:
     template <class Done> long wait_in_call(Done done);
 
     nagi_mailbox* mailbox_ = nullptr;
+    nagi_mailbox* near_ = nullptr;
     unsigned slot_ = 0, load_step_ = 0;
     Tracer tracer_;
     nagi_request request_{};

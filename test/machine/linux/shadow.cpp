@@ -1,4 +1,5 @@
 #include <atomic>
+#include <cstring>
 #include <mutex>
 
 #include "base/atomic.h"
@@ -59,6 +60,7 @@ void Shadow::bind(nagi_mailbox& mailbox)
 {
     mailbox_ = &mailbox;
     slot_ = mailbox.slot;
+    near_ = &open_near_side(mailbox);
     listen(slot_, &actor);
     mailbox.priority = mailbox.priority.stride != 0 ? mailbox.priority : nagi_priority{1024, 0, 0};
     mask_ = mailbox.signal_mask;
@@ -85,15 +87,23 @@ void Shadow::answer(long result)
         before_answer(*mailbox_, request_);
     mailbox_->payload = payload_;
     mailbox_->result = result;
-    store_release(mailbox_->answered, mailbox_->asked);
-    drain_stores();
-    if (load_acquire(mailbox_->thread_asleep))
+    const uint32_t number = near_->asked;
+    store_release(mailbox_->answered, number);
+    near_->answered = number;
+    if (near_ != mailbox_) {
+        const Time poll_ends = now() + below(microsecond << below(8));
+        spin_until([&] { return load_acquire(near_->crossing.taken) == number || now() >= poll_ends; });
+    } else {
+        drain_stores();
+    }
+    if (near_ != mailbox_ ? load_acquire(near_->crossing.taken) != number
+                          : load_acquire(mailbox_->thread_asleep))
         ring(load_acquire(mailbox_->core), slot_);
 }
 
 bool Shadow::take_request()
 {
-    const auto has_request = [&] { return load_acquire(mailbox_->asked) != mailbox_->answered; };
+    const auto has_request = [&] { return load_acquire(near_->asked) != near_->answered; };
     const Time poll_ends = now() + below(microsecond << below(8));
     spin_until([&] { return has_request() || now() >= poll_ends; });
     if (!has_request()) {
@@ -111,8 +121,10 @@ bool Shadow::take_request()
     if (must_leave())
         return false;
     take_a_while();
-    request_ = mailbox_->request;
+    store_release(mailbox_->crossing.heard, near_->asked);
+    request_ = near_->request;
     payload_ = mailbox_->payload;
+    std::memcpy(&payload_, &near_->payload, nagi_request_size(request_.operation));
     take_over_signals();
     if (tracer_) {
         auto& context = *nagi::direct<nagi::arch::Context>(PhysAddr{mailbox_->state});

@@ -56,7 +56,7 @@ void Shadow::take_over_signals()
         const std::scoped_lock held(signals_lock);
         mask_ = nagi::load_acquire(mailbox_->signal_mask);
     }
-    for (SignalSet sent = std::atomic_ref(mailbox_->signals_sent).exchange(0); sent != 0; sent &= sent - 1)
+    for (SignalSet sent = std::atomic_ref(near_->signals_sent).exchange(0); sent != 0; sent &= sent - 1)
         send(std::countr_zero(sent) + 1);
 }
 

@@ -107,7 +107,7 @@ private:
         bool is_shared;
     };
 
-    std::optional<PhysAddr> see(uint64_t address) const;
+    std::optional<PhysAddr> see(uint64_t address);
     std::optional<uint32_t> window_rights_at(uint64_t address) const;
     bool window_allows(uint64_t address, Access access) const;
     void unmap_from_window(Range range); // Under its lock.

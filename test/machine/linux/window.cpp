@@ -104,8 +104,13 @@ void Space::end()
 }
 
 // The LWK takes an entry out with an exchange, so either it finds the mark or we find the entry gone.
-std::optional<PhysAddr> Space::see(uint64_t address) const
+std::optional<PhysAddr> Space::see(uint64_t address)
 {
+    if (nagi::is_on_card()) {
+        uint64_t page = 0;
+        order(NAGI_SEE_PAGES, {address, 1 | NAGI_SEE_ONE_LEAF}, &page, sizeof page);
+        return page & NAGI_MIRROR_PRESENT ? std::optional(PhysAddr{nagi::align_down(page)}) : std::nullopt;
+    }
     PhysAddr table{page_table_};
     for (int level = nagi::arch::top_level;; level--) {
         EntrySlot& slot = nagi::direct<EntrySlot>(table)[nagi::arch::index_at(level, UserAddr{address})];
