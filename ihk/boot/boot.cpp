@@ -11,7 +11,7 @@ namespace {
 
 constexpr unsigned log_lines_shown = 30;
 
-void reserve_lacking_memory(const nagi_amounts& wanted, const nagi_amounts& held, Undo& undo)
+void reserve_lacking_memory(int device, const nagi_amounts& wanted, const nagi_amounts& held, Undo& undo)
 {
     nagi_amounts lacking{};
     for (unsigned node = 0; node < NAGI_MAX_NODES; node++) {
@@ -22,16 +22,16 @@ void reserve_lacking_memory(const nagi_amounts& wanted, const nagi_amounts& held
     }
     if (is_empty(lacking))
         return;
-    const Pool pool;
+    const Pool pool(device);
     reserve_showing_progress(pool, lacking);
-    undo.add([lacking] { Pool().release(lacking); });
+    undo.add([device, lacking] { Pool(device).release(lacking); });
 }
 
-void reserve_lacking_cpus(CpuList cpus, const CpuList& held, Undo& undo)
+void reserve_lacking_cpus(int device, CpuList cpus, const CpuList& held, Undo& undo)
 {
     std::erase_if(cpus, [&](uint32_t cpu) { return std::ranges::count(held, cpu) != 0; });
-    Pool().reserve(cpus);
-    undo.add([cpus] { Pool().release(cpus); });
+    Pool(device).reserve(cpus);
+    undo.add([device, cpus] { Pool(device).release(cpus); });
 }
 
 void show_end_of_log(const Instance& instance)
@@ -63,32 +63,39 @@ void boot(const BootPlan& plan, int index, bool keep_failed, Undo& undo)
 
 } // namespace
 
-int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, Undo& undo)
+void load_driver(Undo& undo)
 {
     if (!driver_is_loaded()) {
         load_driver();
         undo.add(unload_driver);
     }
-    Pool().require_administrator();
+}
+
+int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, Undo& undo)
+{
+    const int device = plan.device;
+    load_driver(undo);
+    Pool(device).require_administrator();
     require_unused(holdings.replaced, "end those first, or run 'mcstop+release.sh -k'");
-    reserve_lacking_memory(plan.memory, holdings.memory, undo);
-    reserve_lacking_cpus(plan.cpus, holdings.cpus, undo);
+    reserve_lacking_memory(device, plan.memory, holdings.memory, undo);
+    reserve_lacking_cpus(device, plan.cpus, holdings.cpus, undo);
     stop_if_asked();
 
     // What is destroyed cannot be brought back, so from here the only way is forward.
     ignore_requests_to_stop();
     for (const int old : holdings.replaced)
-        Pool().destroy(old);
+        Pool(device).destroy(old);
     // Memory that I/O still pinned has gone back to Linux.
-    reserve_lacking_memory(plan.memory, add_up(Pool().chunks()), undo);
+    reserve_lacking_memory(device, plan.memory, add_up(Pool(device).chunks()), undo);
 
-    const int index = Pool().create(plan.instance.value_or(0));
-    undo.add([index] { Pool().destroy(index); });
+    const int index = Pool(device).create(plan.instance.value_or(NAGI_ANY_INSTANCE));
+    undo.add([device, index] { Pool(device).destroy(index); });
     boot(plan, index, keep_failed, undo);
     set_owner(index, plan.owner);
     if (!plan.instance)
-        check(chown(pool_path, plan.owner.user.value_or(0), plan.owner.group.value_or(0)) == 0,
-              "set the owner of", pool_path);
+        check(chown(pool_path(device).c_str(), plan.owner.user.value_or(0), plan.owner.group.value_or(0)) ==
+                  0,
+              "set the owner of", pool_path(device));
     return index;
 }
 

@@ -6,6 +6,9 @@
 
 namespace nagi::ihk {
 
+// Unless it is loaded already.
+void load_driver(Undo& undo);
+
 // Returns the instance's index. Each step goes into `undo`, so the caller chooses whether the LWK stays.
 int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, Undo& undo);
 

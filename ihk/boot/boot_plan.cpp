@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <sstream>
 
 #include "ihk/cli/command.h"
@@ -58,11 +59,15 @@ void check_cpus(const BootPlan& plan, const CpuList& held, const CpuList& online
                     format_cpus(plan.cpus));
     if (has(plan.cpus, 0))
         throw Error(EINVAL, "Linux must keep CPU 0");
+}
+
+void check_routes(const BootPlan& plan, const CpuList& online)
+{
     for (const auto [cpu, target] : plan.routes) {
         if (!has(plan.cpus, cpu))
             throw Error(EINVAL, "the IKC map names CPU {}, which is not among the LWK's CPUs {}", cpu,
                         format_cpus(plan.cpus));
-        if (!has(online, target) || has(plan.cpus, target))
+        if (!has(online, target) || (plan.device == host_device && has(plan.cpus, target)))
             throw Error(EINVAL, "the IKC map sends interrupts to CPU {}, which Linux would not have", target);
     }
 }
@@ -95,6 +100,26 @@ void check_whole_cores(const BootPlan& plan, const Topology& topology)
     warn_of_split_cores(topology, plan.cpus);
 }
 
+// A boot disturbs no other device, and a card has one instance at a time.
+void check_number(const BootPlan& plan)
+{
+    if (!plan.instance)
+        return;
+    for (const int device : devices()) {
+        for (const int index : Pool(device).instances()) {
+            if (index == plan.instance && device != plan.device)
+                throw Error(EBUSY,
+                            "instance {} belongs to device {}: choose another number, or stop it first",
+                            index, device);
+            if (index != plan.instance && device == plan.device && device != host_device)
+                throw Error(EBUSY,
+                            "device {} has instance {}, and a card has one at a time: leave out --instance "
+                            "to replace it",
+                            device, index);
+        }
+    }
+}
+
 // As with chown, a name counts before a number.
 template <class Entry>
 unsigned find_id(const std::string& name, const Entry* entry, unsigned Entry::*id, const char* kind)
@@ -108,14 +133,14 @@ unsigned find_id(const std::string& name, const Entry* entry, unsigned Entry::*i
 
 } // namespace
 
-Holdings find_holdings(std::optional<int> instance)
+Holdings find_holdings(const BootPlan& plan)
 {
     Holdings holdings;
-    if (!driver_is_loaded())
+    if (!driver_is_loaded() && plan.device == host_device)
         return holdings;
-    const Pool pool;
+    const Pool pool(plan.device);
     for (const int index : pool.instances()) {
-        if (instance.value_or(index) != index)
+        if (plan.instance.value_or(index) != index)
             continue;
         const Instance old = Instance::through_pool(index);
         holdings.replaced.push_back(index);
@@ -127,13 +152,18 @@ Holdings find_holdings(std::optional<int> instance)
 
 void complete(BootPlan& plan, const Holdings& holdings)
 {
+    check_number(plan);
     const Topology topology = read_topology();
+    if (plan.device != host_device)
+        return complete_for_card(plan, Pool(plan.device).describe(), cpus_of(topology));
+
     const nagi_amounts available = read_available_memory();
     if (plan.cpus.empty())
         plan.cpus = holdings.cpus;
     if (plan.cpus.empty())
         choose_cpus(plan, topology);
     check_cpus(plan, holdings.cpus, cpus_of(topology));
+    check_routes(plan, cpus_of(topology));
 
     if (is_empty(plan.memory))
         plan.memory =
@@ -145,10 +175,38 @@ void complete(BootPlan& plan, const Holdings& holdings)
     check_whole_cores(plan, topology);
 }
 
+void complete_for_card(BootPlan& plan, const nagi_device_status& card, const CpuList& online)
+{
+    CpuList all(card.cpu_count);
+    std::iota(all.begin(), all.end(), 0);
+    if (plan.cpus.empty())
+        plan.cpus = all;
+    for (const uint32_t cpu : plan.cpus) {
+        if (!has(all, cpu))
+            throw Error(EINVAL, "CPU {} does not exist: device {} has CPUs {}", cpu, card.index,
+                        format_cpus(all));
+    }
+    check_routes(plan, online);
+
+    for (unsigned node = 1; node < NAGI_MAX_NODES; node++) {
+        if (plan.memory.bytes[node] != 0)
+            throw Error(EINVAL, "there is no node {}: a card has only node 0", node);
+    }
+    const uint64_t most = card.bytes / memory_unit * memory_unit;
+    auto& bytes = plan.memory.bytes[0];
+    if (bytes == 0 || bytes == NAGI_ALL_MEMORY)
+        bytes = most;
+    if (bytes > most)
+        throw Error(ENOMEM, "device {} has {} MiB of memory for an LWK, not {} MiB", card.index, most >> 20,
+                    bytes >> 20);
+}
+
 std::string as_command(const BootPlan& plan)
 {
-    return fmt::format("mcreboot.sh -c {} -m {}{}{}", format_cpus(plan.cpus), format_memory(plan.memory),
-                       plan.routes.empty() ? "" : " -r ", format_routes(plan.routes));
+    const std::string device = plan.device == host_device ? "" : fmt::format(" --device {}", plan.device);
+    return fmt::format("mcreboot.sh{} -c {} -m {}{}{}", device, format_cpus(plan.cpus),
+                       format_memory(plan.memory), plan.routes.empty() ? "" : " -r ",
+                       format_routes(plan.routes));
 }
 
 Owner parse_owner(const std::string& text)

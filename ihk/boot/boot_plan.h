@@ -8,7 +8,9 @@
 namespace nagi::ihk {
 
 struct BootPlan {
-    // Without it, instance 0 replaces all others. It may be NAGI_ANY_INSTANCE.
+    int device = host_device;
+    // It may be NAGI_ANY_INSTANCE. Without it, the device's instances go, and the lowest free number is
+    // taken.
     std::optional<int> instance;
     CpuList cpus;
     nagi_amounts memory{};
@@ -26,10 +28,13 @@ struct Holdings {
     nagi_amounts memory{};
 };
 
-Holdings find_holdings(std::optional<int> instance);
+Holdings find_holdings(const BootPlan& plan);
 
 // Picks the CPUs and the memory that the plan lacks, and checks it against the machine.
 void complete(BootPlan& plan, const Holdings& holdings);
+
+// The same for a card, all of which the plan gets by default. `online` are Linux's CPUs.
+void complete_for_card(BootPlan& plan, const nagi_device_status& card, const CpuList& online);
 
 // The command that would boot the same partition.
 std::string as_command(const BootPlan& plan);

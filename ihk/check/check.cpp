@@ -189,7 +189,7 @@ void check_node(BootPlan plan)
     plan.instance = NAGI_ANY_INSTANCE;
     plan.owner = {.user = 0, .group = {}};
     choose_core(plan);
-    const Holdings holdings = find_holdings(plan.instance);
+    const Holdings holdings = find_holdings(plan);
     complete(plan, holdings);
     if (const unsigned wrong = Trial(plan).run(holdings))
         throw Error(EIO, "{} of the checks found something wrong", wrong);

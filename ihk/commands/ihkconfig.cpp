@@ -13,7 +13,7 @@ using Argument = const std::string&;
 void reserve_cpus(int device, Argument list)
 {
     const CpuList cpus = parse_cpus(list);
-    const Topology before = read_topology();
+    const Topology before = device == host_device ? read_topology() : Topology{};
     Pool(device).reserve(cpus);
     warn_of_split_cores(before, cpus);
 }
@@ -79,6 +79,7 @@ int main(int argc, char** argv)
     Command command("ihkconfig", "Reserve CPUs and memory for lightweight kernels, and make instances.",
                     actions.help());
     Text words;
-    command.words("WORDS", "0 ACTION", words, "The device, which is 0, and one of the actions below");
+    command.words("WORDS", "DEVICE ACTION", words,
+                  "0 for the host or a card's number, and one of the actions below");
     return command.run(argc, argv, [&] { actions.perform(words); });
 }

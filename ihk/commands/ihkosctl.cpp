@@ -19,7 +19,7 @@ bool interactive_dump;
 
 void assign_cpus(int index, Argument list)
 {
-    const CpuList cpus = means_all(list) ? Pool().cpus() : parse_cpus(list);
+    const CpuList cpus = means_all(list) ? Pool(Instance(index).device_index()).cpus() : parse_cpus(list);
     Instance(index).assign(cpus);
 }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr unsigned seconds_in_a_day = 24 * 60 * 60;
 
 struct Options {
-    Text cpus, memory, routes, owner, instance, image, kargs, hang_seconds;
+    Text cpus, memory, routes, owner, device, instance, image, kargs, hang_seconds;
     Text to_syslog, time_sharing, irq, ignored_value;
     bool dry_run = false, check = false, trust_users = false, keep_failed = false, turbo = false,
          ignored_flag = false;
@@ -27,6 +27,7 @@ void declare(Command& command, Options& options)
     command.words("-r,--ikc-map", "IKCMAP", options.routes,
                   "The Linux CPUs that serve them, as in 2-5:0+6-9:1");
     command.option("-o,--owner", "USER[:GROUP]", options.owner, "Who may run jobs. By default everyone may");
+    command.option("--device", "N", options.device, "Boot this card, of which -c and -m then name a part");
     command.option("--instance", "N|new", options.instance,
                    "Boot this instance, and leave the others running");
     command.flag("--dry-run", options.dry_run, "Print the partition, and change nothing");
@@ -64,6 +65,8 @@ BootPlan plan_from(const Options& options)
 {
     refuse_what_nagi_lacks(options);
     BootPlan plan;
+    if (options.device)
+        plan.device = parse_number(*options.device, "device", NAGI_MAX_DEVICES);
     if (options.instance == "new")
         plan.instance = NAGI_ANY_INSTANCE;
     else if (options.instance)
@@ -85,14 +88,27 @@ BootPlan plan_from(const Options& options)
     return plan;
 }
 
+// Unless the caller knows it: a plain boot of the host gives 0, if no card has that.
+void tell_number(const BootPlan& plan, int index)
+{
+    const bool is_unexpected = !plan.instance && index != 0;
+    if (is_unexpected)
+        say(fmt::format("note: another device has instance 0, so run programs here with 'mcexec {} PROGRAM'",
+                        index));
+    if (is_unexpected || plan.instance == NAGI_ANY_INSTANCE || (!plan.instance && plan.device != host_device))
+        fmt::print("{}\n", index);
+}
+
 void reboot(const Options& options, char** argv)
 {
     BootPlan plan = plan_from(options);
     if (options.check && (options.dry_run || options.instance || options.owner || options.keep_failed))
         throw Error(EINVAL, "--check boots an instance of its own and removes it: it takes no --dry-run, "
                             "--instance, --owner or --keep-failed");
+    if (options.check && plan.device != host_device)
+        throw Error(EINVAL, "--check compares a core under Linux and under the LWK, and a card has no Linux");
     if (options.dry_run) {
-        complete(plan, find_holdings(plan.instance));
+        complete(plan, find_holdings(plan));
         fmt::print("{}\n", as_command(plan));
         return;
     }
@@ -103,17 +119,18 @@ void reboot(const Options& options, char** argv)
         stop_if_asked();
         if (options.check)
             return check_node(plan);
-        const Holdings holdings = find_holdings(plan.instance);
+        Undo undo;
+        if (plan.device != host_device) // Only the driver knows what a card has.
+            load_driver(undo);
+        const Holdings holdings = find_holdings(plan);
         complete(plan, holdings);
         if (!options.cpus || !options.memory) {
             fmt::print("{}\n", as_command(plan));
             std::fflush(stdout);
         }
-        Undo undo;
         const int index = carry_out(plan, holdings, options.keep_failed, undo);
         undo.keep_change();
-        if (plan.instance == NAGI_ANY_INSTANCE)
-            fmt::print("{}\n", index);
+        tell_number(plan, index);
     });
 }
 

@@ -1,4 +1,6 @@
 // mcstop+release.sh: stops the LWKs and gives Linux back all that was taken.
+#include <algorithm>
+
 #include "ihk/boot/holders.h"
 #include "ihk/boot/installation.h"
 #include "ihk/cli/command.h"
@@ -13,8 +15,14 @@ namespace nagi::ihk {
 namespace {
 
 struct Options {
-    Text instance, rmmod;
+    Text device, instance, rmmod;
     bool kill = false, keep_driver = false;
+};
+
+// What is to be stopped. With neither, everything is.
+struct Scope {
+    std::optional<int> device;
+    std::optional<uint32_t> instance;
 };
 
 void evict_users(const Instance& instance)
@@ -24,9 +32,10 @@ void evict_users(const Instance& instance)
     kill_holders(instance_path(instance.index()));
 }
 
-void remove_instance(const Pool& pool, int index, bool kill)
+void remove_instance(int index, bool kill)
 {
     const Instance instance = Instance::through_pool(index);
+    const Pool pool(instance.device_index());
     const CpuList cpus = instance.cpus();
     nagi_amounts memory = add_up(instance.chunks());
     if (kill)
@@ -42,30 +51,36 @@ void remove_instance(const Pool& pool, int index, bool kill)
 }
 
 // Returns whether the driver now holds nothing.
-bool give_back(std::optional<uint32_t> only, bool kill)
+bool give_back(const Scope& scope, bool kill)
 {
-    const Pool pool;
-    pool.require_administrator();
-    Indices doomed = pool.instances();
-    std::erase_if(doomed, [only](uint32_t index) { return only.value_or(index) != index; });
+    Pool().require_administrator();
+    const std::vector<int> chosen = scope.device ? std::vector{*scope.device} : devices();
+    Indices doomed;
+    for (const int device : chosen) {
+        std::ranges::copy_if(Pool(device).instances(), std::back_inserter(doomed),
+                             [&](uint32_t index) { return scope.instance.value_or(index) == index; });
+    }
     if (!kill)
         require_unused(doomed, "end those first, or add -k to kill them");
     for (const int index : doomed)
-        remove_instance(pool, index, kill);
-    if (!only) {
-        pool.release(all_memory());
-        pool.release(pool.cpus());
+        remove_instance(index, kill);
+    if (!scope.instance) {
+        for (const int device : chosen) {
+            const Pool pool(device);
+            pool.release(all_memory());
+            pool.release(pool.cpus());
+        }
     }
-    return pool.instances().empty() && pool.cpus().empty() && pool.chunks().empty();
+    return std::ranges::all_of(devices(), [](int device) { return Pool(device).is_unused(); });
 }
 
-void stop(const Options& options, std::optional<uint32_t> only)
+void stop(const Options& options, const Scope& scope)
 {
     const AdminLock lock;
     stop_if_asked();
     ignore_requests_to_stop();
     try {
-        if (driver_is_loaded() && !give_back(only, options.kill))
+        if (driver_is_loaded() && !give_back(scope, options.kill))
             return;
     } catch (const Error& error) {
         // After an upgrade we cannot talk to the old driver, but it unloads if it holds nothing.
@@ -75,8 +90,10 @@ void stop(const Options& options, std::optional<uint32_t> only)
     restore_linux();
     if (options.keep_driver || !driver_is_loaded())
         return;
-    if (options.kill)
-        kill_holders(pool_path);
+    if (options.kill) {
+        for (const int device : devices())
+            kill_holders(pool_path(device));
+    }
     if (!unload_driver())
         say("note: everything is given back, but the driver stays loaded, because a process still uses it");
 }
@@ -92,15 +109,18 @@ int main(int argc, char** argv)
     Options options;
     command.flag("-k,--kill", options.kill, "Kill the jobs, and other processes that have the devices open");
     command.flag("-R,--keep-driver", options.keep_driver, "Leave the driver loaded");
+    command.option("--device", "N", options.device, "Stop and release only this card, or with 0 the host");
     command.option("--instance", "N", options.instance, "Stop and release only this instance");
     command.option("-r", "PATH", options.rmmod, "McKernel's: accepted, and not needed");
     return command.run(argc, argv, [&] {
-        std::optional<uint32_t> only;
+        Scope scope;
+        if (options.device)
+            scope.device = parse_number(*options.device, "device", NAGI_MAX_DEVICES);
         if (options.instance)
-            only = parse_number(*options.instance, "instance", NAGI_MAX_INSTANCES);
+            scope.instance = parse_number(*options.instance, "instance", NAGI_MAX_INSTANCES);
         if (!driver_is_loaded() && (geteuid() != 0 || access(state_directory, F_OK) != 0))
             return;
         become_root(argv);
-        run_in_worker([&] { stop(options, only); });
+        run_in_worker([&] { stop(options, scope); });
     });
 }

@@ -13,7 +13,7 @@ File open_device(const std::string& path, int instance)
 {
     File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (file.get() < 0 && (errno == ENOENT || errno == ENXIO || errno == ENODEV)) {
-        if (path == pool_path || !driver_is_loaded())
+        if (path == pool_path() || !driver_is_loaded())
             throw Error(ENOENT,
                         "the driver is not loaded: boot an LWK with mcreboot.sh, or run 'modprobe nagi'");
         throw Error(ENOENT, "there is no instance {}", instance);
@@ -40,9 +40,21 @@ const char* explain(int number)
 
 } // namespace
 
+std::string pool_path(int device) { return fmt::format("/dev/mcd{}", device); }
+
 std::string instance_path(int index) { return fmt::format("/dev/mcos{}", index); }
 
-bool driver_is_loaded() { return access(pool_path, F_OK) == 0; }
+bool driver_is_loaded() { return access(pool_path().c_str(), F_OK) == 0; }
+
+std::vector<int> devices()
+{
+    std::vector<int> found;
+    for (int device = host_device; device < NAGI_MAX_DEVICES; device++) {
+        if (access(pool_path(device).c_str(), F_OK) == 0)
+            found.push_back(device);
+    }
+    return found;
+}
 
 Device::Device(const std::string& path, int instance)
     : file_(open_device(path, instance)), instance_(instance)
@@ -53,6 +65,11 @@ Chunks Device::chunks_of(int owner) const
 {
     const Chunks chunks = list<nagi_chunk_status>(NAGI_LIST_CHUNKS, owner);
     return std::ssize(chunks) <= most_chunks ? chunks : one_for_each_node(add_up(chunks));
+}
+
+nagi_device_status Device::describe(int owner) const
+{
+    return list<nagi_device_status>(NAGI_DESCRIBE_DEVICE, owner, 1).at(0);
 }
 
 int Device::call(nagi_admin_operation operation, int64_t argument, const void* data, size_t& size) const

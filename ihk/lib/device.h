@@ -1,4 +1,4 @@
-// An open /dev/mcd0 or /dev/mcosN, and the requests of ihk/abi/admin.h on it.
+// An open /dev/mcdN or /dev/mcosN, and the requests of ihk/abi/admin.h on it.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,16 @@
 
 namespace nagi::ihk {
 
-inline constexpr char pool_path[] = "/dev/mcd0";
+// The other devices are cards.
+inline constexpr int host_device = 0;
+
+std::string pool_path(int device = host_device);
 std::string instance_path(int index);
 
 bool driver_is_loaded();
+
+// The host and its cards, or none without the driver.
+std::vector<int> devices();
 
 class Device {
 public:
@@ -54,6 +60,9 @@ public:
 
     // If there are too many to list, one for each node.
     Chunks chunks_of(int owner) const;
+
+    // The device that was opened, for NAGI_POOL, or else the one that an instance draws on.
+    nagi_device_status describe(int owner) const;
 
     int instance() const { return instance_; }
 

@@ -32,4 +32,15 @@ inline void check(bool done, std::string_view verb, std::string_view object)
         throw Error(number, "cannot {} {}: {}", verb, object, std::strerror(number));
 }
 
+// An instance, a card or the driver, may go away while we look.
+template <class Look> void unless_gone(Look look)
+{
+    try {
+        look();
+    } catch (const Error& error) {
+        if (error.number() != ENOENT)
+            throw;
+    }
+}
+
 } // namespace nagi::ihk

@@ -34,9 +34,11 @@ public:
     // Opens its own device, so the caller needs the right to, and the instance stays while this does.
     explicit Instance(int index) : device_(instance_path(index), index) {}
     // Goes through /dev/mcd0, which anyone may read.
-    static Instance through_pool(int index) { return Instance(Device(pool_path, index)); }
+    static Instance through_pool(int index) { return Instance(Device(pool_path(), index)); }
 
     int index() const { return device_.instance(); }
+    nagi_device_status describe_device() const { return device_.describe(index()); }
+    int device_index() const { return static_cast<int>(describe_device().index); }
 
     void assign(const CpuList& cpus) const { device_.send(NAGI_ASSIGN_CPUS, cpus); }
     void release(const CpuList& cpus) const { device_.send(NAGI_UNASSIGN_CPUS, cpus); }

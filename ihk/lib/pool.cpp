@@ -11,16 +11,18 @@
 namespace nagi::ihk {
 namespace {
 
-const char* path_of(int device)
+std::string path_of(int device)
 {
-    if (device != 0)
-        throw Error(ENOENT, "there is no device {}: the only one is 0", device);
-    return pool_path;
+    if (device != host_device && std::ranges::count(devices(), device) == 0)
+        throw Error(ENOENT, "there is no device {}: {}", device,
+                    driver_is_loaded() ? "the driver has found no such card"
+                                       : "the driver, which finds the cards, is not loaded");
+    return pool_path(device);
 }
 
 } // namespace
 
-Pool::Pool(int device) : device_(path_of(device), NAGI_POOL) {}
+Pool::Pool(int device) : index_(device), device_(path_of(device), NAGI_POOL) {}
 
 void Pool::require_administrator() const { device_.send(NAGI_RESERVE_CPUS, CpuList{}); }
 
@@ -38,6 +40,8 @@ void Pool::reserve(const CpuList& cpus) const
     if (cpus.empty())
         return;
     const AdminLock lock;
+    if (is_card()) // Its CPUs were never Linux's, whose settings stay as they are.
+        return device_.send(NAGI_RESERVE_CPUS, cpus);
     try {
         if (!holds_cpus())
             prepare_linux();
@@ -57,6 +61,8 @@ void Pool::release(const CpuList& cpus) const
     require_administrator();
     const AdminLock lock;
     device_.send(NAGI_RELEASE_CPUS, cpus);
+    if (is_card())
+        return;
     restore_governors(cpus);
     if (!holds_cpus())
         restore_linux();
@@ -86,7 +92,10 @@ int Pool::create_for_everyone() const
 
 void Pool::destroy(int index) const
 {
-    const Device device(pool_path, index);
+    require_administrator();
+    if (const int its = Instance::through_pool(index).device_index(); its != index_)
+        throw Error(ENOENT, "instance {} belongs to device {}, not to device {}", index, its, index_);
+    const Device device(pool_path(index_), index);
     const auto try_to_destroy = [&device] {
         try {
             return device.ask(NAGI_DESTROY) == 0;
@@ -100,6 +109,16 @@ void Pool::destroy(int index) const
         device.ask(NAGI_DESTROY);
 }
 
-Indices Pool::instances() const { return device_.list<uint32_t>(NAGI_LIST_INSTANCES); }
+Indices Pool::instances() const
+{
+    Indices own;
+    for (const uint32_t index : device_.list<uint32_t>(NAGI_LIST_INSTANCES)) {
+        unless_gone([&] {
+            if (std::cmp_equal(device_.describe(index).index, index_))
+                own.push_back(index);
+        });
+    }
+    return own;
+}
 
 } // namespace nagi::ihk

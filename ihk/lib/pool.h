@@ -10,8 +10,10 @@ using Indices = std::vector<uint32_t>;
 
 class Pool {
 public:
-    // McKernel numbers its devices. Nagi has one.
-    explicit Pool(int device = 0);
+    explicit Pool(int device = host_device);
+
+    bool is_card() const { return index_ != host_device; }
+    nagi_device_status describe() const { return device_.describe(NAGI_POOL); }
 
     // Of what a node can spare, for "all".
     static constexpr int default_percent = 95;
@@ -31,7 +33,10 @@ public:
     int create_for_everyone() const;
     // Shuts it down first. It waits a second for the instance's users to leave.
     void destroy(int index) const;
+    // Those that draw on this pool.
     Indices instances() const;
+    // Nothing is reserved, and there is no instance.
+    bool is_unused() const { return instances().empty() && cpus().empty() && chunks().empty(); }
 
     // Throws unless the caller may change things.
     void require_administrator() const;
@@ -39,6 +44,7 @@ public:
 private:
     bool holds_cpus() const;
 
+    int index_;
     Device device_;
 };
 

@@ -51,7 +51,7 @@ private:
 
     unsigned pid_;
     File proof_;
-    Device pool_{pool_path, NAGI_POOL};
+    Device pool_{pool_path(), NAGI_POOL};
     nagi_task_question question_{};
 };
 

@@ -69,17 +69,6 @@ InstanceSurvey survey_instance(unsigned index)
     return survey;
 }
 
-// An instance, or the driver, may go away while we look.
-template <class Look> void unless_gone(Look look)
-{
-    try {
-        look();
-    } catch (const Error& error) {
-        if (error.number() != ENOENT)
-            throw;
-    }
-}
-
 void survey_driver(Survey& survey)
 {
     const Pool pool;
