@@ -18,6 +18,7 @@
 ##
 ##   BUILD        the build folder (build)
 ##   PARTS        build only these folders, joined by semicolons, and no module
+##   CARD         with 1, run boots a card, and one MPI job has ranks there and on the host
 ##   KERNELS      the guest kernels to build for and test on (6.1 6.12 latest; none for install)
 ##   JOBS         compilers or linters at once (one for each CPU)
 ##   TESTS        run only these tests: see test/run --help
@@ -40,6 +41,8 @@ rig_lists := $(long_lists) $(addsuffix /packages.txt,./scripts ./test ./test/sui
 running := $(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running)
 usual_kernel := $(or $(filter 6.12,$(KERNELS)),$(lastword $(KERNELS)))
 other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
+demo_card := --card 2,1024
+with_card := $(filter-out 0,$(CARD))
 run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 
 .NOTPARALLEL:
@@ -52,7 +55,8 @@ run: programs
 	@$(MAKE) module KERNELS=$(usual_kernel)
 	@scripts/install-packages test/packages.txt
 	@$(MAKE) -s -C test/workloads demo
-	@test/vm --kernel $(usual_kernel) --timeout 900 -- scripts/demo </dev/null
+	@test/vm --kernel $(usual_kernel) --timeout 900 $(if $(with_card),$(demo_card)) -- \
+	    scripts/demo $(if $(with_card),--card) </dev/null
 
 # The downloads run beside the compilers. No package is installed meanwhile, for that could replace one of them.
 test-programs: test-packages configure

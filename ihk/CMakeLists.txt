@@ -12,9 +12,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include_directories(${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 
 # The commands link libihk's code directly, since its C interface has no room for the reason of an error.
-add_library(ihk-core STATIC lib/admin_lock.cpp lib/device.cpp lib/dump.cpp lib/file.cpp
+add_library(ihk-core STATIC lib/admin_lock.cpp lib/card_record.cpp lib/device.cpp lib/dump.cpp lib/file.cpp
             lib/image.cpp lib/instance.cpp lib/interrupts.cpp lib/linux_settings.cpp lib/lists.cpp lib/node_memory.cpp
-            lib/partition_memory.cpp lib/pool.cpp lib/topology_record.cpp)
+            lib/partition_memory.cpp lib/pool.cpp lib/record_draft.cpp lib/topology_record.cpp)
 target_link_libraries(ihk-core PUBLIC fmt::fmt Threads::Threads)
 
 # It reads every word of a kernel that may have gigabytes.
@@ -77,6 +77,6 @@ foreach(command ihkconfig ihkosctl mcreboot.sh mcstop+release.sh mcstat)
 endforeach()
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/ihk/*.cpp)
-nagi_unit_test(ihk-test LIBRARIES ihk-core PkgConfig::HWLOC
-               SOURCES ${tests} boot/topology.cpp check/report.cpp survey/text.cpp lib/dump.cpp
+nagi_unit_test(ihk-test LIBRARIES ihk-commands PkgConfig::HWLOC
+               SOURCES ${tests} boot/boot_plan.cpp boot/topology.cpp check/report.cpp survey/text.cpp lib/dump.cpp
                        lib/image.cpp lib/lists.cpp lib/partition_memory.cpp)

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/cpu_set.h"
 #include "ihk/lib/lists.h"
 #include "mcexec/rank.h"
 #include "nagi_build_id.h"
@@ -58,6 +59,52 @@ nagi_policy parse_policy(std::string_view text)
     for (const unsigned node : list)
         nodes |= __u64{1} << node;
     return {MPOL_BIND, has('+') ? MPOL_F_RELATIVE_NODES : 0U, has('!') ? ~nodes : nodes};
+}
+
+ihk::CpuList cpus_of_node(unsigned node)
+{
+    std::string list;
+    std::ifstream(fmt::format("/sys/devices/system/node/node{}/cpulist", node)) >> list;
+    return numbers_in(list);
+}
+
+// Gives nothing on failure, for the job is then refused too, or has lost its LWK.
+template <class Item>
+std::vector<Item> ask(const Descriptor& device, unsigned instance, nagi_admin_operation operation,
+                      size_t count)
+{
+    std::vector<Item> items(count);
+    nagi_admin_request request{NAGI_BUILD_ID,
+                               reinterpret_cast<uintptr_t>(items.data()),
+                               count * sizeof(Item),
+                               instance,
+                               instance,
+                               {}};
+    if (linux_call(SYS_ioctl, device.get(), NAGI_ADMIN_IOCTL(operation), &request) < 0)
+        items.clear();
+    return items;
+}
+
+bool is_card(const Descriptor& device, unsigned instance)
+{
+    const auto status = ask<nagi_device_status>(device, instance, NAGI_DESCRIBE_DEVICE, 1);
+    return !status.empty() && status[0].index != 0;
+}
+
+uint64_t serving_nodes(const Descriptor& device, unsigned instance, const nagi_job_request& job)
+{
+    CpuSet serving;
+    for (const nagi_cpu_status& core :
+         ask<nagi_cpu_status>(device, instance, NAGI_LIST_CPUS, job.core_count)) {
+        if (CpuSet(job.cores).contains(core.route.cpu))
+            serving.add(core.route.linux_cpu);
+    }
+    uint64_t nodes = 0;
+    for (unsigned node = 0; node < NAGI_MAX_NODES; node++) {
+        if (std::ranges::any_of(cpus_of_node(node), [&](unsigned cpu) { return serving.contains(cpu); }))
+            nodes |= uint64_t{1} << node;
+    }
+    return nodes;
 }
 
 Failure not_booted(unsigned instance)
@@ -127,6 +174,10 @@ Job open_job(const Options& options, int proxy)
         throw not_booted(options.instance);
     if (!device)
         throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(-device.get())));
+    // An inherited policy names Linux's nodes. On a card it holds only for the memory that Linux takes.
+    if (options.memory_nodes.empty() && request.settings.policy.nodes != 0 &&
+        is_card(device, options.instance))
+        request.settings.policy = {};
     job.ticket = Descriptor(linux_call(SYS_ioctl, device.get(), NAGI_OPEN_JOB, &request));
     if (!job.ticket)
         throw refusal(-job.ticket.get(), options, request);
@@ -134,6 +185,9 @@ Job open_job(const Options& options, int proxy)
     const nagi_policy& policy = request.settings.policy;
     if (!options.memory_nodes.empty() && policy.flags == 0 && !(policy.nodes & request.memory_nodes))
         throw Failure(fmt::format("-m {}: the LWK has no memory there", options.memory_nodes));
+    job.linux_nodes = request.device == 0 || has_one_node()
+                          ? request.core_nodes
+                          : serving_nodes(device, options.instance, request);
     return job;
 }
 
@@ -142,11 +196,8 @@ void stay_near(const Job& job)
     if (has_one_node())
         return;
     cpu_set_t near{}, allowed{}, both{};
-    for (uint64_t nodes = job.granted.core_nodes; nodes != 0; nodes &= nodes - 1) {
-        std::string list;
-        std::ifstream(fmt::format("/sys/devices/system/node/node{}/cpulist", std::countr_zero(nodes))) >>
-            list;
-        for (const unsigned cpu : numbers_in(list))
+    for (uint64_t nodes = job.linux_nodes; nodes != 0; nodes &= nodes - 1) {
+        for (const unsigned cpu : cpus_of_node(std::countr_zero(nodes)))
             CPU_SET(cpu, &near);
     }
     // Linux refuses if the node has none of its CPUs, or the cpuset allows none. The proxy then stays put.

@@ -8,6 +8,7 @@ namespace nagi {
 struct Job {
     Descriptor ticket;
     nagi_job_request granted;
+    uint64_t linux_nodes; // Those of its cores or, on a card, of the Linux CPUs that serve them.
 };
 
 // Claims cores, or throws a Failure that says why not and what to do.

@@ -28,6 +28,7 @@ struct nagi_job_request {
     struct nagi_cpu_mask cores; /* Out. */
     __u64 memory_nodes;         /* Out: the nodes on which the LWK has memory. */
     __u64 core_nodes;           /* Out: the nodes of `cores`. */
+    __u64 device;               /* Out: 0, or the card whose numbers those three have. */
 };
 #define NAGI_MAX_FAR_BYTES (1ULL << 41)
 #define NAGI_OPEN_JOB _IOWR(NAGI_JOB_IOCTL_TYPE, 1, struct nagi_job_request)
@@ -42,6 +43,7 @@ struct nagi_bind_request {
     __u64 gate;           /* Out. */
     __u64 flags;          /* Out: enum nagi_job_flag. */
     __u64 node;           /* Out: of the thread's first core. */
+    __u64 device;         /* Out: 0, or the card. */
 };
 #define NAGI_BIND _IOWR(NAGI_JOB_IOCTL_TYPE, 2, struct nagi_bind_request)
 

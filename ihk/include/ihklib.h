@@ -2,7 +2,8 @@
  * libihk: reserves CPUs and memory, and boots lightweight kernels on them. See libihk(3).
  *
  * Each function returns 0 or a count, an index or a descriptor on success, and minus an errno on failure.
- * `dev` is 0, and `os` is the N of /dev/mcosN. CPUs and nodes have their Linux numbers.
+ * `dev` is the N of /dev/mcdN: 0 for the host, and more for a card. `os` is the N of /dev/mcosN.
+ * The host's CPUs and nodes have their Linux numbers. A card numbers its own from 0.
  * A query wants `n` to be exactly the current count, so ask for that first.
  */
 #ifndef IHKLIB_H

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "ihk/lib/admin_lock.h"
+#include "ihk/lib/card_record.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/instance.h"
 #include "ihk/lib/linux_settings.h"
+#include "ihk/lib/topology_record.h"
 #include "ihk/lib/waiting.h"
 
 namespace nagi::ihk {
@@ -34,24 +36,46 @@ bool Pool::holds_cpus() const
     return has_cpus(NAGI_POOL) || std::ranges::any_of(instances(), has_cpus);
 }
 
+void Pool::prepare_for_first_cpu() const
+{
+    if (is_card())
+        record_card(describe(), record_of_card(index_).c_str());
+    else
+        prepare_linux();
+}
+
+void Pool::tidy_after_last_cpu() const
+{
+    if (is_card())
+        forget_topology(record_of_card(index_).c_str());
+    else
+        restore_linux();
+}
+
+void Pool::take_from_linux(const CpuList& cpus) const
+{
+    const bool bus_locks_are_fatal = makes_bus_locks_fatal(first_line_of("/proc/cmdline"));
+    take_at_full_speed(cpus, [&] {
+        note_moved_interrupts([&] { device_.send(NAGI_RESERVE_CPUS, cpus, bus_locks_are_fatal); });
+    });
+}
+
 void Pool::reserve(const CpuList& cpus) const
 {
     require_administrator();
     if (cpus.empty())
         return;
     const AdminLock lock;
-    if (is_card()) // Its CPUs were never Linux's, whose settings stay as they are.
-        return device_.send(NAGI_RESERVE_CPUS, cpus);
     try {
         if (!holds_cpus())
-            prepare_linux();
-        const bool bus_locks_are_fatal = makes_bus_locks_fatal(first_line_of("/proc/cmdline"));
-        take_at_full_speed(cpus, [&] {
-            note_moved_interrupts([&] { device_.send(NAGI_RESERVE_CPUS, cpus, bus_locks_are_fatal); });
-        });
+            prepare_for_first_cpu();
+        if (is_card())
+            device_.send(NAGI_RESERVE_CPUS, cpus);
+        else
+            take_from_linux(cpus);
     } catch (...) {
         if (!holds_cpus())
-            restore_linux();
+            tidy_after_last_cpu();
         throw;
     }
 }
@@ -61,11 +85,10 @@ void Pool::release(const CpuList& cpus) const
     require_administrator();
     const AdminLock lock;
     device_.send(NAGI_RELEASE_CPUS, cpus);
-    if (is_card())
-        return;
-    restore_governors(cpus);
+    if (!is_card())
+        restore_governors(cpus);
     if (!holds_cpus())
-        restore_linux();
+        tidy_after_last_cpu();
 }
 
 void Pool::reserve(const nagi_amounts& amounts, int percent) const

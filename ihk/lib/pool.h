@@ -43,6 +43,9 @@ public:
 
 private:
     bool holds_cpus() const;
+    void prepare_for_first_cpu() const;
+    void tidy_after_last_cpu() const;
+    void take_from_linux(const CpuList& cpus) const;
 
     int index_;
     Device device_;

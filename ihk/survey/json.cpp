@@ -53,9 +53,26 @@ Json describe_job(const JobSurvey& job)
             {"resident_bytes", job.status.resident}};
 }
 
+Json describe_card(const CardSurvey& card)
+{
+    const nagi_device_status& status = card.status;
+    return {{"device", status.index},
+            {"bus_address", status.bus_address},
+            {"linux_node", status.linux_node >= 0 ? Json(status.linux_node) : Json()},
+            {"processor", card.processor},
+            {"cpu_count", status.cpu_count},
+            {"bytes", status.bytes},
+            {"bytes_for_copies", status.bytes_for_copies},
+            {"copied_bytes", status.copied_bytes},
+            {"pool", describe_partition(card.pool)}};
+}
+
 Json describe_instance(const InstanceSurvey& instance)
 {
-    Json facts{{"index", instance.index}, {"status", name_of(instance.status)}, {"users", instance.users}};
+    Json facts{{"index", instance.index},
+               {"device", instance.device},
+               {"status", name_of(instance.status)},
+               {"users", instance.users}};
     facts.update(describe_partition(instance));
     facts["cores"] = describe_all(instance.cores, describe_core);
     facts["jobs"] = describe_all(instance.jobs, describe_job);
@@ -70,6 +87,7 @@ std::string as_json(const Survey& survey)
                    {"time", survey.time},
                    {"linux", describe_partition(survey.in_linux)},
                    {"pool", describe_partition(survey.pool)},
+                   {"cards", describe_all(survey.cards, describe_card)},
                    {"instances", describe_all(survey.instances, describe_instance)}};
     return all.dump() + '\n';
 }

@@ -62,6 +62,7 @@ InstanceSurvey survey_instance(unsigned index)
     const nagi_amounts assigned = add_up(instance.chunks());
     InstanceSurvey survey{{}, index, status.status, users_of(index), instance.cores(), {}};
     survey.name = fmt::format("mcos{}", index);
+    survey.device = instance.device_index();
     survey.cpus = numbers_of(survey.cores);
     survey.memory = by_node(assigned, status.status == NAGI_STATUS_INACTIVE ? assigned : status.free);
     for (const nagi_job_status& job : instance.jobs())
@@ -69,12 +70,23 @@ InstanceSurvey survey_instance(unsigned index)
     return survey;
 }
 
-void survey_driver(Survey& survey)
+Partition survey_pool(int device)
 {
-    const Pool pool;
+    const Pool pool(device);
     const nagi_amounts pooled = add_up(pool.chunks());
-    survey.pool.cpus = pool.cpus();
-    survey.pool.memory = by_node(pooled, pooled);
+    return {pool.is_card() ? fmt::format("pool{}", device) : "pool", pool.cpus(), by_node(pooled, pooled),
+            static_cast<unsigned>(device)};
+}
+
+void survey_device(int device, Survey& survey)
+{
+    const Pool pool(device);
+    if (pool.is_card()) {
+        const nagi_device_status status = pool.describe();
+        survey.cards.push_back({status, printable(status.processor), survey_pool(device)});
+    } else {
+        survey.pool = survey_pool(device);
+    }
     for (const unsigned index : pool.instances())
         unless_gone([&] { survey.instances.push_back(survey_instance(index)); });
 }
@@ -84,6 +96,8 @@ Partition survey_linux(const Survey& others)
 {
     nagi_amounts total = read_node_memory({"MemTotal"});
     for (const Partition* partition : others.partitions()) {
+        if (partition->device != host_device)
+            continue;
         for (const NodeMemory& memory : partition->memory)
             total.bytes[memory.node] -= std::min<uint64_t>(memory.total, total.bytes[memory.node]);
     }
@@ -98,7 +112,9 @@ Survey take_survey()
     Survey survey{};
     survey.time = std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
     survey.pool.name = "pool";
-    unless_gone([&] { survey_driver(survey); });
+    for (const int device : devices())
+        unless_gone([&] { survey_device(device, survey); });
+    std::ranges::sort(survey.instances, {}, &InstanceSurvey::index);
     survey.in_linux = survey_linux(survey);
     return survey;
 }

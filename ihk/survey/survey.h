@@ -20,11 +20,12 @@ struct NodeMemory {
     uint64_t free;
 };
 
-// Linux, the pool or an instance.
+// Linux, a pool or an instance.
 struct Partition {
     std::string name;
     CpuList cpus;
     std::vector<NodeMemory> memory;
+    unsigned device = 0; // The numbers of CPUs and nodes are that device's.
 };
 
 struct InstanceSurvey : Partition {
@@ -35,10 +36,17 @@ struct InstanceSurvey : Partition {
     std::vector<JobSurvey> jobs;
 };
 
+struct CardSurvey {
+    nagi_device_status status;
+    std::string processor; // Printable ASCII.
+    Partition pool;
+};
+
 struct Survey {
     double time; // Seconds since 1970.
     Partition in_linux, pool;
     std::vector<InstanceSurvey> instances;
+    std::vector<CardSurvey> cards{};
 
     std::vector<const Partition*> partitions() const;
 };

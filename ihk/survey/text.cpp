@@ -35,12 +35,34 @@ std::string or_dash(const std::string& text) { return text.empty() ? "-" : text;
 
 Table owners_table(const Survey& survey)
 {
-    Table table{{"OWNER", "STATUS", "CPUS", "USERS"}, {"linux", "-", format_cpus(survey.in_linux.cpus), "-"}};
+    Table table{{"OWNER", "STATUS", "CPUS", "USERS", "DEVICE"}};
+    const auto add = [&](const Partition& owner, std::string_view status, const std::string& users) {
+        table.push_back({owner.name, std::string(status), or_dash(format_cpus(owner.cpus)), users,
+                         to_string(owner.device)});
+    };
+    add(survey.in_linux, "-", "-");
     if (!survey.pool.cpus.empty())
-        table.push_back({"pool", "-", format_cpus(survey.pool.cpus), "-"});
+        add(survey.pool, "-", "-");
+    for (const CardSurvey& card : survey.cards) {
+        if (!card.pool.cpus.empty())
+            add(card.pool, "-", "-");
+    }
     for (const InstanceSurvey& instance : survey.instances)
-        table.push_back({instance.name, std::string(name_of(instance.status)),
-                         or_dash(format_cpus(instance.cpus)), instance.users});
+        add(instance, name_of(instance.status), instance.users);
+    if (survey.cards.empty()) // The device is then always the host.
+        std::ranges::for_each(table, [](Row& row) { row.pop_back(); });
+    return table;
+}
+
+Table cards_table(const Survey& survey)
+{
+    Table table{{"DEVICE", "BUS", "NEAR-NODE", "CORES", "MEMORY", "FOR-COPIES", "COPIED", "PROCESSOR"}};
+    for (const auto& [status, processor, pool] : survey.cards)
+        table.push_back({to_string(status.index), status.bus_address,
+                         status.linux_node >= 0 ? to_string(status.linux_node) : "-",
+                         to_string(status.cpu_count), format_size(status.bytes),
+                         format_size(status.bytes_for_copies), format_size(status.copied_bytes),
+                         or_dash(processor)});
     return table;
 }
 
@@ -56,14 +78,15 @@ Table memory_table(const Survey& survey)
 }
 
 // Zeros if the core is new, or its LWK has booted again since.
-nagi_core_counters counters_before(const nagi_cpu_status& now, const Survey& earlier)
+nagi_core_counters counters_before(unsigned device, const nagi_cpu_status& now, const Survey& earlier)
 {
     for (const InstanceSurvey& instance : earlier.instances) {
         for (const nagi_cpu_status& then : instance.cores) {
             const auto grew = [&](const Counter& one) {
                 return then.counters.*one.field <= now.counters.*one.field;
             };
-            if (then.route.cpu == now.route.cpu && std::ranges::all_of(counters, grew))
+            if (instance.device == device && then.route.cpu == now.route.cpu &&
+                std::ranges::all_of(counters, grew))
                 return then.counters;
         }
     }
@@ -86,7 +109,8 @@ Table cores_table(const Survey& survey, const Survey* earlier)
     for (const InstanceSurvey& instance : survey.instances) {
         for (const nagi_cpu_status& core : instance.cores) {
             const nagi_core_counters &now = core.counters,
-                                     then = earlier ? counters_before(core, *earlier) : nagi_core_counters{};
+                                     then = earlier ? counters_before(instance.device, core, *earlier)
+                                                    : nagi_core_counters{};
             const char* const state = is_frozen(instance.status)               ? "frozen"
                                       : instance.status != NAGI_STATUS_RUNNING ? "stopped"
                                       : core.idle                              ? "idle"
@@ -152,9 +176,26 @@ private:
     std::vector<Family> families_;
 };
 
-void add_partition(Metrics& metrics, const Partition& partition)
+// The host's partitions have no label for their device.
+std::string labels_of(const Partition& partition)
 {
     const std::string owner = label("owner", partition.name);
+    return partition.device == host_device ? owner
+                                           : owner + ',' + label("device", to_string(partition.device));
+}
+
+void add_card(Metrics& metrics, const nagi_device_status& card)
+{
+    const std::string device = label("device", to_string(card.index));
+    metrics.add("nagi_card_copy_room_bytes",
+                "The card's memory for copies of programs and private file pages.", device,
+                card.bytes_for_copies);
+    metrics.add("nagi_card_copied_bytes", "The part of it that is in use.", device, card.copied_bytes);
+}
+
+void add_partition(Metrics& metrics, const Partition& partition)
+{
+    const std::string owner = labels_of(partition);
     for (const uint32_t cpu : partition.cpus)
         metrics.add("nagi_cpu_owner", "Who has the CPU.", owner + ',' + label("cpu", to_string(cpu)), 1);
     for (const NodeMemory& memory : partition.memory) {
@@ -181,7 +222,7 @@ void add_core(Metrics& metrics, const std::string& owner, const nagi_cpu_status&
 
 void add_instance(Metrics& metrics, const InstanceSurvey& instance)
 {
-    const std::string owner = label("owner", instance.name);
+    const std::string owner = labels_of(instance);
     for (const uint64_t status : {NAGI_STATUS_INACTIVE, NAGI_STATUS_RUNNING, NAGI_STATUS_FREEZING,
                                   NAGI_STATUS_FROZEN, NAGI_STATUS_PANIC, NAGI_STATUS_HUNG})
         metrics.add("nagi_instance_status", "1 for the instance's status, and 0 for the others.",
@@ -222,6 +263,8 @@ const std::array<Counter, 14> counters{{
 std::vector<const Partition*> Survey::partitions() const
 {
     std::vector<const Partition*> all{&in_linux, &pool};
+    for (const CardSurvey& card : cards)
+        all.push_back(&card.pool);
     for (const InstanceSurvey& instance : instances)
         all.push_back(&instance);
     return all;
@@ -239,8 +282,8 @@ std::string as_tables(const Survey& survey, const Survey* earlier)
 {
     const std::string title =
         earlier ? fmt::format("\nIn the last {:.1f} s:\n", survey.time - earlier->time) : "";
-    return title + render(owners_table(survey)).substr(1) + render(memory_table(survey)) +
-           render(cores_table(survey, earlier)) + render(jobs_table(survey)) +
+    return title + render(owners_table(survey)).substr(1) + render(cards_table(survey)) +
+           render(memory_table(survey)) + render(cores_table(survey, earlier)) + render(jobs_table(survey)) +
            (survey.instances.empty() ? "\nNo LWK is booted: mcreboot.sh boots one.\n" : "");
 }
 
@@ -249,6 +292,8 @@ std::string as_prometheus(const Survey& survey)
     Metrics metrics;
     for (const Partition* partition : survey.partitions())
         add_partition(metrics, *partition);
+    for (const CardSurvey& card : survey.cards)
+        add_card(metrics, card.status);
     for (const InstanceSurvey& instance : survey.instances)
         add_instance(metrics, instance);
     return metrics.text();

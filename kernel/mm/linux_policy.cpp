@@ -8,7 +8,7 @@ void tell_policy(MemoryTask& self)
 {
     const unsigned node = MemoryCore::current().record().node;
     self.node_known_to_linux = static_cast<int>(node);
-    if (boot_record->linux_nodes < 2)
+    if (boot_record->linux_nodes < 2 || is_on_card()) // A card's node is none of Linux's.
         return;
     const Policy& policy = self.policy;
     const bool chooses_here =

@@ -6,6 +6,8 @@ Result<long> locate(AddressSpace& space, UserAddr address, std::optional<unsigne
 {
     const auto pages = space.pages.lock();
     const Region* const region = pages->regions.tree().containing(address);
+    if (region && !region->has_frames() && is_on_card())
+        return 0; // To a program there, all memory lies on the card's one node.
     if (!region || !region->has_frames())
         return region ? Errno::Remote : Errno::Fault;
     const auto node = [&] { return Frame::at(pages->table.find(address).slot->load().address()).node; };

@@ -1,4 +1,4 @@
-// Memory policies, and moves between nodes. Nodes have Linux's numbers.
+// Memory policies, and moves between nodes. Nodes have Linux's numbers, but a card's one node is its own.
 #include <asm/unistd.h>
 
 #include "kernel/mm/layout.h"
@@ -84,7 +84,8 @@ Result<long> sys_get_mempolicy(Thread& self, UserPtr<int> mode, UserPtr<uint64_t
         const auto piece = self.space().pages.lock()->regions.first_piece(Range::at(address, 1));
         if (!piece)
             return Errno::Fault;
-        if (!piece->has_frames() && (piece->policy.mode != MPOL_LOCAL || (flags & MPOL_F_NODE)))
+        if (!piece->has_frames() && !is_on_card() &&
+            (piece->policy.mode != MPOL_LOCAL || (flags & MPOL_F_NODE)))
             return forward(self);
         policy = piece->policy;
     } else if (flags != MPOL_F_MEMS_ALLOWED && (raw(address) != 0 || (flags && !policy.interleaves()))) {
@@ -126,6 +127,8 @@ Result<long> sys_set_mempolicy_home_node(Thread& self, UserAddr address, size_t 
                                          uint64_t flags)
 {
     const Range range = TRY(layout::page_range(address, align_up(length), Errno::Invalid));
+    if (is_on_card() && node != 0)
+        return Errno::Invalid;
     TRY(self.perform(__NR_set_mempolicy_home_node, {0, 0, node, flags}));
     const auto held = TRY(self.space().layout.lock(self));
     Result<long> outcome = range.empty() ? Result<long>(0) : Errno::NoEntry;
@@ -192,7 +195,8 @@ Result<long> sys_migrate_pages(Thread& self, int pid, uint64_t bits, UserPtr<con
     }));
 
     // Linux moves its own part. It would count what is in the window among the pages that stayed.
-    std::ignore = self.perform(__NR_migrate_pages, self.registers().arguments());
+    if (!is_on_card())
+        std::ignore = self.perform(__NR_migrate_pages, self.registers().arguments());
     return stayed;
 }
 

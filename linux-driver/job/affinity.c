@@ -203,7 +203,7 @@ static bool read_new_mask(struct nagi_shadow *shadow)
 
 void nagi_follow_affinity(struct nagi_shadow *shadow)
 {
-	if (smp_load_acquire(&shadow->follows_affinity) &&
+	if (smp_load_acquire(&shadow->follows_affinity) && !shadow->space->lwk->link.card &&
 	    !READ_ONCE(shadow->utility.is_prepared) && read_new_mask(shadow))
 		move(shadow, -1, shadow->mask);
 }

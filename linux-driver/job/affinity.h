@@ -16,8 +16,8 @@ void nagi_inherit(struct nagi_shadow *shadow);
 
 /*
  * Linux refuses a mask that has only the LWK's cores, for they are offline. It remembers those that
- * come with one of its own CPUs, and the thread then gets them. Hold shadows_lock, or be the
- * shadow's task as it attaches.
+ * come with one of its own CPUs, and the thread then gets them, unless they are a card's.
+ * Hold shadows_lock, or be the shadow's task as it attaches.
  */
 void nagi_follow_affinity(struct nagi_shadow *shadow);
 void nagi_ignore_affinity_so_far(struct nagi_shadow *shadow);

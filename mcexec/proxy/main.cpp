@@ -7,6 +7,7 @@
 #include "mcexec/proxy/launch.h"
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"
+#include "mcexec/proxy/view/topology.h"
 #include "nagi_build_id.h"
 
 extern "C" {
@@ -73,7 +74,12 @@ uint32_t bind_to_lwk(const StartRecord& start)
     case 0:
         places = {request.gate, request.window_end};
         job_flags = request.flags;
-        serve_set_policy(MPOL_PREFERRED, uint64_t{1} << request.node);
+        if (request.device == 0) {
+            serve_set_policy(MPOL_PREFERRED, uint64_t{1} << request.node);
+        } else {
+            view::Topology::show_card(request.device);
+            keep_own_policy();
+        }
         return request.slot;
     case -EPROTO:
     case -ENOTTY:

@@ -52,6 +52,7 @@ Json describe(const Record& record)
     json["end"] = to_microseconds(record.end);
     add_if_known("exit_code", record.exit_code);
     add_if_known("signal", record.signal);
+    add_if_known("card", origin.card);
     json["cores"] = origin.cores;
     json["user_seconds"] = to_microseconds(record.cpu_seconds);
     json["peak_memory_bytes"] = record.peak_memory;

@@ -21,6 +21,7 @@ struct Origin {
     std::optional<std::string> job_id;
     std::optional<unsigned> rank;
     std::vector<unsigned> cores;
+    std::optional<unsigned> card{}; // The device that has those cores, unless it is the host.
 };
 
 struct MemoryPeak {

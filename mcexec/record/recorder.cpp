@@ -161,6 +161,9 @@ void nagi::start_recorder(const RecordOptions& options, int ticket, const nagi_j
 {
     if (options.file.empty() && !options.stats)
         return;
-    record::Recorder recorder(options, ticket, record::find_origin(job.cores, command));
+    record::Origin origin = record::find_origin(job.cores, command);
+    if (job.device != 0)
+        origin.card = job.device;
+    record::Recorder recorder(options, ticket, std::move(origin));
     record::detach([&] { return recorder.run(); });
 }

@@ -99,6 +99,8 @@ std::string to_summary(const Record& record)
         add("job", printable(*origin.job_id));
     if (origin.rank)
         add("rank", std::to_string(*origin.rank));
+    if (origin.card)
+        add("card", std::to_string(*origin.card));
     add("cores", describe_cores(origin.cores));
     add("elapsed", format_duration(record.end - record.start));
     add("CPU time", format_duration(record.cpu_seconds));

@@ -59,6 +59,8 @@ refused 'expected: -z' mcreboot.sh --dry-run -z
 refused "unknown action 'query cpus'" ihkconfig 0 query cpus
 refused 'needs CPULIST' ihkconfig 0 reserve cpu
 refused 'no device 1' ihkconfig 1 query cpu
+refused 'no device 15' mcreboot.sh --dry-run --device 15
+refused 'a card has no Linux' mcreboot.sh --check --device 1
 refused "McKernel's action 'intr'" ihkosctl 0 intr 5
 refused "instance's number" ihkosctl kmsg
 refused 'above zero' mcstat 0

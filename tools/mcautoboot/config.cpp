@@ -34,6 +34,7 @@ void check_version(const std::string& value)
 
 constexpr Key keys[] = {
     {"version", nullptr, check_version},
+    {"device", "--device", [](const std::string& value) { parse_number(value, "device", NAGI_MAX_DEVICES); }},
     {"cpus", "--cpus", [](const std::string& value) { parse_cpus(value); }},
     {"memory", "--memory", [](const std::string& value) { parse_memory(value); }},
     {"owner", "--owner", [](const std::string& value) { parse_owner(value); }},
@@ -74,9 +75,10 @@ const Key& find_key(const std::string& typed)
         letter = letter == '-' || letter == ' ' ? '_' : static_cast<char>(std::tolower(letter & 0xff));
     const auto* key = std::ranges::find(keys, name, &Key::name);
     if (key == std::end(keys))
-        throw Error(EINVAL,
-                    "unknown setting '{}': use version, cpus, memory, owner, ikc_map or kernel_arguments",
-                    typed);
+        throw Error(
+            EINVAL,
+            "unknown setting '{}': use version, device, cpus, memory, owner, ikc_map or kernel_arguments",
+            typed);
     return *key;
 }
 

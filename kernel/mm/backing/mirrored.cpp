@@ -140,15 +140,17 @@ Result<void> MirroredBacking::name(MemoryTask& self, const Piece& piece, const N
 Result<long> MirroredBacking::bind(MemoryTask& self, const Piece& piece, const Binding& binding) const
 {
     const uint32_t mode = binding.policy.nodes == 0 ? uint32_t{MPOL_DEFAULT} : binding.mode;
-    TRY(self.perform(__NR_mbind, {raw(piece.range.start), piece.range.size(), mode, raw(binding.mask),
-                                  binding.bits, binding.flags}));
+    if (!is_on_card()) // Its node is none of Linux's.
+        TRY(self.perform(__NR_mbind, {raw(piece.range.start), piece.range.size(), mode, raw(binding.mask),
+                                      binding.bits, binding.flags}));
     TRY(layout::change_policy(self.space(), piece, binding.policy));
     return 0;
 }
 
 Result<void> MirroredBacking::set_home_node(MemoryTask& self, const Piece& piece, uint64_t node) const
 {
-    TRY(self.perform(__NR_set_mempolicy_home_node, {raw(piece.range.start), piece.range.size(), node}));
+    if (!is_on_card())
+        TRY(self.perform(__NR_set_mempolicy_home_node, {raw(piece.range.start), piece.range.size(), node}));
     return layout::change_policy(self.space(), piece, piece.policy.with_home(node % NAGI_MAX_NODES));
 }
 

@@ -84,6 +84,14 @@ long serve_set_policy(int mode, uint64_t nodes)
     return result < 0 ? linux_call(SYS_set_mempolicy, MPOL_LOCAL) : 0;
 }
 
+void keep_own_policy()
+{
+    int mode = MPOL_DEFAULT;
+    linux_call(SYS_get_mempolicy, &mode);
+    if (mode == MPOL_DEFAULT)
+        linux_call(SYS_set_mempolicy, MPOL_LOCAL);
+}
+
 long serve_weights(std::span<__u8> weights)
 {
     constexpr int weighted_interleave = 6;

@@ -10,6 +10,8 @@ namespace {
 // Linux takes a core for offline. A tool that is refused the whole of a CPU goes on with its own threads.
 long open_for_cpu(Shadow& shadow, const nagi_request& call)
 {
+    if (job_flags & NAGI_JOB_ON_CARD) // Linux would count its own CPU of that number.
+        return -EACCES;
     const auto cpu = static_cast<unsigned>(call.args[2]);
     const long result = shadow.forward(call);
     const bool is_of_job = result == -ENODEV && cpu < NAGI_MAX_CPUS &&

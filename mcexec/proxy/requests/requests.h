@@ -27,6 +27,8 @@ long map_mirror(uint64_t start, size_t size, uint64_t rights, uint64_t flags, in
 long serve_map(const nagi_request& request);
 long serve_segment_size(int id);
 long serve_set_policy(int mode, uint64_t nodes);
+// For a card, whose node means nothing to Linux: the launcher's policy stays, if it has set one.
+void keep_own_policy();
 long serve_weights(std::span<__u8> weights);
 long serve_pid_of(int pidfd);
 long serve_find_peer(Shadow& shadow, int pid);

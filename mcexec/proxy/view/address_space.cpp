@@ -168,6 +168,20 @@ void write_placement(const Lwk& lwk, const nagi_segment& region, Output& out)
     out << '\n';
 }
 
+// To a program on a card, all memory lies on its one node. Leaves what follows the counts in `rest`.
+void merge_nodes(string_view& rest, Output& out)
+{
+    uint64_t pages = 0;
+    while (!rest.empty() && (pages == 0 || rest.starts_with('N'))) {
+        if (const string_view word = take_word(rest); word.starts_with('N'))
+            pages += number_in(after_last(word, '='));
+        else
+            out << ' ' << word;
+    }
+    if (pages != 0)
+        out << " N0=" << pages;
+}
+
 // Unless the mapping has a policy of its own, Linux shows the shadow's, which only stands for the thread's.
 void copy_placement(const Lwk& lwk, const nagi_segment& mapping, Lines& lines, Output& out)
 {
@@ -177,6 +191,8 @@ void copy_placement(const Lwk& lwk, const nagi_segment& mapping, Lines& lines, O
         first == "weighted" || (first == "prefer" && rest.starts_with("(many)")))
         take_word(rest);
     write_policy(lwk.resident(mapping.start).value_or(nagi_resident_facts{}).policy, out);
+    if (job_flags & NAGI_JOB_ON_CARD)
+        merge_nodes(rest, out);
     lines.copy_from(rest, rest.empty() ? out : out << ' ');
 }
 

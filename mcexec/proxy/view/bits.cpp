@@ -20,15 +20,15 @@ void Bits::write_list(Output& out) const
 
 void Bits::write_mask(string_view model, Output& out) const
 {
-    size_t bit = 4 * (model.size() - std::ranges::count(model, ','));
-    for (const char letter : model) {
-        if (letter == ',') {
-            out << letter;
-            continue;
-        }
-        bit -= 4;
-        out << Hex{bit / 64 < words_.size() ? words_[bit / 64] >> bit % 64 & 0xf : 0};
-    }
+    const auto digit_at = [this](size_t digit) {
+        return digit / 16 < words_.size() ? words_[digit / 16] >> digit % 16 * 4 & 0xf : 0;
+    };
+    const size_t fewest = model.size() - std::ranges::count(model, ',');
+    size_t digit = std::max(fewest, words_.size() * 16);
+    while (digit > fewest && digit_at(digit - 1) == 0)
+        --digit;
+    while (digit-- > 0)
+        out << Hex{digit_at(digit)} << (digit != 0 && digit % 8 == 0 ? "," : "");
 }
 
 nagi_cpu_mask parse_cpu_list(string_view list)

@@ -18,7 +18,8 @@ public:
     // As "0-2,5".
     void write_list(Output& out) const;
 
-    // As "ff,00000027", with the digits and commas where `model` has them: libnuma sizes its masks by that.
+    // As "ff,00000027", with as many digits as `model`, for libnuma sizes its masks by that. A card may need
+    // more.
     void write_mask(string_view model, Output& out) const;
 
 private:

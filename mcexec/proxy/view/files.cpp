@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "mcexec/proxy/view/topology.h"
+
 namespace nagi::view {
 namespace {
 
@@ -67,6 +69,8 @@ Writer* match_device(string_view name)
 {
     if (name == "local_cpus")
         return write_device_cpu_mask;
+    if (name == "numa_node" && Topology::of_job().is_card())
+        return write_unknown_node;
     return name == "local_cpulist" ? write_device_cpu_list : nullptr;
 }
 

@@ -47,7 +47,7 @@ Writer write_status, write_stat, write_statm, write_oom_score;
 
 // machine.cpp
 Writer write_meminfo, write_cpu_times, write_job_cores, write_memory_nodes;
-Writer write_device_cpu_mask, write_device_cpu_list;
+Writer write_device_cpu_mask, write_device_cpu_list, write_unknown_node;
 void correct_sysinfo(const Lwk& lwk, struct sysinfo& info);
 
 } // namespace nagi::view

@@ -1,9 +1,9 @@
 // The machine's memory, the times of its CPUs, and lists of them.
 #include <fcntl.h>
 
-#include "ihk/lib/topology_record.h"
 #include "mcexec/proxy/view/bits.h"
 #include "mcexec/proxy/view/files.h"
+#include "mcexec/proxy/view/topology.h"
 
 namespace nagi::view {
 namespace {
@@ -45,7 +45,7 @@ std::optional<uint64_t> amount_named(string_view key, const Memory& memory)
 std::optional<nagi_cpu_mask> recorded_cpus(std::optional<uint64_t> node)
 {
     Text<100> path;
-    path << topology_record << "/sys/devices/system/";
+    path << Topology::of_job().record() << "/sys/devices/system/";
     if (node)
         path << "node/node" << *node << "/cpulist";
     else
@@ -55,9 +55,11 @@ std::optional<nagi_cpu_mask> recorded_cpus(std::optional<uint64_t> node)
     return lines.next() ? std::optional(parse_cpu_list(lines.line())) : std::nullopt;
 }
 
-// A device on node -1 is near to every CPU.
+// A device on node -1 is near to every CPU. So is each to a card's.
 std::optional<nagi_cpu_mask> cpus_near_device(const Subject& subject)
 {
+    if (Topology::of_job().is_card())
+        return recorded_cpus(std::nullopt);
     const Descriptor file = subject.open_beside("numa_node");
     Lines lines(file.get());
     string_view node = lines.next() ? lines.line() : "";
@@ -136,6 +138,19 @@ void add_to_line(Lines& lines, string_view rest, std::initializer_list<uint64_t>
     lines.copy_from(rest, out);
 }
 
+// Linux's CPUs are no part of a card. Its lines on processes and on the time of boot hold there too.
+void write_card_times(AbsentCpus& cores, int original, Output& out)
+{
+    out << "cpu  " << cores.busy << " 0 0 " << cores.idle << " 0 0 0 0 0 0\n";
+    cores.write_below(NAGI_MAX_CPUS, out);
+    out << "intr " << cores.interrupts << "\nctxt " << cores.switches << '\n';
+    for (Lines lines(original); lines.next();) {
+        string_view line = lines.line();
+        if (!line.starts_with("cpu") && !is_among(take_word(line), {"intr", "ctxt"}))
+            lines.copy(out);
+    }
+}
+
 } // namespace
 
 // A node's file has "Node N " before each key.
@@ -158,6 +173,8 @@ void write_meminfo(const Subject& subject, int original, Output& out)
 void write_cpu_times(const Subject& subject, int original, Output& out)
 {
     AbsentCpus absent(subject.lwk);
+    if (Topology::of_job().is_card())
+        return write_card_times(absent, original, out);
     for (Lines lines(original); lines.next();) {
         string_view rest = lines.line();
         if (take(rest, "cpu ")) {
@@ -198,6 +215,8 @@ void write_device_cpu_list(const Subject& subject, int original, Output& out)
 {
     write_device_cpus(subject, original, Form::List, out);
 }
+
+void write_unknown_node(const Subject& /*subject*/, int /*original*/, Output& out) { out << "-1\n"; }
 
 void correct_sysinfo(const Lwk& lwk, struct sysinfo& info)
 {

@@ -79,12 +79,18 @@ bool Redirector::find_hidden(PathArgument path, Path& logical) const
            (Topology::covers(logical.view()) || topology_.starts_inside(directory, given));
 }
 
-// Makes the call again on the hidden file, if there is one.
-long Redirector::repeat(PathArgument path, long first_result)
+bool Redirector::may_be_replaced(PathArgument path) const
+{
+    Path given;
+    return given.copy_from_program(call_.args[path.index]) > 0 && topology_.may_be_replaced(given);
+}
+
+// Makes the call on the hidden file, if there is one.
+std::optional<long> Redirector::repeat(PathArgument path)
 {
     Path logical;
     if (!find_hidden(path, logical))
-        return first_result;
+        return std::nullopt;
     Path recorded;
     const Path& actual = topology_.find_recorded(logical.view(), recorded) ? recorded : logical;
     nagi_request call = call_;
@@ -92,22 +98,25 @@ long Redirector::repeat(PathArgument path, long first_result)
     return shadow_.forward(call);
 }
 
+// Linux must not go first where a card differs, for what chdir and readlink have done cannot be mended.
 long Redirector::look_up(PathArgument path)
 {
+    if (const auto on_card = topology_.is_card() && may_be_replaced(path) ? repeat(path) : std::nullopt)
+        return *on_card;
     const long result = shadow_.forward(call_);
-    return result == -ENOENT ? repeat(path, result) : result;
+    return result == -ENOENT ? repeat(path).value_or(result) : result;
 }
 
 long Redirector::substitute(Descriptor opened, const Path& logical, int flags)
 {
+    if (Path recorded; topology_.find_recorded(logical.view(), recorded))
+        return replace(std::move(opened), recorded.open(O_RDONLY | O_CLOEXEC), flags);
     mark_if_page_file(shadow_, opened.get(), logical.view());
     if (const std::optional<File> file = find_file(shadow_, logical.view())) {
         const Descriptor snapshot = take_snapshot(*file, logical.view(), opened.get());
         shadow_.forget_io();
         return replace(std::move(opened), snapshot, flags);
     }
-    if (Path recorded; topology_.find_recorded(logical.view(), recorded))
-        return replace(std::move(opened), recorded.open(O_RDONLY | O_CLOEXEC), flags);
     return opened.release();
 }
 
@@ -127,6 +136,9 @@ long Redirector::examine(Descriptor opened, PathArgument path, int flags)
     Path name;
     if (name.locate(opened.get()) < 0)
         return opened.release();
+    if (Path recorded;
+        (flags & O_PATH) && topology_.replaces(name.view()) && topology_.find_recorded(name.view(), recorded))
+        return replace(std::move(opened), recorded.open(flags), flags & O_CLOEXEC);
     if (!topology_.contains(name.view()))
         return flags & O_PATH ? opened.release() : substitute(std::move(opened), name, flags);
 
@@ -187,7 +199,7 @@ long Redirector::change_directory()
     const PathArgument path{0};
     Path given;
     if (given.copy_from_program(call_.args[0]) > 0 && topology_.starts_inside(AT_FDCWD, given))
-        return repeat(path, -ENOENT);
+        return repeat(path).value_or(-ENOENT);
     return look_up(path);
 }
 

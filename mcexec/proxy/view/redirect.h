@@ -35,7 +35,8 @@ private:
     int directory_of(PathArgument path) const;
     bool find_hidden(PathArgument path, Path& logical) const;
     bool make_logical(Path& name) const;
-    long repeat(PathArgument path, long first_result);
+    bool may_be_replaced(PathArgument path) const;
+    std::optional<long> repeat(PathArgument path);
     long open_hidden(PathArgument path, int flags);
     long examine(Descriptor opened, PathArgument path, int flags);
     long substitute(Descriptor opened, const Path& logical, int flags);

@@ -4,10 +4,27 @@
 #include <linux/openat2.h>
 #include <sys/stat.h>
 
+#include "ihk/lib/topology_record.h"
+
 namespace nagi::view {
 namespace {
 
 constexpr int most_links = 40;
+
+constinit std::optional<Text<40>> card_record;
+
+bool names_cpu_or_node(string_view path)
+{
+    while (!path.empty()) {
+        string_view name = take_until(path, '/');
+        if (!take(name, "cpu") && !take(name, "node"))
+            continue;
+        take_number(name);
+        if (name.empty() || name == "info")
+            return true;
+    }
+    return false;
+}
 
 // Whether the path has a name that an offline CPU loses. The last name matters after a link to a directory.
 bool has_lost_name(string_view path)
@@ -57,8 +74,19 @@ void drop_last_component(Path& path)
 
 } // namespace
 
+Topology Topology::of_job()
+{
+    return card_record ? Topology(card_record->view(), true) : Topology(topology_record);
+}
+
+void Topology::show_card(unsigned device) { card_record = record_of_card(device); }
+
+bool Topology::may_be_replaced(const Path& path) const { return is_card_ && names_cpu_or_node(path.view()); }
+
 bool Topology::covers(string_view path)
 {
+    if (take(path, "/sys/bus/"))
+        return is_among(take_until(path, '/'), {"cpu", "node"}) && take_until(path, '/') == "devices";
     if (!take(path, "/sys/devices/system/"))
         return path == "/proc/cpuinfo";
     return is_among(take_until(path, '/'), {"cpu", "node"});
@@ -82,13 +110,13 @@ bool Topology::starts_inside(int directory, const Path& path) const
 
 bool Topology::may_be_hidden(int directory, const Path& path, bool follow) const
 {
-    return has_lost_name(path.view()) || (follow && is_link(directory, path)) ||
+    return has_lost_name(path.view()) || may_be_replaced(path) || (follow && is_link(directory, path)) ||
            starts_inside(directory, path);
 }
 
 long Topology::read_link(const Path& logical, Path& target) const
 {
-    long result = target.read_link(logical.c_str());
+    long result = replaces(logical.view()) ? -ENOENT : target.read_link(logical.c_str());
     if (result == -ENOENT && covers(logical.view())) {
         Path recorded(record_);
         result = target.read_link((recorded << logical.view()).c_str());
@@ -100,10 +128,12 @@ long Topology::read_link(const Path& logical, Path& target) const
 // hwloc asks for dozens of files of each CPU in each rank, and a walk by components takes a dozen calls.
 std::optional<bool> Topology::find_at_once(const Path& path) const
 {
-    if (!covers(path.view()) || !is_plain(path.view()) || find_without_links(path) != -ENOENT)
+    if (!covers(path.view()) || !is_plain(path.view()) || (!is_card_ && find_without_links(path) != -ENOENT))
         return std::nullopt;
     Path recorded(record_);
     const long result = find_without_links(recorded << path.view());
+    if (is_card_)
+        return result == -ELOOP ? std::nullopt : std::optional(true);
     if (result == -ENOENT)
         return false;
     // Where sysfs is not mounted, its files stay missing.
@@ -145,7 +175,7 @@ bool Topology::resolve(int directory, const Path& path, bool follow, Path& logic
         Path target;
         const long result = read_link(logical, target);
         if (result < 0 && result != -EINVAL)
-            return false;
+            return replaces(logical.view());
         if (result == -EINVAL || (left.empty() && !follow))
             continue;
         drop_last_component(logical);
@@ -169,7 +199,7 @@ bool Topology::find_recorded(string_view logical, Path& recorded) const
     recorded << record_ << logical;
     struct statx facts = {};
     if (linux_call(SYS_statx, AT_FDCWD, recorded.c_str(), AT_SYMLINK_NOFOLLOW, STATX_MODE, &facts) < 0)
-        return false;
+        return is_card_;
     // A place holder is all that is left of a directory that Linux has dropped.
     return (facts.stx_mode & S_ISVTX) == 0 ||
            linux_call(SYS_faccessat, AT_FDCWD, recorded.c_str() + record_.size(), F_OK) == -ENOENT;

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "ihk/lib/topology_record.h"
 #include "mcexec/proxy/view/maps_query.h"
 #include "mcexec/proxy/view/page_files.h"
 #include "mcexec/proxy/view/redirect.h"
@@ -28,7 +27,7 @@ PathArgument path_at(uint64_t flags) { return {1, (flags & AT_SYMLINK_NOFOLLOW) 
 
 std::optional<long> serve(Shadow& shadow, const nagi_request& call)
 {
-    const auto redirect = [&] { return Redirector(shadow, call, Topology(topology_record)); };
+    const auto redirect = [&] { return Redirector(shadow, call, Topology::of_job()); };
     const auto& args = call.args;
     switch (call.number) {
     case SYS_open:

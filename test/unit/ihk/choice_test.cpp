@@ -107,6 +107,31 @@ TEST(Survey, ShowsAFrequencyWhereItIsKnown)
                 HasSubstr("gauge\nnagi_lwk_frequency_hertz{owner=\"mcos0\",cpu=\"2\"} 2899600000\n#"));
 }
 
+// The card's CPUs have the same numbers as those of the host's instance.
+Survey with_card(double time, uint64_t interrupts_on_host, uint64_t interrupts_on_card)
+{
+    Survey survey = two_cores(time, interrupts_on_host);
+    InstanceSurvey& instance =
+        survey.instances.emplace_back(two_cores(time, interrupts_on_card).instances[0]);
+    instance.name = "mcos1";
+    instance.device = 1;
+    survey.cards.push_back(
+        {{1, 4, 1 << 30, 64 << 20, 3 << 20, 0, -1, "0000:00:05.0", ""}, "Many", {"pool1", {0, 1}, {}, 1}});
+    return survey;
+}
+
+TEST(Survey, KeepsACardsCpusApartFromTheHosts)
+{
+    const Survey first = with_card(10, 100, 700);
+    const std::string tables = as_tables(with_card(12, 101, 705), &first);
+    EXPECT_THAT(tables, testing::ContainsRegex("DEVICE\nlinux +- +0-1 +- +0\npool1 +- +0-1 +- +1\n"));
+    EXPECT_THAT(tables, testing::ContainsRegex("\n1 +0000:00:05.0 +- +4 +1 GiB +64 MiB +3 MiB +Many\n"));
+    EXPECT_THAT(tables, testing::ContainsRegex("mcos0 +0 +busy +42 +1 .*mcos1 +0 +busy +42 +5 "));
+    EXPECT_THAT(as_prometheus(first), HasSubstr(R"(nagi_cpu_owner{owner="mcos1",device="1",cpu="2"} 1)"));
+    EXPECT_THAT(as_prometheus(first), HasSubstr("nagi_card_copied_bytes{device=\"1\"} 3145728\n"));
+    EXPECT_THAT(as_tables(two_cores(0, 0), nullptr), testing::Not(HasSubstr("DEVICE")));
+}
+
 TEST(Survey, PrometheusGetsEachMetricOnceAndNamesAsText)
 {
     const std::string text = as_prometheus(two_cores(0, 7));

@@ -193,6 +193,12 @@ TEST_F(Texts, StatusCountsAPageThatLinuxHasSeenOnce)
             "Mems_allowed:\t00000000,00000005\nMems_allowed_list:\t0,2\nvoluntary_ctxt_switches:\t900\n");
 }
 
+TEST_F(Texts, AMaskGrowsForACardWithMoreCpusThanTheHost)
+{
+    put("status", "Cpus_allowed:\t3\n");
+    EXPECT_EQ(render(write_status, "status"), "Cpus_allowed:\t1,00000000,0000000c\n");
+}
+
 TEST_F(Texts, AStoppedThreadStaysStopped)
 {
     put("status", "State:\tT (stopped)\n");
