@@ -103,20 +103,16 @@ void check_whole_cores(const BootPlan& plan, const Topology& topology)
 // A boot disturbs no other device, and a card has one instance at a time.
 void check_number(const BootPlan& plan)
 {
-    if (!plan.instance)
-        return;
-    for (const int device : devices()) {
-        for (const int index : Pool(device).instances()) {
-            if (index == plan.instance && device != plan.device)
-                throw Error(EBUSY,
-                            "instance {} belongs to device {}: choose another number, or stop it first",
-                            index, device);
-            if (index != plan.instance && device == plan.device && device != host_device)
-                throw Error(EBUSY,
-                            "device {} has instance {}, and a card has one at a time: leave out --instance "
-                            "to replace it",
-                            device, index);
-        }
+    for (const int index : plan.instance&& driver_is_loaded() ? find_instances() : Indices{}) {
+        const int device = Instance::through_pool(index).device_index();
+        if (index == plan.instance && device != plan.device)
+            throw Error(EBUSY, "instance {} belongs to device {}: choose another number, or stop it first",
+                        index, device);
+        if (index != plan.instance && device == plan.device && device != host_device)
+            throw Error(
+                EBUSY,
+                "device {} has instance {}, and a card has one at a time: leave out --instance to replace it",
+                device, index);
     }
 }
 

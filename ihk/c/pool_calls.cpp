@@ -1,5 +1,4 @@
 // The functions of ihklib.h that take a device.
-#include <algorithm>
 #include <atomic>
 
 #include "ihk/c/boundary.h"
@@ -130,5 +129,5 @@ int ihk_get_os_instances(int dev, int* indices, int n)
 int ihk_destroy_os(int dev, int os)
 {
     const int result = guarded([&] { Pool(dev).destroy(os); });
-    return result == -ENOENT && std::ranges::count(devices(), dev) != 0 ? -EINVAL : result;
+    return result == -ENOENT && has_device(dev) ? -EINVAL : result;
 }

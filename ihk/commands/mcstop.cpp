@@ -10,6 +10,7 @@
 #include "ihk/lib/instance.h"
 #include "ihk/lib/linux_settings.h"
 #include "ihk/lib/pool.h"
+#include "ihk/lib/topology_record.h"
 
 namespace nagi::ihk {
 namespace {
@@ -35,14 +36,17 @@ void evict_users(const Instance& instance)
 void remove_instance(int index, bool kill)
 {
     const Instance instance = Instance::through_pool(index);
-    const Pool pool(instance.device_index());
+    const int device = instance.device_index();
     const CpuList cpus = instance.cpus();
     nagi_amounts memory = add_up(instance.chunks());
     if (kill)
         evict_users(instance);
-    pool.destroy(index);
+    destroy_instance(index);
+    if (!has_device(device))
+        return;
 
     // What I/O still pinned has gone back to Linux already.
+    const Pool pool(device);
     const nagi_amounts pooled = add_up(pool.chunks());
     for (unsigned node = 0; node < NAGI_MAX_NODES; node++)
         memory.bytes[node] = std::min(memory.bytes[node], pooled.bytes[node]);
@@ -54,24 +58,23 @@ void remove_instance(int index, bool kill)
 bool give_back(const Scope& scope, bool kill)
 {
     Pool().require_administrator();
-    const std::vector<int> chosen = scope.device ? std::vector{*scope.device} : devices();
-    Indices doomed;
-    for (const int device : chosen) {
-        std::ranges::copy_if(Pool(device).instances(), std::back_inserter(doomed),
-                             [&](uint32_t index) { return scope.instance.value_or(index) == index; });
-    }
+    Indices doomed = find_instances(scope.device);
+    if (scope.device && doomed.empty())
+        const Pool must_exist(*scope.device);
+    std::erase_if(doomed, [&](uint32_t index) { return scope.instance.value_or(index) != index; });
     if (!kill)
         require_unused(doomed, "end those first, or add -k to kill them");
     for (const int index : doomed)
         remove_instance(index, kill);
-    if (!scope.instance) {
-        for (const int device : chosen) {
-            const Pool pool(device);
-            pool.release(all_memory());
-            pool.release(pool.cpus());
-        }
+    for (const int device : scope.instance ? std::vector<int>{} : devices()) {
+        if (scope.device.value_or(device) != device)
+            continue;
+        const Pool pool(device);
+        pool.release(all_memory());
+        pool.release(pool.cpus());
     }
-    return std::ranges::all_of(devices(), [](int device) { return Pool(device).is_unused(); });
+    return find_instances().empty() &&
+           std::ranges::all_of(devices(), [](int device) { return Pool(device).is_empty(); });
 }
 
 void stop(const Options& options, const Scope& scope)
@@ -88,6 +91,9 @@ void stop(const Options& options, const Scope& scope)
             throw;
     }
     restore_linux();
+    for (int card = host_device + 1; card < NAGI_MAX_DEVICES;
+         card++) // One that was removed has left its own.
+        forget_topology(record_of_card(card).c_str());
     if (options.keep_driver || !driver_is_loaded())
         return;
     if (options.kill) {

@@ -44,13 +44,15 @@ std::string pool_path(int device) { return fmt::format("/dev/mcd{}", device); }
 
 std::string instance_path(int index) { return fmt::format("/dev/mcos{}", index); }
 
-bool driver_is_loaded() { return access(pool_path().c_str(), F_OK) == 0; }
+bool has_device(int device) { return access(pool_path(device).c_str(), F_OK) == 0; }
+
+bool driver_is_loaded() { return has_device(host_device); }
 
 std::vector<int> devices()
 {
     std::vector<int> found;
     for (int device = host_device; device < NAGI_MAX_DEVICES; device++) {
-        if (access(pool_path(device).c_str(), F_OK) == 0)
+        if (has_device(device))
             found.push_back(device);
     }
     return found;

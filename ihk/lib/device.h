@@ -20,6 +20,7 @@ bool driver_is_loaded();
 
 // The host and its cards, or none without the driver.
 std::vector<int> devices();
+bool has_device(int device);
 
 class Device {
 public:

@@ -15,7 +15,7 @@ namespace {
 
 std::string path_of(int device)
 {
-    if (device != host_device && std::ranges::count(devices(), device) == 0)
+    if (device != host_device && !has_device(device))
         throw Error(ENOENT, "there is no device {}: {}", device,
                     driver_is_loaded() ? "the driver has found no such card"
                                        : "the driver, which finds the cards, is not loaded");
@@ -23,6 +23,35 @@ std::string path_of(int device)
 }
 
 } // namespace
+
+Indices find_instances(std::optional<int> device)
+{
+    const Device driver(pool_path(), NAGI_POOL);
+    Indices found;
+    for (const uint32_t index : driver.list<uint32_t>(NAGI_LIST_INSTANCES)) {
+        unless_gone([&] {
+            if (!device || std::cmp_equal(driver.describe(index).index, *device))
+                found.push_back(index);
+        });
+    }
+    return found;
+}
+
+void destroy_instance(int index)
+{
+    const Device device(pool_path(), index);
+    const auto try_to_destroy = [&device] {
+        try {
+            return device.ask(NAGI_DESTROY) == 0;
+        } catch (const Error& error) {
+            if (error.number() != EBUSY)
+                throw;
+            return false;
+        }
+    };
+    if (!comes_true(try_to_destroy))
+        device.ask(NAGI_DESTROY);
+}
 
 Pool::Pool(int device) : index_(device), device_(path_of(device), NAGI_POOL) {}
 
@@ -118,30 +147,7 @@ void Pool::destroy(int index) const
     require_administrator();
     if (const int its = Instance::through_pool(index).device_index(); its != index_)
         throw Error(ENOENT, "instance {} belongs to device {}, not to device {}", index, its, index_);
-    const Device device(pool_path(index_), index);
-    const auto try_to_destroy = [&device] {
-        try {
-            return device.ask(NAGI_DESTROY) == 0;
-        } catch (const Error& error) {
-            if (error.number() != EBUSY)
-                throw;
-            return false;
-        }
-    };
-    if (!comes_true(try_to_destroy))
-        device.ask(NAGI_DESTROY);
-}
-
-Indices Pool::instances() const
-{
-    Indices own;
-    for (const uint32_t index : device_.list<uint32_t>(NAGI_LIST_INSTANCES)) {
-        unless_gone([&] {
-            if (std::cmp_equal(device_.describe(index).index, index_))
-                own.push_back(index);
-        });
-    }
-    return own;
+    destroy_instance(index);
 }
 
 } // namespace nagi::ihk

@@ -1,12 +1,20 @@
 // The CPUs and memory that are taken from Linux, and the instances that they can be assigned to.
 #pragma once
 
+#include <optional>
+
 #include "ihk/lib/device.h"
 #include "ihk/lib/lists.h"
 
 namespace nagi::ihk {
 
 using Indices = std::vector<uint32_t>;
+
+// Those of one device, or of all. An instance outlasts a card that is removed.
+Indices find_instances(std::optional<int> device = {});
+
+// Shuts it down first. It waits a second for the instance's users to leave.
+void destroy_instance(int index);
 
 class Pool {
 public:
@@ -27,16 +35,14 @@ public:
     // What is reserved and not assigned.
     CpuList cpus() const;
     Chunks chunks() const;
+    bool is_empty() const { return cpus().empty() && chunks().empty(); }
 
     // Only root can open the new instance's device. Returns its index.
     int create(int index = NAGI_ANY_INSTANCE) const;
     int create_for_everyone() const;
-    // Shuts it down first. It waits a second for the instance's users to leave.
+    // These concern only instances that draw on this pool.
     void destroy(int index) const;
-    // Those that draw on this pool.
-    Indices instances() const;
-    // Nothing is reserved, and there is no instance.
-    bool is_unused() const { return instances().empty() && cpus().empty() && chunks().empty(); }
+    Indices instances() const { return find_instances(index_); }
 
     // Throws unless the caller may change things.
     void require_administrator() const;

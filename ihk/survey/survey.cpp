@@ -78,16 +78,20 @@ Partition survey_pool(int device)
             static_cast<unsigned>(device)};
 }
 
-void survey_device(int device, Survey& survey)
+CardSurvey survey_card(int device)
 {
-    const Pool pool(device);
-    if (pool.is_card()) {
-        const nagi_device_status status = pool.describe();
-        survey.cards.push_back({status, printable(status.processor), survey_pool(device)});
-    } else {
-        survey.pool = survey_pool(device);
+    const nagi_device_status status = Pool(device).describe();
+    return {status, printable(status.processor), survey_pool(device)};
+}
+
+void survey_driver(Survey& survey)
+{
+    survey.pool = survey_pool(host_device);
+    for (const int device : devices()) {
+        if (device != host_device)
+            unless_gone([&] { survey.cards.push_back(survey_card(device)); });
     }
-    for (const unsigned index : pool.instances())
+    for (const unsigned index : find_instances())
         unless_gone([&] { survey.instances.push_back(survey_instance(index)); });
 }
 
@@ -112,9 +116,7 @@ Survey take_survey()
     Survey survey{};
     survey.time = std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
     survey.pool.name = "pool";
-    for (const int device : devices())
-        unless_gone([&] { survey_device(device, survey); });
-    std::ranges::sort(survey.instances, {}, &InstanceSurvey::index);
+    unless_gone([&] { survey_driver(survey); });
     survey.in_linux = survey_linux(survey);
     return survey;
 }

@@ -49,7 +49,7 @@ Table owners_table(const Survey& survey)
     }
     for (const InstanceSurvey& instance : survey.instances)
         add(instance, name_of(instance.status), instance.users);
-    if (survey.cards.empty()) // The device is then always the host.
+    if (survey.cards.empty() && std::ranges::none_of(survey.instances, &Partition::device))
         std::ranges::for_each(table, [](Row& row) { row.pop_back(); });
     return table;
 }
