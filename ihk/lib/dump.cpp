@@ -32,14 +32,17 @@ void append_note(std::string& notes, const char (&name)[5], uint32_t type, Conte
     append(notes, content);
 }
 
-// A core's thread id is its CPU number. One that is still running has no registers to show.
+// It is the CPU's number. But gdb takes 0, which a card has, for no thread at all.
+pid_t thread_id_of(uint32_t cpu) { return cpu != 0 ? static_cast<pid_t>(cpu) : NAGI_MAX_CPUS; }
+
+// A core that is still running has no registers to show.
 std::string make_notes(PartitionMemory& memory, const nagi_boot& boot)
 {
     std::string notes;
     for (const uint64_t record : std::span(boot.cores, std::min<size_t>(boot.core_count, NAGI_MAX_CPUS))) {
         elf_prstatus thread{};
         static_assert(sizeof thread.pr_reg == sizeof(nagi_core_record::crash_registers));
-        thread.pr_pid = memory.read<pid_t>(record + offsetof(nagi_core_record, cpu));
+        thread.pr_pid = thread_id_of(memory.read<uint32_t>(record + offsetof(nagi_core_record, cpu)));
         memory.read(record + offsetof(nagi_core_record, crash_registers),
                     {reinterpret_cast<char*>(&thread.pr_reg), sizeof thread.pr_reg});
         append_note(notes, "CORE", NT_PRSTATUS, thread);
