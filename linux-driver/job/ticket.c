@@ -126,6 +126,7 @@ int nagi_bind_ticket(struct file *file, struct nagi_bind_request *request)
 	if (err)
 		return err;
 	request->flags = space->job->flags;
+	request->device = space->lwk->link.device;
 	err = lay_out(file, request) ?: create_remote(space, request);
 	if (!err)
 		nagi_budget_join(space);

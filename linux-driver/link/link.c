@@ -35,6 +35,7 @@ int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 	link->run = run;
 	link->boot = run->boot;
 	link->card = run->card;
+	link->device = run->card ? run->card->index : 0;
 	link->span = U64_MAX;
 	if (link->card) {
 		link->aperture = link->card->aperture;

@@ -33,6 +33,7 @@ struct nagi_link {
 	struct nagi_card *card; /* NULL unless the LWK runs on one. */
 	phys_addr_t aperture;	/* Linux's address of the LWK's address 0. */
 	u64 lowest, span;	/* Of the addresses that the LWK may name. */
+	unsigned int device;	/* Of /dev/mcdN. */
 	unsigned int core_count;
 	u32 cycles_khz;
 	struct srcu_struct users; /* Of the partition's memory. */

@@ -29,6 +29,7 @@ static long open_job(struct nagi_lwk *lwk, struct nagi_job_request __user *argum
 	if (!job)
 		return -ENOMEM;
 	request.core_count = lwk->link.core_count;
+	request.device = lwk->link.device;
 
 	/* Any other kind of file could hold the ticket, and so keep the job for ever. */
 	if (!job->proxy || !S_ISREG(file_inode(job->proxy)->i_mode) || !nagi_is_program(job->proxy))
