@@ -75,6 +75,8 @@ Result<long> own_call(Thread& self, UserPtr<nagi_core_counters> counters, size_t
         return Core::current().cpu();
     case NAGI_SYS_ON_LWK:
         return utility::runs_on_linux(self) ? Result<long>(Errno::NoSys) : 0;
+    case NAGI_SYS_ON_CARD:
+        return is_on_card() ? Result<long>(0) : Errno::NoSys;
     case NAGI_SYS_MOVE_TO_LINUX:
         return apply(sys_move_to_linux, self, self.registers().arguments());
     case NAGI_SYS_PLACE_NEXT_THREAD:

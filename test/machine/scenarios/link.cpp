@@ -138,8 +138,9 @@ SCENARIO(a_traced_job_shows_each_call, 1)
         EQ(call(__NR_set_tid_address, word), call(__NR_gettid));
         EQ(call(__NR_setuid, 0), 0);
         EQ(call(NAGI_SYS_ON_LWK), 0);
+        EQ(call(NAGI_SYS_ON_CARD), -ENOSYS);
         EQ(call(900), -ENOSYS);
-        EQ(requests_of(NAGI_TRACE), 5);
+        EQ(requests_of(NAGI_TRACE), 6);
     });
     EQ(requests_of(NAGI_TRACE), 6);
 }
