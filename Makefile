@@ -70,6 +70,7 @@ test: test-programs
 
 test-site: all-packages all workloads kselftest-sample deb
 	@scripts/install-packages $(site_lists)
+	@ninja -C $(BUILD) -j$(JOBS) bench-card
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
 	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
 

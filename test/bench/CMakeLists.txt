@@ -5,16 +5,26 @@ add_link_options(-Wl,--as-needed)
 
 add_library(bench-counter MODULE EXCLUDE_FROM_ALL plugin/counter.cpp plugin/lines.cpp)
 set_target_properties(bench-counter PROPERTIES OUTPUT_NAME counter PREFIX "")
+add_library(bench-traffic MODULE EXCLUDE_FROM_ALL plugin/traffic.cpp plugin/ledger.cpp plugin/aperture.cpp
+            plugin/entrances.cpp)
+set_target_properties(bench-traffic PROPERTIES OUTPUT_NAME traffic PREFIX "")
+add_library(bench-slow-reads MODULE EXCLUDE_FROM_ALL plugin/slow-reads.cpp plugin/aperture.cpp)
+set_target_properties(bench-slow-reads PROPERTIES OUTPUT_NAME slow-reads PREFIX "")
 
 add_library(bench-window OBJECT EXCLUDE_FROM_ALL programs/window.cpp)
 add_executable(bench-measure EXCLUDE_FROM_ALL programs/measure.cpp programs/operations.cpp
-               programs/call_operations.cpp programs/process_operations.cpp programs/node_operations.cpp)
+               programs/call_operations.cpp programs/process_operations.cpp programs/node_operations.cpp
+               programs/link_operations.cpp)
 set_target_properties(bench-measure PROPERTIES OUTPUT_NAME measure)
 target_link_libraries(bench-measure bench-window)
 
 add_executable(bench-halo EXCLUDE_FROM_ALL programs/halo.cpp)
 set_target_properties(bench-halo PROPERTIES OUTPUT_NAME halo)
 target_link_libraries(bench-halo bench-window)
+
+add_executable(bench-crossings EXCLUDE_FROM_ALL programs/crossings.cpp)
+set_target_properties(bench-crossings PROPERTIES OUTPUT_NAME crossings)
+target_link_libraries(bench-crossings bench-window)
 
 add_library(bench-computation OBJECT EXCLUDE_FROM_ALL programs/computation.cpp)
 add_executable(bench-compute EXCLUDE_FROM_ALL programs/compute.cpp)
@@ -55,5 +65,6 @@ add_rank(init-mpi openmpi init-mpi)
 add_rank(exchange-openmpi openmpi comm/mpi $<TARGET_OBJECTS:bench-works>)
 add_rank(exchange-mpich mpich comm/mpi $<TARGET_OBJECTS:bench-works>)
 
-add_custom_target(bench-programs DEPENDS bench-counter bench-measure bench-halo bench-compute bench-results
+add_custom_target(bench-card DEPENDS bench-counter bench-traffic bench-measure bench-compute bench-crossings)
+add_custom_target(bench-programs DEPENDS bench-card bench-slow-reads bench-halo bench-results
                   bench-dma bench-exchange-llc bench-exchange-ucx bench-one-sided ${ranks})

@@ -16,6 +16,7 @@ class Result:
     samples: dict = dataclasses.field(default_factory=lambda: collections.defaultdict(list))
     profile: collections.Counter = dataclasses.field(default_factory=collections.Counter)
     moves: collections.Counter = dataclasses.field(default_factory=collections.Counter)  # Of cache lines.
+    crossings: dict = dataclasses.field(default_factory=lambda: collections.defaultdict(collections.Counter))
     profiled_operations: int = 0
     checked_windows: int = 0
     disagreements: list = dataclasses.field(default_factory=list)

@@ -16,6 +16,8 @@ HELPERS = ROOT / "test/bench/helpers"
 LWK = "lwk"
 TUNED = ("tuned", "linux")  # The best Linux of each place.
 COMMAND_LIMIT_S = 900
+CARD_MIB, CARD_PARTITION_MIB = 512, 384
+WARDEN = 0  # QEMU's number for that CPU of a card. The cores follow it.
 
 
 class Failure(Exception):
@@ -32,6 +34,8 @@ class Shape:
     faithful: bool = True  # Otherwise it takes test/vm's shortcuts.
     copies_by_words: bool = False  # The CPU has no ERMS, which QEMU emulates a byte at a time.
     has_neighbour: bool = False  # A second guest like it, at the other end of its eth0.
+    card: bool = False  # The measured CPUs are a card's.
+    read_delay_ns: int = 0  # For each read across its link, while it is timed.
 
 
 def quote(*words):
@@ -40,6 +44,10 @@ def quote(*words):
 
 def cpu_list(cpus):
     return ",".join(str(cpu) for cpu in sorted(cpus))
+
+
+def plugin(name, **arguments):
+    return ",".join([f"-plugin {PROGRAMS}/{name}.so", *(f"{key}={value}" for key, value in arguments.items())])
 
 
 def partition_mib(cores):
@@ -59,6 +67,7 @@ class Machine:
         self._shell = shell
         self._plugin_log = plugin_log
         self._nodes = ()
+        self._usual_mib = partition_mib(len(cpus))
 
     def run(self, script):
         """The lines that the script printed."""
@@ -90,7 +99,7 @@ class Machine:
     def claim_cpus(self, other_cpus, nodes):
         self._nodes = nodes
         if self.on_lwk:
-            self._boot(partition_mib(len(self.cpus)))
+            self._boot(self._usual_mib)
         else:
             self.tell(f"taskset -pc {cpu_list(other_cpus)} $$ >/dev/null")
 
@@ -101,17 +110,38 @@ class Machine:
         self._boot(mib)
         yield
         self.run("mcstop+release.sh")
-        self._boot(partition_mib(len(self.cpus)))
+        self._boot(self._usual_mib)
 
     def _boot(self, mib):
         memory = ",".join(f"{mib // len(self._nodes)}M@{node}" for node in self._nodes)
         self.run(quote("mcreboot.sh", "-c", cpu_list(self.cpus), "-m", memory))
 
 
+class CardMachine(Machine):
+    """The shell is the host's, and the CPUs are the card's."""
+
+    def __init__(self, shell, cpus, plugin_log, traffic_log):
+        super().__init__(LWK, shell, cpus, plugin_log)
+        self._traffic_log = traffic_log
+        self._usual_mib = CARD_PARTITION_MIB
+
+    def counted(self):
+        records = super().counted()
+        return records and [record | {"cpu": record["cpu"] - WARDEN - 1} if "cpu" in record else record
+                            for record in records]
+
+    def crossed(self):
+        """For each stretch since the last call, the tallies of what has crossed the link."""
+        return [json.loads(line) for line in self._traffic_log.readlines()]
+
+    def _boot(self, mib):
+        self.run(quote("mcreboot.sh", "--device", 1, "-c", cpu_list(self.cpus), "-m", f"{mib}M"))
+
+
 @contextlib.contextmanager
-def shell(*command):
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, errors="replace",
-                          cwd=ROOT, env=os.environ | {"NAGI_BUILD": str(BUILD)}) as process:
+def shell(*command, stderr=None):
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, text=True,
+                          errors="replace", cwd=ROOT, env=os.environ | {"NAGI_BUILD": str(BUILD)}) as process:
         try:
             yield process
         except BaseException:
@@ -143,6 +173,11 @@ class Guests:
 
     @contextlib.contextmanager
     def visit(self, system, cores, counting, shape):
+        if shape.card:
+            with self.host_and_card(cores, counting, shape) as machine:
+                machine.claim_cpus((), [0])
+                yield machine
+            return
         if not shape.has_neighbour:
             with self._guest(system, cores, counting, shape) as machine:
                 yield machine
@@ -159,6 +194,23 @@ class Guests:
                     yield machine
 
     @contextlib.contextmanager
+    def host_and_card(self, cores, counting, shape, stderr=None):
+        """The module is not yet loaded."""
+        options = ["--kernel", self.kernel, "--cpus", "2", "--mem", "2048", "--card", f"{cores},{CARD_MIB}",
+                   "--timeout", "3600"]
+        with (tempfile.NamedTemporaryFile("r", prefix="nagi-bench.") as log,
+              tempfile.NamedTemporaryFile("r", prefix="nagi-bench.") as traffic,
+              tempfile.NamedTemporaryFile(prefix="nagi-bench.") as ledger):
+            for side, option in (("host", "--qemu"), ("card", "--card-qemu")):
+                if counting:
+                    options += [option, plugin("traffic", side=side, ledger=ledger.name, log=traffic.name)]
+                elif shape.read_delay_ns:
+                    options += [option, plugin("slow-reads", side=side, ns=shape.read_delay_ns)]
+            options += ["--card-qemu", plugin("counter", log=log.name)] * counting
+            with shell("env", "NAGI_VM_ACCEL=tcg", ROOT / "test/vm", *options, "--", "bash", stderr=stderr) as guest:
+                yield CardMachine(guest, range(cores), log if counting else None, traffic)
+
+    @contextlib.contextmanager
     def _guest(self, system, cores, counting, shape, *more_options):
         cpus = range(2, 2 + cores) if shape.nodes == 1 else (1, 3)
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
@@ -172,8 +224,8 @@ class Guests:
             runner = [ROOT / "test/vm"]
             if counting:
                 paced = shape.paced and self.may_pace
-                plugin = f"-plugin {PROGRAMS}/counter.so,log={log.name}{',paced=on' * paced}"
-                runner = ["env", "NAGI_VM_ACCEL=tcg", *runner, "--qemu", plugin]
+                counter = plugin("counter", log=log.name) + ",paced=on" * paced
+                runner = ["env", "NAGI_VM_ACCEL=tcg", *runner, "--qemu", counter]
                 options += ["--paced"] * paced
             with shell(*runner, *options, "--", "bash") as guest:
                 machine = Machine(system, guest, cpus, log if counting else None)

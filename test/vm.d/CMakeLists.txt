@@ -1,5 +1,6 @@
 add_library(give-way MODULE give-way.cpp)
-set_target_properties(give-way PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+add_library(atomics MODULE atomics.cpp ../bench/plugin/aperture.cpp)
+set_target_properties(give-way atomics PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 
 set(stub ${PROJECT_SOURCE_DIR}/arch/x86_64/stub)
 file(GLOB stub_sources CONFIGURE_DEPENDS ${stub}/*.cpp ${stub}/*.S)
@@ -10,3 +11,4 @@ target_link_options(card-stub PRIVATE -nostdlib -static -no-pie -T ${stub}/stub.
                     LINKER:-z,max-page-size=4096 LINKER:--no-warn-rwx-segments)
 set_target_properties(card-stub PROPERTIES LINK_DEPENDS ${stub}/stub.ld LINKER_LANGUAGE C
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+add_dependencies(card-stub atomics)

@@ -9,6 +9,7 @@ link_options() {
     link=(-object "memory-backend-file,id=ram,size=${2}M,share=on,mem-path=$side.ram" -machine memory-backend=ram
         -chardev "socket,id=bridge,path=$side.socket"
         -device "ivshmem-doorbell,chardev=bridge,vectors=$((card_cores + 1))")
+    watch_atomics "$1"
 }
 
 start_card() {

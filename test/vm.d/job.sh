@@ -102,6 +102,7 @@ guest_failed() {
         fi
         cat "$job"/*.log
     } | tr -d '\r' >&2
+    report_atomics
     die "$1"
 }
 
@@ -113,6 +114,7 @@ finish_job() {
     if $timed_out; then guest_failed "timed out after $timeout s"; fi
     check_console
     [[ -s $job/status ]] || guest_failed "the guest stopped before the command ended"
+    check_atomics
     exit "$(<"$job/status")"
 }
 

@@ -49,12 +49,12 @@ add_numa_nodes() {
     done
 }
 
-# The plugin is written for the interface of QEMU 7.
+# They are written for the interface of QEMU 7.
+takes_plugins() { [[ $accelerator == tcg && $(qemu-system-x86_64 --version) == *'version 7.'* ]]; }
+
 find_plugin() {
     local plugin=$build/test/give-way.so
-    if [[ $accelerator == tcg && -r $plugin && $(qemu-system-x86_64 --version) == *'version 7.'* ]]; then
-        give_way=(-plugin "${plugin//,/,,}")
-    fi
+    if [[ -r $plugin ]] && takes_plugins; then give_way=(-plugin "${plugin//,/,,}"); fi
 }
 
 # gives_way QEMU_ARGUMENT...: under a plugin no time is faithful anyway.

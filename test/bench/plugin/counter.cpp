@@ -6,7 +6,8 @@
 // Each window between a CPU's Begin and End marks adds one line of JSON to the log. So does each stretch
 // in which any window was open: it has each CPU's instructions at user addresses, and a profile of how often
 // each kernel instruction ran, on all CPUs, and the cache lines that moved: see lines.h.
-#include "test/bench/marks.h"
+#include "test/bench/plugin/arguments.h"
+#include "test/bench/plugin/code.h"
 #include "test/bench/plugin/lines.h"
 #include "test/bench/plugin/qemu.h"
 
@@ -14,19 +15,15 @@
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
 #include <deque>
 #include <mutex>
-#include <span>
-#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
 
 namespace {
 
-using bench::Mark;
-using Bytes = std::span<const unsigned char>;
+using namespace bench;
 
 // Kernel code that QEMU runs as a unit.
 struct Block {
@@ -200,34 +197,6 @@ constexpr std::pair<Mark, QemuExecuted> acts[] = {
     {Mark::Work, work},          {Mark::FollowLines, follow_lines}, {Mark::IgnoreLines, ignore_lines},
 };
 
-Bytes bytes_of(const QemuInstruction* instruction)
-{
-    return {static_cast<const unsigned char*>(qemu_plugin_insn_data(instruction)),
-            qemu_plugin_insn_size(instruction)};
-}
-
-bool is_mark(Bytes code, Mark mark)
-{
-    constexpr size_t opcode_size = sizeof bench::mark_opcode;
-    return code.size() == opcode_size + sizeof mark &&
-           memcmp(code.data(), bench::mark_opcode, opcode_size) == 0 &&
-           memcmp(code.data() + opcode_size, &mark, sizeof mark) == 0;
-}
-
-// MOVS, CMPS, STOS, LODS or SCAS, behind REP or REPNE. Prefixes are all that such an opcode follows.
-bool is_repeat(Bytes code)
-{
-    const unsigned opcode = code.back();
-    bool repeats = false;
-    for (const unsigned prefix : code.first(code.size() - 1)) {
-        if (prefix == 0xf2 || prefix == 0xf3)
-            repeats = true;
-        else if (prefix != 0x66 && (prefix & 0xf0) != 0x40)
-            return false;
-    }
-    return repeats && ((opcode >= 0xa4 && opcode <= 0xa7) || (opcode >= 0xaa && opcode <= 0xaf));
-}
-
 void watch_user_block(QemuBlock* translated)
 {
     const unsigned count = qemu_plugin_tb_n_insns(translated);
@@ -242,7 +211,7 @@ void watch_user_block(QemuBlock* translated)
         const Bytes code = bytes_of(instruction);
         for (const auto& [mark, act] : acts) {
             if (is_mark(code, mark))
-                qemu_plugin_register_vcpu_insn_exec_cb(instruction, act, qemu_reads_no_registers, nullptr);
+                watch_runs(instruction, act);
         }
     }
 }
@@ -259,8 +228,7 @@ void watch_kernel_block(QemuBlock* translated)
 
 void watch_block(QemuPluginId, QemuBlock* translated)
 {
-    const bool is_kernel = qemu_plugin_tb_vaddr(translated) >> 63;
-    if (is_kernel)
+    if (is_kernel(qemu_plugin_tb_vaddr(translated)))
         watch_kernel_block(translated);
     else
         watch_user_block(translated);
@@ -274,19 +242,11 @@ extern "C" {
 
 int qemu_plugin_version = qemu_interface_version;
 
-int qemu_plugin_install(QemuPluginId id, const void*, int argument_count, char** arguments)
+int qemu_plugin_install(QemuPluginId id, const void*, int count, char** words)
 {
-    constexpr std::string_view key = "log=";
-    is_paced = argument_count == 2 && std::string_view(arguments[1]) == "paced=on";
-    if (argument_count != 1 + is_paced || !std::string_view(arguments[0]).starts_with(key)) {
-        fputs("usage: -plugin counter.so,log=FILE[,paced=on]\n", stderr);
-        return 1;
-    }
-    log_file = fopen(arguments[0] + key.size(), "ae");
-    if (!log_file) {
-        perror(arguments[0]);
-        return 1;
-    }
+    const Arguments arguments{{words, words + count}};
+    is_paced = arguments.find("paced") != nullptr;
+    log_file = arguments.open("log");
     plugin_id = id;
     cpus = std::vector<Cpu>(qemu_plugin_n_max_vcpus());
     qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);

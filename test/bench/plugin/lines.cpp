@@ -1,5 +1,7 @@
 #include "test/bench/plugin/lines.h"
 
+#include "test/bench/plugin/code.h"
+
 #include <atomic>
 #include <bitset>
 #include <cinttypes>
@@ -104,12 +106,8 @@ void stop() { is_following = false; }
 
 void watch(QemuBlock* translated)
 {
-    for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++) {
-        QemuInstruction* const instruction = qemu_plugin_tb_get_insn(translated, i);
-        qemu_plugin_register_vcpu_mem_cb(instruction, accessed, qemu_reads_no_registers,
-                                         qemu_loads_and_stores,
-                                         reinterpret_cast<void*>(qemu_plugin_insn_vaddr(instruction)));
-    }
+    for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++)
+        bench::watch_accesses(qemu_plugin_tb_get_insn(translated, i), accessed);
 }
 
 void log_moves(FILE* log)

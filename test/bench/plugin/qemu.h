@@ -1,4 +1,4 @@
-// The few parts of QEMU 7.2's plugin interface that the counter uses. Debian ships no header for it.
+// The few parts of QEMU 7.2's plugin interface that the plugins use. Debian ships no header for it.
 #pragma once
 
 #include <cstddef>
@@ -6,11 +6,17 @@
 
 struct QemuBlock;
 struct QemuInstruction;
-struct QemuPlace;
 using QemuAccess = uint32_t;
 using QemuPluginId = uint64_t;
 using QemuExecuted = void (*)(unsigned cpu, void* data);
 using QemuAccessed = void (*)(unsigned cpu, QemuAccess, uint64_t address, void* data);
+
+// QEMU's own record. No call of its interface tells exactly which block of RAM an access has reached.
+struct QemuPlace {
+    bool is_io;
+    bool is_store;
+    const void* in_host; // Unless it is I/O.
+};
 
 constexpr int qemu_interface_version = 1;
 constexpr int qemu_reads_no_registers = 0;
@@ -27,10 +33,12 @@ unsigned qemu_plugin_mem_size_shift(QemuAccess);
 const QemuPlace* qemu_plugin_get_hwaddr(QemuAccess, uint64_t address);
 bool qemu_plugin_hwaddr_is_io(const QemuPlace*);
 uint64_t qemu_plugin_hwaddr_phys_addr(const QemuPlace*);
+const char* qemu_plugin_hwaddr_device_name(const QemuPlace*);
 uint64_t qemu_plugin_tb_vaddr(const QemuBlock*);
 size_t qemu_plugin_tb_n_insns(const QemuBlock*);
 QemuInstruction* qemu_plugin_tb_get_insn(const QemuBlock*, size_t index);
 uint64_t qemu_plugin_insn_vaddr(const QemuInstruction*);
+const void* qemu_plugin_insn_haddr(const QemuInstruction*);
 size_t qemu_plugin_insn_size(const QemuInstruction*);
 const void* qemu_plugin_insn_data(const QemuInstruction*);
 int qemu_plugin_n_max_vcpus();

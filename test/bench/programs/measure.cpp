@@ -101,7 +101,8 @@ void run_process(const Plan& plan, Barrier& barrier, unsigned process)
 const OperationKind& find_kind(std::string_view name)
 {
     std::string known;
-    for (const auto family : {basic_operations, call_operations, process_operations, node_operations}) {
+    for (const auto family :
+         {basic_operations, call_operations, process_operations, node_operations, link_operations}) {
         for (const OperationKind& kind : family) {
             if (kind.name == name)
                 return kind;

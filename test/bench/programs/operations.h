@@ -46,6 +46,6 @@ template <class Kind> std::unique_ptr<Operation> make(const Place& place)
 }
 
 extern const std::span<const OperationKind> basic_operations, call_operations, process_operations,
-    node_operations;
+    node_operations, link_operations;
 
 } // namespace bench
