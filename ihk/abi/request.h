@@ -89,6 +89,7 @@ enum nagi_obstacle {
     NAGI_OBSTACLE_PRIORITY_FUTEX, /* A lock that inherits priority, in the card's memory. */
     NAGI_OBSTACLE_FUTEX_OPERATION, /* FUTEX_WAKE_OP with one word on each side. */
     NAGI_OBSTACLE_UTILITY_THREAD,
+    NAGI_OBSTACLE_OWN_RING, /* An io_uring in memory that the program gives. */
     NAGI_OBSTACLES
 };
 

@@ -1,4 +1,5 @@
 // What the LWK does when a program or an interrupt enters it.
+#include "kernel/entry/stores.h"
 #include "kernel/hal/entry.h"
 #include "kernel/mm/watch.h"
 #include "kernel/process/signal.h"
@@ -18,9 +19,17 @@ Thread& enter_by_fault(Task& task)
 
 [[gnu::noinline]] void fail_page_fault(Thread& self, UserAddr address, Access access, Errno error)
 {
+    if (error == Errno::Across) {
+        const auto miss = store_for_program(self, address);
+        if (!miss)
+            return;
+        address = miss->address;
+        access = miss->access;
+        error = self.space().handle_fault(self, address, access).error();
+    }
     if (error == Errno::Watched)
         error = watch::await_page(self, address, access, watch::Origin::Program).error();
-    if (error == Errno::None)
+    if (error == Errno::None || error == Errno::Across)
         return;
     self.context.note_page_fault(address);
     raise_memory_fault(self, error, address);
@@ -50,9 +59,11 @@ void page_fault(Task& task, UserAddr address, Access access)
     self.return_to_program();
 }
 
-bool page_fault_in_copy(UserAddr address, Access access)
+bool page_fault_in_copy(arch::Registers& registers, UserAddr address, Access access)
 {
-    return static_cast<bool>(watch::handle_fault_in_call(Thread::current(), address, access));
+    Thread& self = Thread::current();
+    const auto resolved = watch::handle_fault_in_call(self, address, access);
+    return resolved || (resolved.error() == Errno::Across && store_for_copy(self, registers));
 }
 
 // Kept out of the path of a page fault, whose every instruction counts.

@@ -20,7 +20,7 @@ void exception(Task& task);
 enum class Interrupt : uint8_t { Timer, FromCore, FromLinux, Spurious };
 void interrupt(Task* task, Interrupt source);
 
-// From a copy to or from the running program. Returns whether to try again.
-bool page_fault_in_copy(UserAddr address, Access access);
+// From a copy to or from the running program. Returns whether to go on, with those registers of the LWK's.
+bool page_fault_in_copy(arch::Registers& registers, UserAddr address, Access access);
 
 } // namespace nagi::entry

@@ -5,6 +5,7 @@
 #include "base/own_calls.h"
 #include "base/rights.h"
 #include "base/signals.h"
+#include "kernel/hal/program_memory.h"
 #include "kernel/sched/task.h"
 
 namespace nagi {
@@ -41,6 +42,8 @@ public:
     Result<nagi_cpu_mask> affinity_of(int tid);
     Result<nagi_utility_places> prepare_utility(bool is_first);
     void trace_call(const nagi_trace& outcome);
+    Result<nagi_atomic_word> operate_in_linux(UserAddr word, const AtomicOperation& operation);
+    void explain(nagi_obstacle obstacle, UserAddr address = {});
 
     // Lets Linux stop or freeze a task that cannot run a handler now. Returns whether it had to.
     bool lend_shadow_if_wanted();

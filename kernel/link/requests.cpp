@@ -94,4 +94,17 @@ void LinkedTask::trace_call(const nagi_trace& outcome)
     std::ignore = ask(NAGI_TRACE, registers().arguments(), registers().call_number());
 }
 
+Result<nagi_atomic_word> LinkedTask::operate_in_linux(UserAddr word, const AtomicOperation& operation)
+{
+    const auto& [step, size, operand, expected] = operation;
+    TRY(ask(NAGI_ATOMIC,
+            {raw(word), uint64_t{step} << 8 | size, operand.low, operand.high, expected.low, expected.high}));
+    return mailbox_.payload.word;
+}
+
+void LinkedTask::explain(nagi_obstacle obstacle, UserAddr address)
+{
+    std::ignore = ask(NAGI_EXPLAIN, {obstacle, raw(address)});
+}
+
 } // namespace nagi

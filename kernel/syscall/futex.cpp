@@ -42,6 +42,35 @@ Result<Deadline> read_deadline(const Thread& self, uint32_t operation, UserPtr<c
                        TRY(timeout.read()));
 }
 
+// Linux is about to make a locked operation on the word, which must not lie on a card.
+Result<void> require_linux_memory(Thread& self, UserAddr word, nagi_obstacle obstacle, Errno refusal)
+{
+    if (!is_on_card() || TRY(Futex::at(self.space(), word, false)).in_linux)
+        return {};
+    self.explain(obstacle, word);
+    return refusal;
+}
+
+// For an operation that Linux is to make. The C library takes NoSys to mean that no lock can inherit
+// priority.
+[[gnu::noinline]] Result<void> check_for_card(Thread& self, int command, UserAddr word, UserAddr second_word)
+{
+    switch (command) {
+    case FUTEX_LOCK_PI:
+    case FUTEX_LOCK_PI2:
+    case FUTEX_TRYLOCK_PI:
+    case FUTEX_UNLOCK_PI:
+        return require_linux_memory(self, word, NAGI_OBSTACLE_PRIORITY_FUTEX, Errno::NoSys);
+    case FUTEX_WAIT_REQUEUE_PI:
+    case FUTEX_CMP_REQUEUE_PI:
+        return require_linux_memory(self, second_word, NAGI_OBSTACLE_PRIORITY_FUTEX, Errno::NoSys);
+    case FUTEX_WAKE_OP:
+        return require_linux_memory(self, second_word, NAGI_OBSTACLE_FUTEX_OPERATION, Errno::Invalid);
+    default:
+        return {};
+    }
+}
+
 // Linux knows the owners' shadows, and so does these. In the window it takes only private operations.
 Result<long> inherit_priority(Thread& self, Futex futex)
 {
@@ -65,8 +94,10 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
     if (command < 0 || command == FUTEX_FD || command > FUTEX_LOCK_PI2)
         return Errno::NoSys;
     const Futex futex = TRY(Futex::at(self.space(), word, operation & FUTEX_PRIVATE_FLAG));
-    if (futex.in_linux)
+    if (futex.in_linux) {
+        TRY(check_for_card(self, command, word, second_word));
         return forward(self);
+    }
     const auto second = [&] { return Futex::at(self.space(), second_word, futex.is_private); };
     const uint32_t bits =
         command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET ? third_value : futexes::any_bit;
@@ -101,6 +132,7 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
         return wake(self, futex, value) + (wakes_both ? wake(self, target, count) : 0);
     }
     default:
+        TRY(check_for_card(self, command, word, second_word));
         return inherit_priority(self, futex);
     }
 }

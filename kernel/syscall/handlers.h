@@ -176,4 +176,7 @@ Result<long> sys_move_to_linux(Thread&, UserPtr<const uint64_t> attributes);
 Result<long> sys_place_next_thread(Thread&, int on_linux, UserPtr<const uint64_t> attributes);
 Result<long> sys_send_to_linux(Thread&, int tid);
 
+// card.cpp
+Result<long> sys_io_uring_setup(Thread&, uint32_t entries, UserPtr<const uint32_t> parameters);
+
 } // namespace nagi

@@ -13,12 +13,22 @@ Result<bool> prefers_lwk(UserPtr<const uint64_t> attributes)
     return attributes && (TRY((attributes + flags_index).read()) & prefer_lwk);
 }
 
+Result<void> require_host(Thread& self)
+{
+    if (!is_on_card())
+        return {};
+    self.explain(NAGI_OBSTACLE_UTILITY_THREAD);
+    return Errno::NotSupported;
+}
+
 } // namespace
 
 Result<long> sys_move_to_linux(Thread& self, UserPtr<const uint64_t> attributes)
 {
-    if (!TRY(prefers_lwk(attributes)))
-        TRY(utility::become(self));
+    if (TRY(prefers_lwk(attributes)))
+        return 0;
+    TRY(require_host(self));
+    TRY(utility::become(self));
     return 0;
 }
 
@@ -26,12 +36,16 @@ Result<long> sys_place_next_thread(Thread& self, int on_linux, UserPtr<const uin
 {
     if (on_linux != 0 && on_linux != 1)
         return Errno::Invalid;
-    self.utility.next_thread = !TRY(prefers_lwk(attributes)) && on_linux;
+    const bool leaves = !TRY(prefers_lwk(attributes)) && on_linux;
+    if (leaves)
+        TRY(require_host(self));
+    self.utility.next_thread = leaves;
     return 0;
 }
 
 Result<long> sys_send_to_linux(Thread& self, int tid)
 {
+    TRY(require_host(self));
     Result<long> outcome = Errno::NoProcess;
     with_thread_of_job(self, tid, [&](Thread& thread) {
         if (!self.has_sibling(thread))

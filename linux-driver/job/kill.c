@@ -186,11 +186,11 @@ void nagi_kill_space(struct nagi_space *space, const char *reason)
 	kill_space(space);
 }
 
-void nagi_tell_of_wait(const char *reason)
+void nagi_tell_user(const char *fate, const char *reason)
 {
 	LIST_HEAD(messages);
 
-	tell_task(current, "waiting", reason, &messages);
+	tell_task(current, fate, reason, &messages);
 	await_messages(&messages);
 }
 

@@ -15,7 +15,7 @@ void nagi_kill_job(struct nagi_job *job, const char *reason);
 
 /* These two may take half a second, and need no lock. */
 void nagi_kill_space(struct nagi_space *space, const char *reason);
-void nagi_tell_of_wait(const char *reason); /* The caller's. */
+void nagi_tell_user(const char *fate, const char *reason); /* The caller's. */
 
 /* Notes that it is to be killed for its memory. */
 void nagi_mark_victim(struct nagi_space *space);

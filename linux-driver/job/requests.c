@@ -4,10 +4,12 @@
 #include "linux-driver/job/affinity.h"
 #include "linux-driver/job/budget.h"
 #include "linux-driver/job/clone.h"
+#include "linux-driver/job/obstacles.h"
 #include "linux-driver/job/paging.h"
 #include "linux-driver/job/perf/samples.h"
 #include "linux-driver/job/shortage.h"
 #include "linux-driver/job/watcher.h"
+#include "linux-driver/memory/atomics.h"
 #include "linux-driver/partition/bad_memory.h"
 
 static void let_go(struct nagi_shadow *shadow, u64 start, u64 end, u64 serial)
@@ -41,6 +43,10 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 	case NAGI_RESOLVE:
 		*result = nagi_mirror_resolve(&space->mirror, &space->lwk->link, args[0], args[1],
 					      args[2], &shadow->payload.mirror);
+		if (*result == -ENODEV) {
+			nagi_explain(space, NAGI_OBSTACLE_DEVICE_MEMORY, args[0]);
+			*result = -EIO;
+		}
 		return true;
 	case NAGI_WITHDRAW:
 		withdraw(space, args[0], args[1], &shadow->payload.frames);
@@ -80,6 +86,13 @@ bool nagi_serve_in_driver(struct nagi_shadow *shadow, struct file *window, long 
 		return true;
 	case NAGI_SAMPLE:
 		nagi_take_samples(shadow);
+		return true;
+	case NAGI_ATOMIC:
+		*result = nagi_operate_for_card(&space->mirror, space->lwk->link.card, args,
+						&shadow->payload.word);
+		return true;
+	case NAGI_EXPLAIN:
+		nagi_explain(space, args[0], args[1]);
 		return true;
 	case NAGI_HELP_PAGING:
 		*result = nagi_help_paging(space, args[0]);

@@ -245,7 +245,7 @@ bool nagi_relieve_shortage(struct nagi_space *space, bool on_its_nodes)
 		nagi_kill_space(victim, reason);
 	mutex_unlock(&lwk->lock);
 	if (remedy == TELL_OF_WAIT)
-		nagi_tell_of_wait(reason);
+		nagi_tell_user("waiting", reason);
 	if (remedy != RETRY)
 		schedule_timeout_killable(HZ / 50);
 	return remedy != NONE && !fatal_signal_pending(current);

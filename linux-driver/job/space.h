@@ -74,6 +74,7 @@ struct nagi_space {
 	u64 code_in_samples;	  /* A sum of its files, under the lock of the job's waits. */
 	bool has_given_registers; /* For a core dump. */
 	atomic_t recalled;	  /* Shadows that a tracer has recalled from Linux. */
+	unsigned long explained;  /* A bit for each obstacle. */
 
 	struct xarray watchers;
 	struct nagi_space_budget budget;

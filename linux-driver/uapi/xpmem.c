@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "ihk/abi/attach.h"
+#include "linux-driver/job/lookup.h"
 #include "linux-driver/memory/attachment.h"
 
 #define INTERFACE_VERSION 0x26005 /* XPMEM 2.6.5 */
@@ -14,6 +15,17 @@
 static bool has_device = true;
 module_param_named(xpmem, has_device, bool, 0444);
 MODULE_PARM_DESC(xpmem, "Provide /dev/xpmem, unless another driver has that name");
+
+/* Those who attach its memory would make their atomic operations across PCIe. */
+static bool is_on_card(void)
+{
+	struct nagi_shadow *shadow = nagi_get_shadow_of(current);
+	const bool has_card = shadow && shadow->space->lwk->link.card;
+
+	if (shadow)
+		nagi_shadow_put(shadow);
+	return has_card;
+}
 
 static long make(struct xpmem_cmd_make __user *argument)
 {
@@ -30,6 +42,8 @@ static long make(struct xpmem_cmd_make __user *argument)
 	if (!wish.size || wish.size > TASK_SIZE - wish.vaddr ||
 	    !PAGE_ALIGNED(wish.vaddr | wish.size))
 		return -EINVAL;
+	if (is_on_card())
+		return -EOPNOTSUPP;
 	id = nagi_make_offer(wish.vaddr, wish.size, wish.permit_value);
 	if (id < 0)
 		return id;

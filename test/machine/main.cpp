@@ -35,7 +35,7 @@ void play(const Scenario& scenario)
     const uint64_t seed = setting("NAGI_SEED", 0), rounds = scenario.rounds * setting("NAGI_ROUNDS", 1);
     begin_round(seed);
     Shape shape = scenario.shape;
-    shape.is_card = setting("NAGI_CARD", 0) != 0;
+    shape.is_card |= setting("NAGI_CARD", 0) != 0;
     boot(shape);
     connect();
     const size_t free_at_boot = free_pages_of_partition();

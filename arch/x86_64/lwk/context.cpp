@@ -139,6 +139,17 @@ void Context::set_aside()
     store_release(state_.is_aside, 1);
 }
 
+std::byte* Context::show_vectors(uint64_t components)
+{
+    save_vectors(stack_.top(), components);
+    return reinterpret_cast<std::byte*>(stack_.top());
+}
+
+void Context::take_shown_vectors(uint64_t components)
+{
+    load_vectors(reinterpret_cast<void*>(stack_.top()), components);
+}
+
 void Context::take_up_again()
 {
     state_.is_aside = 0;

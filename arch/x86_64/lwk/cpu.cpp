@@ -1,6 +1,7 @@
 // Brings a core from its parking page's state to the LWK's.
 #include "kernel/hal/processor.h"
 
+#include "arch/x86_64/lwk/across.h"
 #include "arch/x86_64/lwk/apic.h"
 #include "arch/x86_64/lwk/cpuid_leaf.h"
 #include "arch/x86_64/lwk/kernel_map.h"
@@ -159,6 +160,7 @@ void probe_cpu()
     };
     features.vector_state_size = vector_state_size(features.vector_state);
     features.size_without_tiles = vector_state_size(features.vector_state & ~tile_data);
+    vector_layout = VectorLayout::probe(features.vector_state);
     has_smap = features.smap;
     build_gates();
 }

@@ -52,9 +52,22 @@ void Context::disarm_breakpoints()
     asm volatile("mov %0, %%dr7; mov %1, %%dr6" : : "r"(nothing_enabled), "r"(nothing_hit));
 }
 
+uint64_t Context::watchpoints_in(Range written) const
+{
+    constexpr std::array<size_t, 4> sizes{1, 2, 8, 4};
+    uint64_t status = 0;
+    for (unsigned index = 0; index < NAGI_BREAKPOINTS && has_armed_breakpoints_; index++) {
+        const uint64_t kind = state_.debug_control >> (16 + 4 * index);
+        const bool sees_writes = (state_.debug_control >> 2 * index & 3) && (kind & 1);
+        const Range watched = Range::around(UserAddr{state_.breakpoints[index]}, sizes[kind >> 2 & 3]);
+        status |= uint64_t{sees_writes && !(watched & written).empty()} << index;
+    }
+    return status;
+}
+
 int Context::note_debug_trap(uint64_t status)
 {
-    constexpr uint64_t stepped = 1 << 14, resume_flag = 1 << 16;
+    constexpr uint64_t resume_flag = 1 << 16;
     state_.debug_status = status & stepped;
     for (unsigned index = 0; index < NAGI_BREAKPOINTS; index++) {
         // DR6 may name one that is not enabled.

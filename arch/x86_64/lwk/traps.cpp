@@ -96,7 +96,7 @@ extern "C" void handle_kernel_trap(Registers& registers)
         crash(registers, "exception in the LWK", NAGI_LWK_PANICKED);
     if (registers.vector == PageFault &&
         lies_between(registers.rip, user_access_start, user_access_without_faults)) {
-        if (entry::page_fault_in_copy(fault_address(), fault_access(registers)))
+        if (entry::page_fault_in_copy(registers, fault_address(), fault_access(registers)))
             return;
     }
     registers.rip = reinterpret_cast<uint64_t>(user_access_failed);

@@ -20,6 +20,16 @@ long open_for_cpu(Shadow& shadow, const nagi_request& call)
     return is_of_job ? -EACCES : result;
 }
 
+// For a thread of the LWK. Linux would give a hardware event the codes of the host's processor.
+long refusal_of(uint32_t type)
+{
+    if (type == PERF_TYPE_BREAKPOINT)
+        return -EOPNOTSUPP;
+    const bool is_hardware =
+        type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+    return is_hardware && (job_flags & NAGI_JOB_ON_CARD) ? -ENOENT : 0;
+}
+
 } // namespace
 
 long open_perf_event(Shadow& shadow, const nagi_request& call)
@@ -28,9 +38,9 @@ long open_perf_event(Shadow& shadow, const nagi_request& call)
     if (tid < 0 || (call.args[4] & PERF_FLAG_PID_CGROUP))
         return open_for_cpu(shadow, call);
     uint32_t type = 0;
-    if (copy_from_program(&type, call.args[0], sizeof type) == 0 && type == PERF_TYPE_BREAKPOINT &&
-        shadow.inquire(tid, NAGI_INQUIRE_PROCESS) == 0)
-        return -EOPNOTSUPP;
+    const long refusal = copy_from_program(&type, call.args[0], sizeof type) == 0 ? refusal_of(type) : 0;
+    if (refusal != 0 && shadow.inquire(tid, NAGI_INQUIRE_PROCESS) == 0)
+        return refusal;
     const long result = shadow.forward(call);
 
     // The thread's shadow would otherwise hear of the event only at the next review.

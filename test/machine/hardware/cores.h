@@ -43,7 +43,7 @@ struct Shape {
     unsigned cores = 3;
     unsigned nodes = 1;
     size_t mebibytes = 64;
-    bool is_card = false; // Linux's files then count as moved to it. Only the reflections lie across.
+    bool is_card = false; // Linux's files then count as moved to it, unless they say otherwise.
 };
 void boot(const Shape& shape);
 

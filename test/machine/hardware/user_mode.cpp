@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "kernel/hal/across.h"
 #include "kernel/hal/entry.h"
 #include "kernel/hal/user.h"
 #include "kernel/mm/address_space.h"
@@ -16,6 +17,7 @@ constexpr uint64_t first_code = 0x1000, code_size = 0x100;
 std::deque<std::function<void()>> all_code;
 std::deque<Fibre> fibres; // By slot.
 std::map<const nagi::arch::Context*, nagi::arch::Exception> pending_exceptions;
+std::map<const nagi::arch::Context*, Store> pending_stores;
 
 nagi::Task& task() { return *this_core().state->task; }
 void run_code() { all_code.at((raw(registers().code) - first_code) / code_size)(); }
@@ -50,16 +52,35 @@ std::byte* reach(UserAddr address, Access access)
     return bytes_at(target->address);
 }
 
-std::byte* reach_for_kernel(UserAddr address, Access access, AtFault at_fault)
+// For the fault that follows.
+void expect_emulation(const Store& store, bool& is_made)
+{
+    pending_stores[this_core().context] = [&](nagi::ProgramMemory& memory) {
+        const nagi::Result<void> outcome = store(memory);
+        is_made = static_cast<bool>(outcome);
+        return outcome;
+    };
+}
+
+// It calls one of the two functions, or fails.
+bool access_for_kernel(UserAddr address, Access access, AtFault at_fault,
+                       const std::function<void(std::byte*)>& use, const Store& across)
 {
     if (at_fault == AtFault::Resolve)
         this_core().expect_no_spin_lock();
-    for (step();;) {
-        if (std::byte* const bytes = reach(address, access))
-            return bytes;
-        if (at_fault == AtFault::Fail || !nagi::entry::page_fault_in_copy(address, access))
-            return nullptr;
+    step();
+    for (bool is_made = false; !is_made;) {
+        if (std::byte* const bytes = reach(address, access)) {
+            use(bytes);
+            break;
+        }
+        if (at_fault == AtFault::Fail)
+            return false;
+        expect_emulation(across, is_made);
+        if (!nagi::entry::page_fault_in_copy(registers(), address, access))
+            return false;
     }
+    return true;
 }
 
 } // namespace
@@ -119,6 +140,20 @@ int touch(uint64_t address, Access access, const std::function<void(std::byte*)>
     }
 }
 
+int touch_across(uint64_t address, const Store& store)
+{
+    for (bool is_made = false; !is_made;) {
+        take_interrupts();
+        if (reach(UserAddr{address}, Access::Write))
+            fail("a program can write across by itself");
+        expect_emulation(store, is_made);
+        nagi::entry::page_fault(task(), UserAddr{address}, Access::Write);
+        if (const int signal = resume_program())
+            return signal;
+    }
+    return 0;
+}
+
 int trap(const nagi::arch::Exception& exception)
 {
     pending_exceptions[this_core().context] = exception;
@@ -147,11 +182,16 @@ bool copy_for_kernel(void* own, UserAddr user, size_t size, Access access, AtFau
 {
     for (size_t done = 0, part; done < size; done += part) {
         part = std::min(size - done, page_size - raw(user + done) % page_size);
-        std::byte *const theirs = reach_for_kernel(user + done, access, at_fault),
-                         *const ours = static_cast<std::byte*>(own) + done;
-        if (!theirs)
+        std::byte* const ours = static_cast<std::byte*>(own) + done;
+        const auto copy = [&](std::byte* theirs) {
+            std::memmove(access == Access::Write ? theirs : ours, access == Access::Write ? ours : theirs,
+                         part);
+        };
+        const auto across = [&](nagi::ProgramMemory& memory) {
+            return memory.write(user + done, {ours, part}, nagi::ProgramMemory::every_byte);
+        };
+        if (!access_for_kernel(user + done, access, at_fault, copy, across))
             return false;
-        std::memmove(access == Access::Write ? theirs : ours, access == Access::Write ? ours : theirs, part);
     }
     return true;
 }
@@ -162,11 +202,35 @@ namespace nagi::arch {
 
 bool compare_exchange_user(UserAddr word, uint32_t* expected, uint32_t value)
 {
-    auto* const found =
-        reinterpret_cast<uint32_t*>(sim::reach_for_kernel(word, Access::Write, sim::AtFault::Resolve));
-    if (found)
-        *expected = std::exchange(*found, *found == *expected ? value : *found);
-    return found != nullptr;
+    const auto exchange = [&](std::byte* bytes) {
+        auto& found = *reinterpret_cast<uint32_t*>(bytes);
+        *expected = std::exchange(found, found == *expected ? value : found);
+    };
+    const auto across = [&](ProgramMemory& memory) -> Result<void> {
+        *expected = TRY(memory.operate(
+                            word, {NAGI_ATOMIC_COMPARE_EXCHANGE, sizeof value, {value, 0}, {*expected, 0}}))
+                        .low;
+        return {};
+    };
+    return sim::access_for_kernel(word, Access::Write, sim::AtFault::Resolve, exchange, across);
+}
+
+Result<std::optional<FaultSignal>> emulate_store(Context& context, Registers&, ProgramMemory& memory)
+{
+    TRY(sim::pending_stores.at(&context)(memory));
+    return std::optional<FaultSignal>();
+}
+
+void store_across(PhysAddr to, std::span<const std::byte> from)
+{
+    sim::step();
+    std::ranges::copy(from, direct(to));
+}
+
+void load_across(PhysAddr from, std::span<std::byte> to)
+{
+    sim::step();
+    std::copy_n(direct(from), to.size(), to.begin());
 }
 
 bool try_load_user(UserAddr word, uint32_t* value) { return try_copy_in(value, word, sizeof *value); }

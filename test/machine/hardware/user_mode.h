@@ -1,6 +1,7 @@
 // What a program's instructions do. These are for the function that a thread of the LWK runs.
 #pragma once
 
+#include "kernel/hal/program_memory.h"
 #include "kernel/hal/signals.h"
 #include "test/machine/hardware/cores.h"
 
@@ -19,6 +20,10 @@ long system_call(unsigned number, const std::array<uint64_t, 6>& arguments);
 // An access within one page. `use` gets the bytes, and nothing comes between it and the checks.
 // Returns the signal that it raised, or 0.
 int touch(uint64_t address, Access access, const std::function<void(std::byte*)>& use);
+
+// The same for a write to a page that lies across. `store` stands for the emulator.
+using Store = std::function<nagi::Result<void>(nagi::ProgramMemory&)>;
+int touch_across(uint64_t address, const Store& store);
 
 // Raises an exception other than a page fault. Returns the signal, or 0.
 int trap(const nagi::arch::Exception& exception);

@@ -6,8 +6,8 @@
 namespace sim {
 namespace {
 
-std::map<size_t, std::vector<PhysAddr>> returned; // By size.
-PhysAddr next_unused{large_page_size};
+std::map<std::pair<size_t, bool>, std::vector<PhysAddr>> returned; // By size, and whether they lie across.
+std::array next_unused{PhysAddr{large_page_size}, PhysAddr{page_size}};
 
 template <class Pages> auto in_range(Pages& pages, Range range)
 {
@@ -16,11 +16,11 @@ template <class Pages> auto in_range(Pages& pages, Range range)
 
 } // namespace
 
-PhysAddr take_linux_memory(size_t size)
+PhysAddr take_linux_memory(size_t size, bool across)
 {
-    std::vector<PhysAddr>& spare = returned[size];
+    std::vector<PhysAddr>& spare = returned[{size, across}];
     if (spare.empty())
-        next_unused = spare.emplace_back(nagi::align_up(next_unused, size)) + size;
+        next_unused[across] = spare.emplace_back(nagi::align_up(next_unused[across], size)) + size;
     const PhysAddr start = spare.back();
     spare.pop_back();
     mark_taken(start, size);
@@ -30,7 +30,7 @@ PhysAddr take_linux_memory(size_t size)
 void give_linux_memory(PhysAddr start, size_t size)
 {
     mark_free(start, size);
-    returned[size].push_back(start);
+    returned[{size, nagi::lies_across(start)}].push_back(start);
 }
 
 File::File(const File& other)
@@ -53,7 +53,7 @@ PhysAddr File::page(uint64_t index)
 {
     const auto [place, is_new] = pages_.try_emplace(index);
     if (is_new)
-        std::memset(bytes_at(place->second = take_linux_memory(page_size)), 0, page_size);
+        std::memset(bytes_at(place->second = take_linux_memory(page_size, lies_across)), 0, page_size);
     return place->second;
 }
 
@@ -76,7 +76,7 @@ void File::migrate(uint64_t index)
     const std::scoped_lock held(Space::mappings_lock);
     for (size_t space = 0; space < spaces.size(); space++)
         spaces[space].revoke(*this, index);
-    const PhysAddr old = page(index), fresh = take_linux_memory(page_size);
+    const PhysAddr old = page(index), fresh = take_linux_memory(page_size, lies_across);
     std::memcpy(bytes_at(pages_[index] = fresh), bytes_at(old), page_size);
     give_linux_memory(old, page_size);
 }
@@ -176,6 +176,24 @@ long Space::lend(uint64_t address, uint64_t how, uint64_t* list, nagi_mirror_pag
                              (writes && (is_whole || at == lent.start) ? NAGI_MIRROR_WRITABLE : 0);
         lent_.insert(at);
     }
+    return 0;
+}
+
+// The model can only add, and compare and exchange.
+long Space::operate(std::span<const uint64_t> arguments, nagi_atomic_word& old)
+{
+    const std::scoped_lock held(mappings_lock);
+    const auto page = mapped_.find(nagi::align_down(arguments[0]));
+    if (page == mapped_.end() || !nagi::Rights{page->second.rights}.writable())
+        return -EAGAIN;
+    std::byte* const word = bytes_at(page->second.file->page(page->second.index) + arguments[0] % page_size);
+    const size_t size = arguments[1] & 0xff;
+    old = {};
+    std::memcpy(&old, word, size);
+    const uint64_t result = arguments[1] >> 8 == NAGI_ATOMIC_ADD ? old.low + arguments[2]
+                            : old.low == arguments[4]            ? arguments[2]
+                                                                 : old.low;
+    std::memcpy(word, &result, size);
     return 0;
 }
 

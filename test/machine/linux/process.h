@@ -113,7 +113,7 @@ struct Linux {
     // The calls that have no effect here, and what they return. Any other that is unknown gives ENOSYS.
     std::map<unsigned, long> answers;
     std::map<unsigned, unsigned> calls; // How often each was made, by number.
-    std::vector<nagi_request> requests; // The dumps, traces, policies and events.
+    std::vector<nagi_request> requests; // The dumps, traces, policies, events and refusals.
 
     Process* find(int pid);
     Shadow* find_shadow(int tid);

@@ -236,6 +236,8 @@ long Shadow::serve(const Arguments& args)
         return run_on_linux ? run_on_linux() : NAGI_RETURN_FOR_INSTRUCTION;
     case NAGI_RESOLVE:
         return space.lend(args[0], args[1], nagi::direct<uint64_t>(PhysAddr{args[2]}), payload_.mirror);
+    case NAGI_ATOMIC:
+        return space.operate(args, payload_.word);
     case NAGI_WITHDRAW:
         space.withdraw(range, payload_.frames);
         return 0;

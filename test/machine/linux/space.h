@@ -31,6 +31,8 @@ public:
     // Gives the page another frame, as compaction does.
     void migrate(uint64_t index);
 
+    bool lies_across = false; // A card must leave its pages with Linux.
+
 private:
     std::map<uint64_t, PhysAddr> pages_;
     bool has_large_page_ = false;
@@ -88,6 +90,7 @@ public:
     void revoke(Range range);
     void revoke(const File& file, uint64_t index);
     long lend(uint64_t address, uint64_t how, uint64_t* list, nagi_mirror_pages& lent);
+    long operate(std::span<const uint64_t> arguments, nagi_atomic_word& old); // NAGI_ATOMIC
     bool find_mapping(Range range, nagi_segment& found) const;
 
     // Linux's lock on all mappings.
@@ -133,7 +136,7 @@ bool hide_quarantine();
 // Lends far memory, or lets go of what the job's windows show. Returns whether that helped.
 bool help_paging(Space& space, long obstacle);
 
-PhysAddr take_linux_memory(size_t size);
+PhysAddr take_linux_memory(size_t size, bool across = false);
 void give_linux_memory(PhysAddr start, size_t size);
 
 } // namespace sim

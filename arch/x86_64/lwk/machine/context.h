@@ -135,12 +135,19 @@ public:
             take_up_again();
     }
 
-    // See debugging.cpp.
+    // Those components, in an XSAVE area that holds until the thread sleeps.
+    std::byte* show_vectors(uint64_t components);
+    void take_shown_vectors(uint64_t components);
+
+    // See debugging.cpp. A status is as in DR6.
+    static constexpr uint64_t stepped = 1 << 14;
     bool is_steered() const { return load_acquire(state_.is_steered) != 0; }
     void take_steered_registers();
     void start_debugging(bool steps);
     void stop_debugging();
     int note_debug_trap(uint64_t status); // Returns the signal's code.
+    bool has_armed_breakpoints() const { return has_armed_breakpoints_; }
+    uint64_t watchpoints_in(Range written) const; // Returns a status.
 
     TrapRecord last_trap;
 
