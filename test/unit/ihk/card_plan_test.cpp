@@ -31,7 +31,7 @@ TEST(CardPlan, TakesAllByDefault)
 
 TEST(CardPlan, RoutesLeadFromTheCardsCpusToLinuxs)
 {
-    EXPECT_EQ(outcome({0, 1}, "8M", {{0, 1}, {1, 1}}), "mcreboot.sh --device 1 -c 0-1 -m 8M@0 -r 0-1:1");
+    EXPECT_EQ(outcome({0, 1}, "8M", {{0, 1}, {1, 1}}), "mcreboot.sh --device 1 -c 0-1 -m 8M@0 -r 0,1:1");
     EXPECT_THAT(outcome({}, "", {{0, 2}}), HasSubstr("to CPU 2, which Linux would not have"));
 }
 
