@@ -32,6 +32,10 @@ void show_page(PhysAddr page);
 // Goes back to large pages where nothing is hidden any more.
 void mend_direct_map(TableStore& tables);
 
+// For a page of a card's own that the host has written, which need not be in the direct map. The cores forget
+// what instructions they have found there before.
+void refresh_code(PhysAddr page, unsigned core_index);
+
 // A core's view of one block of far memory at a time. Do not sleep while it lives.
 class FarWindow {
 public:

@@ -1,4 +1,5 @@
 // Linux's memory, as the LWK maps it.
+#include "kernel/hal/kernel_map.h"
 #include "kernel/mm/pages.h"
 
 namespace nagi {
@@ -24,7 +25,10 @@ void map_on_card(EntrySlot* slot, std::span<const uint64_t> list, Rights rights)
     for (const uint64_t found : list) {
         const PhysAddr page{align_down(found)};
         const Rights granted = found & NAGI_MIRROR_WRITABLE ? rights : rights.without_write();
-        if ((found & NAGI_MIRROR_WRITABLE) || ((found & NAGI_MIRROR_PRESENT) && slot->load().empty()))
+        const bool is_new = (found & NAGI_MIRROR_PRESENT) && slot->load().empty();
+        if (is_new && rights.executable() && !lies_across(page))
+            arch::refresh_code(page, Cpu::current().index());
+        if (is_new || (found & NAGI_MIRROR_WRITABLE))
             slot->store((lies_across(page) ? Entry::across(page, granted) : Entry::mirror(page, granted, 0))
                             .written());
         slot++;

@@ -18,6 +18,7 @@
 #include "linux-driver/job/waits.h"
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
+#include "linux-driver/memory/card_pages.h"
 
 static void tell_thread(struct nagi_shadow *shadow)
 {
@@ -164,6 +165,10 @@ int nagi_shadow_serve(struct nagi_shadow *shadow, struct file *window, long resu
 
 	shadow->endpoint.thread_told = false;
 	shadow->settings_are_due = true;
+	if (unlikely(shadow->tracing.was_stopped)) {
+		shadow->tracing.was_stopped = false;
+		nagi_revoke_changed_code(link->card, &shadow->space->mirror);
+	}
 	do {
 		if (shadow->request.operation == NAGI_CLONE)
 			nagi_settle_child(shadow, result);

@@ -49,6 +49,7 @@ struct nagi_trace_state {
 	bool owes_end;	       /* The tracer has seen a call begin, and will wait for its end. */
 	bool has_shown_result; /* Of the latest call. */
 	bool is_showing_start;
+	bool was_stopped;	  /* On a card, since it last came into the driver. */
 	bool has_put_off_signals; /* Under siglock. */
 	u8 stop;
 	u32 wishes;

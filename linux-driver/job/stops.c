@@ -204,6 +204,7 @@ static void take_back(struct nagi_shadow *shadow, struct task_struct *task)
 	}
 	trace->is_lent = false;
 	trace->has_lent_vectors = false;
+	trace->was_stopped = shadow->endpoint.link->card;
 	nagi_thread_set_wishes(&shadow->endpoint, trace->wishes);
 	nagi_call_for_attention(&shadow->endpoint, NAGI_WAS_STOPPED);
 }

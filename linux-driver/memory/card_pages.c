@@ -139,6 +139,35 @@ bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault)
 	return is_there;
 }
 
+/* Such a page is never reclaimed, so Linux has no use for its dirty flag. */
+static void revoke_dirty_pages(struct nagi_card *card, struct nagi_mirror *mirror,
+			       const struct vm_area_struct *vma)
+{
+	for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE) {
+		const pte_t entry = nagi_read_entry(vma->vm_mm, at);
+
+		if (is_on(card, entry) && folio_test_clear_dirty(page_folio(pte_page(entry))))
+			nagi_mirror_revoke(mirror, at, at + PAGE_SIZE);
+		cond_resched();
+	}
+}
+
+void nagi_revoke_changed_code(struct nagi_card *card, struct nagi_mirror *mirror)
+{
+	VMA_ITERATOR(iterator, current->mm, 0);
+	struct vm_area_struct *vma;
+
+	if (mmap_read_lock_killable(current->mm))
+		return;
+	mutex_lock(&mirror->moving_lock);
+	for_each_vma(iterator, vma) {
+		if ((vma->vm_flags & VM_EXEC) && vma->anon_vma && can_move(vma))
+			revoke_dirty_pages(card, mirror, vma);
+	}
+	mutex_unlock(&mirror->moving_lock);
+	mmap_read_unlock(current->mm);
+}
+
 int nagi_send_list(struct nagi_link *link, const struct nagi_lending *fault, bool only_near, u64 to)
 {
 	const unsigned int count = PHYS_PFN(fault->end - fault->start);

@@ -15,6 +15,12 @@
 bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault);
 
 /*
+ * After a tracer may have written to the caller's code. A card finds new instructions only in a
+ * page that it maps anew.
+ */
+void nagi_revoke_changed_code(struct nagi_card *card, struct nagi_mirror *mirror);
+
+/*
  * Gives the list to the LWK, at its address @to. With @only_near it leaves out Linux's own pages,
  * which a later fault may move. -ENODEV: the card cannot reach the wanted page.
  */

@@ -35,6 +35,13 @@ static void revoke(struct nagi_mirror *mirror, unsigned long start, unsigned lon
 	}
 }
 
+void nagi_mirror_revoke(struct nagi_mirror *mirror, unsigned long start, unsigned long end)
+{
+	mutex_lock(&mirror->lock);
+	revoke(mirror, start, end);
+	mutex_unlock(&mirror->lock);
+}
+
 static bool is_revoking(const struct nagi_mirror *mirror)
 {
 	return mirror->ops->is_revoking && mirror->ops->is_revoking();

@@ -57,6 +57,9 @@ void nagi_mirror_init(struct nagi_mirror *mirror, const struct nagi_mirror_ops *
 /* To the caller's address space, until that ends. -EINTR: a signal is pending. */
 int nagi_mirror_attach(struct nagi_mirror *mirror);
 
+/* Makes the borrowers ask for those pages again. */
+void nagi_mirror_revoke(struct nagi_mirror *mirror, unsigned long start, unsigned long end);
+
 /* Before a borrower's pages are taken away: what is on its way to any is void. Hold the lock. */
 static inline void nagi_mirror_count_revocation(struct nagi_mirror *mirror)
 {

@@ -64,6 +64,8 @@ void map_chunk(const nagi_chunk& chunk)
     }
 }
 
+uint64_t code_window_of(unsigned core_index) { return doorbell_page + (1 + core_index) * page_size; }
+
 // No core reads uncached memory by speculation, so this shows no user's data to another.
 void map_crossing(const nagi_crossing& crossing)
 {
@@ -72,6 +74,7 @@ void map_crossing(const nagi_crossing& crossing)
          at += reach_at(level))
         map(NAGI_DIRECT_MAP + at, at, variable | NAGI_PTE_UNCACHED, level);
     map(doorbell_page, align_down(crossing.doorbell_register), variable | NAGI_PTE_UNCACHED);
+    prepare_kernel_range(code_window_of(0), boot_record->core_count * page_size);
 }
 
 // Maps the same memory with pages of the next smaller size.
@@ -164,6 +167,17 @@ void flush_all_pages()
     uint64_t cr4;
     asm volatile("mov %%cr4, %0" : "=r"(cr4));
     asm volatile("mov %0, %%cr4; mov %1, %%cr4" : : "r"(cr4 ^ global_pages), "r"(cr4) : "memory");
+}
+
+// A core's own write always does that, as one from across the link may not. Another may be changing the page.
+void refresh_code(PhysAddr page, unsigned core_index)
+{
+    const uint64_t window = code_window_of(core_index);
+    map_kernel_page(window, page);
+    for (uint64_t word = window; word < window + page_size; word += sizeof(uint64_t))
+        asm volatile("lock orq $0, (%0)" : : "r"(word) : "memory", "cc");
+    unmap_kernel_page(window);
+    flush_page(window);
 }
 
 // The entries are not global, so one flush drops what the core saw here before.

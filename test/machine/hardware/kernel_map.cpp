@@ -51,6 +51,8 @@ void mend_direct_map(TableStore& tables)
         tables.give(*std::exchange(hiding_table, {}));
 }
 
+void refresh_code(PhysAddr page, unsigned) { sim::check_owner(page, sim::stamp(), "the LWK"); }
+
 std::byte* FarWindow::show(uint64_t loan)
 {
     loan_ = loan;
