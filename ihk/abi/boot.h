@@ -12,6 +12,7 @@
 #define NAGI_ABI_BOOT_H
 
 #include "ihk/abi/channel.h"
+#include "ihk/abi/clock.h"
 #include "ihk/abi/counters.h"
 #include "ihk/abi/errors.h"
 
@@ -134,6 +135,7 @@ struct nagi_boot {
     struct nagi_clock clock NAGI_OWN_LINE;
     struct nagi_seed seed NAGI_OWN_LINE;
     struct nagi_node_memory memory[NAGI_MAX_NODES];
+    struct nagi_clock_page card_clock; /* On a card, `clock` has only its tick_offset. */
 };
 
 #endif

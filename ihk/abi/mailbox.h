@@ -33,6 +33,7 @@ enum nagi_restriction {
     NAGI_NO_CYCLE_COUNTER = 1 << 0,
     NAGI_NO_STORE_BYPASS = 1 << 1,
     NAGI_NO_SHARED_PREDICTION = 1 << 2,
+    NAGI_SHIFTED_CLOCKS = 1 << 3, /* By its time namespace. */
 };
 
 #define NAGI_THREAD_ASLEEP 2 /* It neither runs nor is ready to. */

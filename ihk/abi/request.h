@@ -149,6 +149,7 @@ enum nagi_region_flag {
     NAGI_REGION_WATCH_WRITES = 1 << 20,
     NAGI_REGION_WATCH_FOLLOWS = 1 << 21, /* When it is moved. */
     NAGI_REGION_WATCHED = NAGI_REGION_WATCH_MISSING | NAGI_REGION_WATCH_WRITES | NAGI_REGION_WATCH_FOLLOWS,
+    NAGI_REGION_VDSO = 1 << 22, /* A card's. */
 
     /* Only in the answer to an inquiry. */
     NAGI_REGION_INELIGIBLE = 1 << 29, /* For large pages. */

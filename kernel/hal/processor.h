@@ -19,6 +19,7 @@ inline CpuState& this_cpu();
 inline nagi_core_record* this_record();
 
 inline uint64_t cycles();
+inline uint64_t fenced_cycles(); // After all earlier loads, and before all later ones.
 inline void relax();
 inline void full_barrier();
 

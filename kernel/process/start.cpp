@@ -13,7 +13,7 @@ namespace nagi {
 namespace {
 
 constexpr uint32_t flags_of_a_segment =
-    NAGI_REGION_MIRROR | NAGI_REGION_SHARED | NAGI_REGION_STACK | NAGI_REGION_GROWS_DOWN;
+    NAGI_REGION_MIRROR | NAGI_REGION_SHARED | NAGI_REGION_STACK | NAGI_REGION_GROWS_DOWN | NAGI_REGION_VDSO;
 constexpr size_t largest_step = size_t{1} << 40;
 
 Result<void> load_segment(Thread& self, const nagi_segment& segment)

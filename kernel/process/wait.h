@@ -6,14 +6,19 @@
 
 namespace nagi {
 
+inline Nanoseconds offset_in_namespace(const Thread& self, clockid_t id)
+{
+    const nagi_space_record& record = self.space().record();
+    if (id == CLOCK_MONOTONIC || id == CLOCK_MONOTONIC_RAW || id == CLOCK_MONOTONIC_COARSE)
+        return record.monotonic_offset;
+    return id == CLOCK_BOOTTIME ? record.boottime_offset : 0;
+}
+
 // For a time as the thread's namespace tells it.
 inline Result<Deadline> deadline_at(const Thread& self, clockid_t id, timespec time)
 {
-    const nagi_space_record& record = self.space().record();
     Deadline deadline = TRY(Deadline::at(id, time));
-    const Nanoseconds offset = id == CLOCK_MONOTONIC  ? record.monotonic_offset
-                               : id == CLOCK_BOOTTIME ? record.boottime_offset
-                                                      : 0;
+    const Nanoseconds offset = offset_in_namespace(self, id);
     if (deadline.time != Deadline::forever && __builtin_sub_overflow(deadline.time, offset, &deadline.time))
         deadline.time = Deadline::forever;
     return deadline;

@@ -1,6 +1,7 @@
 #include "kernel/sched/clock.h"
 
 #include "base/atomic.h"
+#include "base/card_clock.h"
 #include "kernel/hal/processor.h"
 
 namespace nagi {
@@ -12,6 +13,8 @@ bool clock::is_published(clockid_t id)
 
 Nanoseconds clock::now(clockid_t id)
 {
+    if (is_on_card())
+        return card_clock::read(boot_record->card_clock, id, arch::fenced_cycles);
     const nagi_clock& shared = boot_record->clock;
     for (;; arch::relax()) {
         const auto version = load_acquire(shared.version);

@@ -41,6 +41,7 @@ Result<long> forward_write(Thread& self)
 Result<long> forward_credentials(Thread& self)
 {
     const long result = TRY(forward(self));
+    self.request_work(); // Another time namespace changes its restrictions.
     PeerCache::forget_everywhere();
     return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/times.h>
 
 #include <ctime>
@@ -146,6 +147,11 @@ Result<long> sys_getresuid(Thread& self, UserPtr<uint32_t> real, UserPtr<uint32_
                            UserPtr<uint32_t> saved);
 Result<long> sys_getresgid(Thread& self, UserPtr<uint32_t> real, UserPtr<uint32_t> effective,
                            UserPtr<uint32_t> saved);
+
+// time.cpp
+Result<long> tell_time(Thread& self, clockid_t id, UserPtr<timespec> to); // The rest of clock_gettime.
+Result<long> sys_gettimeofday(Thread& self, UserPtr<timeval> to, UserPtr<struct timezone> zone);
+Result<long> sys_time(Thread& self, UserPtr<time_t> to);
 
 // usage.cpp
 Result<long> sys_clock_gettime(Thread& self, clockid_t id, UserPtr<timespec> to);

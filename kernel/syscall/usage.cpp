@@ -116,7 +116,7 @@ Result<long> sys_clock_gettime(Thread& self, clockid_t id, UserPtr<timespec> to)
 {
     const std::optional<uint64_t> time = read_cpu_clock(self, id);
     if (!time)
-        return forward(self);
+        return tell_time(self, id, to);
     TRY(to.write({static_cast<time_t>(*time / second), static_cast<long>(*time % second)}));
     return 0;
 }

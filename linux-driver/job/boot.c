@@ -94,6 +94,7 @@ struct nagi_run *nagi_lwk_boot(struct nagi_instance *instance, unsigned int pati
 		run->context = lwk;
 		run->ops = &run_ops;
 		err = nagi_connect_doorbells(&lwk->link, instance->name, why)
+			      ?: nagi_card_clock_start(&lwk->link, why)
 			      ?: nagi_lookout_start(&lwk->lookout)
 			      ?: nagi_run_start(run, why);
 	}

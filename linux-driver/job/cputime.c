@@ -134,8 +134,7 @@ void nagi_open_books(struct nagi_shadow *shadow)
 	struct nagi_usage *usage = nagi_thread_usage_on_linux(&shadow->endpoint);
 
 	task_cputime_adjusted(current, &usage->user_ns, &usage->system_ns);
-	shadow->books.cycle_ns =
-		div_u64((u64)NSEC_PER_MSEC << 32, shadow->endpoint.link->cycles_khz);
+	shadow->books.cycle_ns = div_u64((u64)NSEC_PER_MSEC << 32, shadow->endpoint.link->host_khz);
 	nagi_book_call(shadow);
 	shadow->books.lap_began = get_cycles();
 }

@@ -100,8 +100,12 @@ static noinline void publish_identity(struct nagi_shadow *shadow)
 	WRITE_ONCE(shadow->may_lock_all,
 		   current_user_ns() == &init_user_ns && cap_raised(current_cap(), CAP_IPC_LOCK));
 	if (IS_ENABLED(CONFIG_TIME_NS)) {
-		record->monotonic_offset = timespec64_to_ns(&time->offsets.monotonic);
-		record->boottime_offset = timespec64_to_ns(&time->offsets.boottime);
+		const s64 monotonic = timespec64_to_ns(&time->offsets.monotonic);
+		const s64 boottime = timespec64_to_ns(&time->offsets.boottime);
+
+		record->monotonic_offset = monotonic;
+		record->boottime_offset = boottime;
+		shadow->clock_restriction = monotonic || boottime ? NAGI_SHIFTED_CLOCKS : 0;
 	}
 }
 
@@ -113,7 +117,8 @@ void nagi_publish_own_settings(struct nagi_shadow *shadow)
 		publish_identity(shadow);
 	publish_limits(shadow, current);
 	publish_priority(shadow, current);
-	nagi_thread_set_restrictions(&shadow->endpoint, nagi_restrictions());
+	nagi_thread_set_restrictions(&shadow->endpoint,
+				     nagi_restrictions() | shadow->clock_restriction);
 	if (nagi_time_of_children() != shadow->books.children_ns)
 		nagi_publish_children(shadow);
 }

@@ -78,6 +78,7 @@ struct nagi_shadow {
 	/* What the LWK has been told of. The pointers are only compared. */
 	u32 known_priority;
 	const void *known_credentials, *known_namespaces;
+	u32 clock_restriction; /* What those mean for a card's vDSO. */
 	bool may_lock_all;
 	bool follows_affinity;
 	const void *mask_address;

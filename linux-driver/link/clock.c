@@ -4,8 +4,6 @@
 #include <linux/pvclock_gtod.h>
 #include <linux/timekeeper_internal.h>
 
-#include "linux-driver/machine/processor.h"
-
 /* Linux calls it, under the timekeeper's lock, whenever its clocks advance or are set. */
 static int publish(struct notifier_block *listener, unsigned long was_set, void *timekeeper)
 {
@@ -41,12 +39,18 @@ static int publish(struct notifier_block *listener, unsigned long was_set, void 
 
 void nagi_clock_start(struct nagi_link *link)
 {
+	link->host_khz = nagi_cycles_khz();
 	link->boot->clock.tick_offset = jiffies64_to_nsecs(get_jiffies_64()) - ktime_get_ns();
+	if (link->card)
+		return;
 	link->clock_listener.notifier_call = publish;
 	pvclock_gtod_register_notifier(&link->clock_listener);
 }
 
 void nagi_clock_stop(struct nagi_link *link)
 {
-	pvclock_gtod_unregister_notifier(&link->clock_listener);
+	if (link->card)
+		nagi_card_clock_stop(link);
+	else
+		pvclock_gtod_unregister_notifier(&link->clock_listener);
 }

@@ -8,6 +8,7 @@
 #include <linux/xarray.h>
 #include <linux/io.h>
 
+#include "linux-driver/link/card_clock.h"
 #include "linux-driver/partition/run.h"
 
 #define NAGI_LOOKS_BETWEEN_PAUSES 512
@@ -35,7 +36,7 @@ struct nagi_link {
 	u64 lowest, span;	/* Of the addresses that the LWK may name. */
 	unsigned int device;	/* Of /dev/mcdN. */
 	unsigned int core_count;
-	u32 cycles_khz;
+	u32 cycles_khz, host_khz; /* The rates of the LWK's cycle counter, and of Linux's. */
 	struct srcu_struct users; /* Of the partition's memory. */
 	bool dead;
 	struct xarray endpoints; /* By slot. Readers hold the RCU lock. */
@@ -46,6 +47,7 @@ struct nagi_link {
 	atomic64_t seed_version;
 	unsigned int clock_steps;    /* How often a clock has been set. */
 	struct mutex all_calls_lock; /* For holding every channel's call_lock. */
+	struct nagi_card_clock card_clock;
 	struct nagi_channel_end channels[];
 };
 

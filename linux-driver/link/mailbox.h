@@ -89,7 +89,7 @@ static inline void nagi_skip_polling(struct nagi_endpoint *endpoint)
 static noinline __maybe_unused bool nagi_poll_for_request(struct nagi_endpoint *endpoint)
 {
 	const u64 deadline = get_cycles() + nagi_polling_ns(endpoint->failed_polls) *
-						    endpoint->link->cycles_khz / NSEC_PER_MSEC;
+						    endpoint->link->host_khz / NSEC_PER_MSEC;
 
 	for (; get_cycles() < deadline && !need_resched() && single_task_running(); cpu_relax()) {
 		for (int look = 0; look < NAGI_LOOKS_BETWEEN_PAUSES; look++) {

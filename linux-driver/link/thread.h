@@ -5,6 +5,7 @@
 
 #include <linux/math64.h>
 
+#include "linux-driver/link/clock.h"
 #include "linux-driver/link/endpoint.h"
 #include "linux-driver/machine/counters.h"
 #include "linux-driver/machine/debugging.h"
@@ -20,7 +21,7 @@ static inline u64 nagi_thread_run_ns(const struct nagi_endpoint *endpoint)
 	u64 cycles = READ_ONCE(mailbox->run_cycles);
 
 	if (since)
-		cycles += max_t(s64, nagi_cycles() - since, 0);
+		cycles += max_t(s64, nagi_lwk_cycles(endpoint->link) - since, 0);
 	smp_rmb();
 	if (version % 2 || READ_ONCE(mailbox->clock_version) != version)
 		return 0;

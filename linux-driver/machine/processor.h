@@ -10,6 +10,7 @@
 #include "ihk/abi/waits.h"
 
 u64 nagi_cycles(void);
+u32 nagi_cycles_khz(void);
 bool nagi_counts_cycles(const struct clocksource *source);
 
 /*

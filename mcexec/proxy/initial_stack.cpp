@@ -80,6 +80,8 @@ void InitialStack::write(const Loaded& loaded) const
             return loaded.loader_base;
         case AT_ENTRY:
             return loaded.entry;
+        case AT_SYSINFO_EHDR:
+            return loaded.vdso != 0 ? loaded.vdso : value;
         case AT_EXECFN:
             return strings.string(launch_.name);
         case AT_RANDOM:

@@ -18,6 +18,7 @@ struct Loaded {
     uint64_t entry, headers, header_count, loader_base;
     Range code, data;
     UserAddr heap;
+    uint64_t vdso;        // A card's, in place of Linux's.
     uint64_t group, rank; // With PVAS.
 };
 

@@ -10,6 +10,8 @@
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"
 
+extern "C" [[gnu::visibility("hidden")]] const char card_vdso[], card_vdso_end[];
+
 namespace nagi {
 namespace {
 
@@ -60,6 +62,8 @@ public:
                         random_.below(tebibyte);
         heap_gap_ = random_.below(gibibyte / 32);
 
+        if (job_flags & NAGI_JOB_ON_CARD)
+            map_vdso();
         pvas_group* const group = launch_.start.supervisor != 0 ? map_group() : nullptr;
         const uint32_t count = group ? std::clamp<uint32_t>(group->size, 1, NAGI_MAX_COPIES) : 1;
         std::array<nagi_copy, NAGI_MAX_COPIES> copies;
@@ -94,6 +98,18 @@ private:
                 "it does not fit in the limits on memory, or in the LWK");
     }
 
+    // Moving the proxy's own pages needs no descriptor, and no right to make new code.
+    void map_vdso()
+    {
+        const size_t size = card_vdso_end - card_vdso;
+        vdso_ = image_.mapping_top - size;
+        image_.mapping_top = vdso_ - page_size;
+        const long result =
+            linux_call(SYS_mremap, card_vdso, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, vdso_);
+        require(result >= 0, "Linux could not map the card's vDSO", result);
+        add(Range::at(UserAddr{vdso_}, size), PROT_READ | PROT_EXEC, NAGI_REGION_MIRROR | NAGI_REGION_VDSO);
+    }
+
     pvas_group* map_group()
     {
         const Descriptor file(launch_.start.group);
@@ -111,6 +127,7 @@ private:
                                   (1 << 20);
         image_.mapping_top = raw(align_down(stack_top - stack_room - stack_gap_));
         loaded_ = {};
+        loaded_.vdso = vdso_;
         loaded_.group = reinterpret_cast<uint64_t>(group);
         loaded_.rank = index;
 
@@ -261,6 +278,7 @@ private:
     nagi_image image_{};
     size_t stack_gap_ = 0, heap_gap_ = 0;
     UserAddr program_base_{}, lowest_at_top_{};
+    uint64_t vdso_ = 0;
 
     // Of the copy that is being loaded.
     Loaded loaded_{};

@@ -43,6 +43,7 @@ add_cases(safety faults)
 add_cases(safety fuzz guest-random-calls)
 add_cases(safety driver guest-random-calls -static-pie) # As the proxy is, to lie above the window.
 add_cases(probes silence)
+add_cases(probes clocks)
 add_cases(probes housekeeping)
 add_cases(probes huge)
 add_cases(probes far)

@@ -3,6 +3,7 @@
 
 #include <asm/msr.h>
 #include <asm/pkru.h>
+#include <asm/tsc.h>
 #include <linux/compat.h>
 #include <linux/io.h>
 #include <linux/ptrace.h>
@@ -17,6 +18,11 @@
 u64 nagi_cycles(void)
 {
 	return rdtsc_ordered();
+}
+
+u32 nagi_cycles_khz(void)
+{
+	return tsc_khz;
 }
 
 bool nagi_counts_cycles(const struct clocksource *source)

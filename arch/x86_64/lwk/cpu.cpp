@@ -20,8 +20,8 @@ Features features;
 
 namespace {
 
-// The selectors are Linux's: programs can read them, and the vDSO finds the CPU number in the last.
-constexpr uint16_t kernel_code = 0x10, kernel_data = 0x18, task_selector = 0x40, cpu_number_selector = 0x78;
+// The selectors are Linux's, since programs can read them.
+constexpr uint16_t kernel_code = 0x10, kernel_data = 0x18, task_selector = 0x40;
 
 constexpr uint64_t code_descriptor = 0x00af'9b00'0000'ffff, data_descriptor = 0x00cf'9300'0000'ffff;
 
@@ -70,7 +70,7 @@ void load_early_descriptors()
     asm volatile("lgdt %0; lidt %1" : : "m"(segments), "m"(traps) : "memory");
 }
 
-uint64_t cpu_and_node(const CpuState& cpu) { return cpu.record->node << 12 | cpu.record->cpu; }
+uint64_t cpu_and_node(const CpuState& cpu) { return cpu.record->node << node_shift | cpu.record->cpu; }
 
 void load_descriptors(CpuState& cpu)
 {

@@ -104,6 +104,16 @@ void mend_block(uint64_t start, TableStore& tables)
     tables.give(block.address());
 }
 
+// It has a slot of the top level to itself, so these tables show programs nothing else.
+void map_clock_page()
+{
+    map(NAGI_CLOCK_PAGE, raw(physical(&boot_record->card_clock)), constant | NAGI_PTE_USER);
+    for (int level = top_level; level > 0; level--) {
+        EntrySlot& slot = slot_for(NAGI_CLOCK_PAGE, level);
+        slot.store(Entry::table(slot.load().address()));
+    }
+}
+
 uint64_t far_window_of(unsigned core_index) { return far_windows_base + core_index * large_page_size; }
 
 } // namespace
@@ -120,6 +130,8 @@ void build_kernel_map()
         map_crossing(boot_record->crossing);
     for (unsigned index = 0; index < boot_record->core_count; index++)
         slot_for(far_window_of(index), 1);
+    if (is_on_card())
+        map_clock_page();
     boot_record->page_table = raw(root);
     load_page_table(root);
 }

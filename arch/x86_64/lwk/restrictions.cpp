@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/lwk/cpuid_leaf.h"
 #include "arch/x86_64/lwk/speculation.h"
+#include "kernel/hal/boot.h"
 #include "kernel/hal/processor.h"
 
 namespace nagi::arch {
@@ -40,6 +41,11 @@ void change_restrictions(CpuState& cpu, uint32_t wanted)
     asm volatile("mov %0, %%cr4"
                  :
                  : "r"(wanted & NAGI_NO_CYCLE_COUNTER ? cr4 | no_time_stamp : cr4 & ~no_time_stamp));
+
+    uint64_t& for_vdso = cpu.descriptors[cpu_number_selector / 8];
+    for_vdso &= ~must_ask_for_time;
+    if (is_on_card() && (wanted & (NAGI_NO_CYCLE_COUNTER | NAGI_SHIFTED_CLOCKS)))
+        for_vdso |= must_ask_for_time;
 
     if ((before ^ wanted) & NAGI_NO_SHARED_PREDICTION)
         forget_branches();

@@ -25,7 +25,7 @@ void write_heading(const nagi_segment& range, string_view name, Output& out)
 
 void write_heading(Mappings& mappings, const nagi_segment& mapping, Output& out)
 {
-    if (is_mirror(mapping))
+    if (is_named_by_linux(mapping))
         mappings.mirror().lines().copy(out);
     else
         write_heading(mapping, mappings.name_of(mapping).view(), out);

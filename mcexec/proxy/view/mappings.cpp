@@ -34,10 +34,10 @@ bool is_window(const Entry& entry)
 }
 
 // What Linux maps above the window of its own accord, and the program uses.
-bool is_from_kernel(const Entry& entry)
+bool is_from_kernel(const Entry& entry, bool hides_vdso)
 {
-    return is_among(entry.name,
-                    {"[vdso]", "[vvar]", "[vvar_vclock]", "/[aio] (deleted)", "anon_inode:[io_uring]"});
+    return is_among(entry.name, {"/[aio] (deleted)", "anon_inode:[io_uring]"}) ||
+           (!hides_vdso && is_among(entry.name, {"[vdso]", "[vvar]", "[vvar_vclock]"}));
 }
 
 } // namespace
@@ -47,7 +47,8 @@ std::optional<nagi_segment> MirrorEntries::next()
     while (std::exchange(at_next_entry_, false) || lines_.next()) {
         saw_any_ = true;
         const std::optional<Entry> entry = parse_entry(lines_.line());
-        if (entry && (entry->range.start < window_end_ ? !is_window(*entry) : is_from_kernel(*entry)))
+        if (entry &&
+            (entry->range.start < window_end_ ? !is_window(*entry) : is_from_kernel(*entry, hides_vdso_)))
             return entry->range;
     }
     return std::nullopt;
@@ -88,6 +89,8 @@ std::optional<nagi_segment> Mappings::take_lowest()
             return batch_.regions[taken_++];
         if (waiting_entry_)
             waiting_entry_->flags |= region->flags;
+        if (region->flags & NAGI_REGION_VDSO)
+            mirror_.hide_vdso();
     }
     return std::exchange(waiting_entry_, std::nullopt);
 }
@@ -110,6 +113,8 @@ Mappings::Name Mappings::name_of(const nagi_segment& region) const
     Name name;
     if (region.flags & (NAGI_REGION_STACK | NAGI_REGION_HEAP))
         name << (region.flags & NAGI_REGION_STACK ? "[stack]" : "[heap]");
+    else if (region.flags & NAGI_REGION_VDSO)
+        name << "[vdso]";
     else if (const auto given = region.flags & NAGI_REGION_NAMED ? lwk_.name(region.start) : std::nullopt)
         name << "[anon:" << given->text << ']';
     return name;

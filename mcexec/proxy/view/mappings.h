@@ -18,6 +18,9 @@ public:
 
     Lines& lines() { return lines_; }
 
+    // For a program that has another.
+    void hide_vdso() { hides_vdso_ = true; }
+
     // Linux lists nothing at all for a thread that has exited.
     bool saw_any() const { return saw_any_; }
 
@@ -26,6 +29,7 @@ private:
     uint64_t window_end_;
     bool at_next_entry_ = false;
     bool saw_any_ = false;
+    bool hides_vdso_ = false;
 };
 
 // All mappings, in rising order and without overlap, even while other threads change them.
@@ -38,7 +42,7 @@ public:
     // For one that has NAGI_REGION_MIRROR, mirror() is at Linux's entry.
     std::optional<nagi_segment> next();
 
-    // For one that has not.
+    // For one that Linux does not name.
     using Name = Text<NAGI_NAME_SIZE + 8>;
     Name name_of(const nagi_segment& region) const;
 
@@ -67,5 +71,10 @@ inline uint64_t page_size_of(const nagi_segment& region)
 inline uint32_t rights_of(const nagi_segment& region) { return region.rights % (1U << NAGI_KEY_SHIFT); }
 
 inline bool is_mirror(const nagi_segment& mapping) { return (mapping.flags & NAGI_REGION_MIRROR) != 0; }
+
+inline bool is_named_by_linux(const nagi_segment& mapping)
+{
+    return is_mirror(mapping) && (mapping.flags & NAGI_REGION_VDSO) == 0;
+}
 
 } // namespace nagi::view

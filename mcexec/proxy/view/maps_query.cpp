@@ -53,7 +53,7 @@ long find_mapping(const Subject& subject, int original, Query& query)
             rights_of(*mapping) | (mapping->flags & NAGI_REGION_SHARED ? Query::Shared : 0);
         if (mapping->end <= query.address || (query.flags & (Query::OrNext - 1) & ~rights))
             continue;
-        if (!is_mirror(*mapping)) {
+        if (!is_named_by_linux(*mapping)) {
             if (!(query.flags & Query::WithFile))
                 return describe_region(mappings, *mapping, query);
             continue;

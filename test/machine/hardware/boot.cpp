@@ -23,7 +23,7 @@ PhysAddr write_records(const Shape& shape)
     boot.chunk_count = boot.linux_nodes = shape.nodes;
     boot.core_count = shape.cores;
     boot.cycles_khz = millisecond;
-    boot.clock.scale = uint64_t{1} << 32;
+    boot.clock.scale = boot.card_clock.monotonic.later.scale = uint64_t{1} << 32;
     if (shape.is_card)
         boot.crossing = {page_size, large_page_size - page_size, 0};
     for (unsigned index = 0; index < shape.cores; index++) {

@@ -23,6 +23,7 @@ inline CpuState& this_cpu() { return *sim::this_core().state; }
 inline nagi_core_record* this_record() { return this_cpu().record; }
 
 inline uint64_t cycles() { return sim::now(); }
+inline uint64_t fenced_cycles() { return cycles(); }
 inline void relax() { sim::spin(); }
 inline void full_barrier() { sim::drain_stores(); }
 

@@ -6,6 +6,7 @@
 
 #include "arch/x86_64/lwk/counter_unit.h"
 #include "arch/x86_64/lwk/frequency_meter.h"
+#include "arch/x86_64/timekeeping.h"
 #include "base/address.h"
 #include "ihk/abi/boot.h"
 
