@@ -101,6 +101,10 @@ public:
     UserAddr word_that_linux_clears() const { return UserAddr{mailbox_.tid_to_clear}; }
     void have_linux_clear(UserAddr word) { mailbox_.tid_to_clear = raw(word); }
 
+    // Linux does so with locked instructions. So on a card it gets the list only once another process may be
+    // waiting for one of those locks.
+    void expect_shared_locks() { may_share_locks_ = true; }
+
     // For its perf events (meter.cpp). The running task calls the last two only if it is metered.
     bool is_metered() const { return mailbox_.is_metered != 0; }
     void note_interruption();  // Of the program.
@@ -144,6 +148,7 @@ private:
     uint32_t failed_polls_ = 0;
     bool was_interrupted_ = false;
     bool has_rung_ = true; // For the request that is out.
+    std::atomic<bool> may_share_locks_ = false;
     UserAddr last_fault_{};
 };
 

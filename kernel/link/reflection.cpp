@@ -19,6 +19,8 @@ void post_words(void* to, const void* from, size_t size) { arch::copy_pages(to, 
     const nagi_space_record& space = *direct<nagi_space_record>(PhysAddr{mailbox_.shared});
     nagi_mailbox& other = reflection();
     post_words(&other.slot, &mailbox_.slot, facts_size);
+    if (!may_share_locks_ && mailbox_.robust_list != 0)
+        other.robust_list = 0;
     // The driver cannot take these itself. A sibling that comes later finds the request out.
     other.signals_sent = std::atomic_ref(mailbox_.signals_sent).exchange(0);
     other.crossing.resident = space.resident;

@@ -97,6 +97,7 @@ void LinkedTask::trace_call(const nagi_trace& outcome)
 Result<nagi_atomic_word> LinkedTask::operate_in_linux(UserAddr word, const AtomicOperation& operation)
 {
     const auto& [step, size, operand, expected] = operation;
+    expect_shared_locks();
     TRY(ask(NAGI_ATOMIC,
             {raw(word), uint64_t{step} << 8 | size, operand.low, operand.high, expected.low, expected.high}));
     return mailbox_.payload.word;

@@ -52,6 +52,10 @@ void inherit(Thread& child, Thread& parent, const clone_args& arguments)
         child.become_borrower();
         child.program().count_borrowers(+1);
     }
+    if (is_on_card() && child.program().has_borrowers()) [[unlikely]] {
+        child.expect_shared_locks();
+        child.program().for_each_thread([](Thread& thread) { thread.expect_shared_locks(); });
+    }
     if (arguments.flags & CLONE_CHILD_CLEARTID)
         child.set_tid_to_clear(UserAddr{arguments.child_tid});
     if (arguments.flags & CLONE_THREAD)

@@ -45,10 +45,12 @@ Result<Deadline> read_deadline(const Thread& self, uint32_t operation, UserPtr<c
 // Linux is about to make a locked operation on the word, which must not lie on a card.
 Result<void> require_linux_memory(Thread& self, UserAddr word, nagi_obstacle obstacle, Errno refusal)
 {
-    if (!is_on_card() || TRY(Futex::at(self.space(), word, false)).in_linux)
-        return {};
-    self.explain(obstacle, word);
-    return refusal;
+    if (!TRY(Futex::at(self.space(), word, false)).in_linux) {
+        self.explain(obstacle, word);
+        return refusal;
+    }
+    self.expect_shared_locks();
+    return {};
 }
 
 // For an operation that Linux is to make. The C library takes NoSys to mean that no lock can inherit
@@ -95,7 +97,8 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
         return Errno::NoSys;
     const Futex futex = TRY(Futex::at(self.space(), word, operation & FUTEX_PRIVATE_FLAG));
     if (futex.in_linux) {
-        TRY(check_for_card(self, command, word, second_word));
+        if (is_on_card()) [[unlikely]]
+            TRY(check_for_card(self, command, word, second_word));
         return forward(self);
     }
     const auto second = [&] { return Futex::at(self.space(), second_word, futex.is_private); };
@@ -132,7 +135,8 @@ Result<long> sys_futex(Thread& self, UserAddr word, uint32_t operation, uint32_t
         return wake(self, futex, value) + (wakes_both ? wake(self, target, count) : 0);
     }
     default:
-        TRY(check_for_card(self, command, word, second_word));
+        if (is_on_card()) [[unlikely]]
+            TRY(check_for_card(self, command, word, second_word));
         return inherit_priority(self, futex);
     }
 }
