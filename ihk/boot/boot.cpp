@@ -85,6 +85,9 @@ int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, 
     ignore_requests_to_stop();
     for (const int old : holdings.replaced)
         Pool(device).destroy(old);
+    // On a card "all" is whatever is free now, and not only what the last boot had.
+    if (device != host_device && plan.memory.bytes[0] == NAGI_ALL_MEMORY)
+        Pool(device).release(all_memory());
     // Memory that I/O still pinned has gone back to Linux.
     reserve_lacking_memory(device, plan.memory, add_up(Pool(device).chunks()), undo);
 
@@ -92,10 +95,9 @@ int carry_out(const BootPlan& plan, const Holdings& holdings, bool keep_failed, 
     undo.add([device, index] { Pool(device).destroy(index); });
     boot(plan, index, keep_failed, undo);
     set_owner(index, plan.owner);
-    if (!plan.instance)
-        check(chown(pool_path(device).c_str(), plan.owner.user.value_or(0), plan.owner.group.value_or(0)) ==
-                  0,
-              "set the owner of", pool_path(device));
+    if (const std::string path = pool_path(device); !plan.instance)
+        check(chown(path.c_str(), plan.owner.user.value_or(0), plan.owner.group.value_or(0)) == 0,
+              "set the owner of", path);
     return index;
 }
 

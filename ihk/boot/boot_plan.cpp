@@ -103,7 +103,9 @@ void check_whole_cores(const BootPlan& plan, const Topology& topology)
 // A boot disturbs no other device, and a card has one instance at a time.
 void check_number(const BootPlan& plan)
 {
-    for (const int index : plan.instance&& driver_is_loaded() ? find_instances() : Indices{}) {
+    if (!plan.instance || !driver_is_loaded())
+        return;
+    for (const int index : find_instances()) {
         const int device = Instance::through_pool(index).device_index();
         if (index == plan.instance && device != plan.device)
             throw Error(EBUSY, "instance {} belongs to device {}: choose another number, or stop it first",
@@ -188,13 +190,12 @@ void complete_for_card(BootPlan& plan, const nagi_device_status& card, const Cpu
         if (plan.memory.bytes[node] != 0)
             throw Error(EINVAL, "there is no node {}: a card has only node 0", node);
     }
-    const uint64_t most = card.bytes / memory_unit * memory_unit;
     auto& bytes = plan.memory.bytes[0];
-    if (bytes == 0 || bytes == NAGI_ALL_MEMORY)
-        bytes = most;
-    if (bytes > most)
-        throw Error(ENOMEM, "device {} has {} MiB of memory for an LWK, not {} MiB", card.index, most >> 20,
-                    bytes >> 20);
+    if (bytes == 0)
+        bytes = NAGI_ALL_MEMORY;
+    if (bytes != NAGI_ALL_MEMORY && bytes > card.bytes)
+        throw Error(ENOMEM, "device {} has {} MiB of memory for an LWK, not {} MiB", card.index,
+                    card.bytes >> 20, bytes >> 20);
 }
 
 std::string as_command(const BootPlan& plan)

@@ -9,8 +9,7 @@ namespace nagi::ihk {
 
 struct BootPlan {
     int device = host_device;
-    // It may be NAGI_ANY_INSTANCE. Without it, the device's instances go, and the lowest free number is
-    // taken.
+    // It may be NAGI_ANY_INSTANCE. Without it, the lowest free one replaces all that the device has.
     std::optional<int> instance;
     CpuList cpus;
     nagi_amounts memory{};

@@ -29,7 +29,7 @@ same 'the rest is in its pool, and none in the host'\''s' "$(ihkconfig 1 query c
 same 'a job is in a cpuset of the whole card' \
     "$(mcexec sh -c 'nproc; nproc --all; hwloc-calc --physical-output --intersect pu all' 2>&1 | xargs)" '3 5 1,2,4'
 
-matches 'by default all of it is taken' "$(mcreboot.sh --device 1 -r 0-4:1)" $'mcreboot.sh --device 1 -c 0-4 -m *M@0 -r 0,1,2,3,4:1\n0'
+matches 'by default all of it is taken' "$(mcreboot.sh --device 1 -r 0-4:1)" $'mcreboot.sh --device 1 -c 0-4 -m all@0 -r 0,1,2,3,4:1\n0'
 same 'glibc counts its CPUs' "$(mcexec sh -c 'nproc; getconf _NPROCESSORS_ONLN; getconf _NPROCESSORS_CONF' | xargs)" '5 5 5'
 same 'so does lscpu' "$(mcexec lscpu --parse=cpu,core,socket,node 2>&1 | grep -v '^#' | xargs)" \
     '0,0,0,0 1,1,0,0 2,2,0,0 3,3,0,0 4,4,0,0'
@@ -57,6 +57,11 @@ sleep 1
 matches 'taskset from outside moves only the proxy' "$(mcstat -p "${job[0]}" -f threads)" '* 0-4'
 end_job job
 umount /sys/devices/system/node/node?/cpulist
+
+mkfifo /tmp/pipe && exec {pipe}<>/tmp/pipe
+mcexec "$admin_programs/pin-pages" a 1 >&"$pipe"
+check 'a page that a pipe still holds does not keep all the rest from booting' mcreboot.sh --device 1
+exec {pipe}<&-
 
 mcreboot.sh --device 1 -c 4,0 -m 64M >/dev/null
 ihkosctl 0 inject panic 0

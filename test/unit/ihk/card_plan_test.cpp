@@ -25,8 +25,8 @@ try {
 
 TEST(CardPlan, TakesAllByDefault)
 {
-    EXPECT_EQ(outcome({}), "mcreboot.sh --device 1 -c 0-7 -m 500M@0");
-    EXPECT_EQ(outcome({7, 0}, "all"), "mcreboot.sh --device 1 -c 7,0 -m 500M@0");
+    EXPECT_EQ(outcome({}), "mcreboot.sh --device 1 -c 0-7 -m all@0");
+    EXPECT_EQ(outcome({7, 0}, "all"), "mcreboot.sh --device 1 -c 7,0 -m all@0");
 }
 
 TEST(CardPlan, RoutesLeadFromTheCardsCpusToLinuxs)
@@ -39,7 +39,7 @@ TEST(CardPlan, RefusesWhatTheCardLacks)
 {
     EXPECT_EQ(outcome({8}), "CPU 8 does not exist: device 1 has CPUs 0-7");
     EXPECT_THAT(outcome({}, "4M@1"), HasSubstr("no node 1"));
-    EXPECT_THAT(outcome({}, "504M"), HasSubstr("has 500 MiB of memory for an LWK, not 504 MiB"));
+    EXPECT_THAT(outcome({}, "504M"), HasSubstr("has 502 MiB of memory for an LWK, not 504 MiB"));
 }
 
 } // namespace
