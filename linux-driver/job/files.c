@@ -7,7 +7,10 @@
 #define LEAST_TO_HOLD SZ_128K
 #define MOST_TO_HOLD SZ_256M
 
-/* Returns NULL unless the window shows all of them already. */
+/* Linux would touch so much of the buffer at once. */
+#define MOST_TO_FAULT_IN SZ_2M
+
+/* For a larger buffer it returns NULL unless the window shows all of the pages already. */
 static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int count)
 {
 	struct bio_vec *parts = kvmalloc_array(count, sizeof(*parts) + sizeof(struct page *),
@@ -18,7 +21,8 @@ static struct bio_vec *hold_pages(unsigned long start, size_t size, unsigned int
 	if (!parts)
 		return NULL;
 	pages = (struct page **)(parts + count);
-	held = get_user_pages_fast(start & PAGE_MASK, count, FOLL_NOFAULT, pages);
+	held = get_user_pages_fast(start & PAGE_MASK, count,
+				   size > MOST_TO_FAULT_IN ? FOLL_NOFAULT : 0, pages);
 	if (held != count) {
 		while (held-- > 0)
 			put_page(pages[held]);

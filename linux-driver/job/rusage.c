@@ -7,10 +7,14 @@
 #include "linux-driver/link/mailbox.h"
 #include "linux-driver/link/thread.h"
 
-static void raise_usage(struct nagi_usage *usage, const struct nagi_usage *to)
+/* Returns whether anything has changed. */
+static bool raise_usage(struct nagi_usage *usage, const struct nagi_usage *to)
 {
+	const struct nagi_usage before = *usage;
+
 	for (size_t word = 0; word < sizeof(*usage) / sizeof(u64); word++)
 		nagi_raise_to((u64 *)usage + word, ((const u64 *)to)[word]);
+	return memcmp(&before, usage, sizeof(before));
 }
 
 void nagi_exchange_peak(struct nagi_space *space)
@@ -107,8 +111,8 @@ void nagi_publish_other_threads(struct nagi_space *space, struct task_struct *me
 	missing_ns = others.system_ns - min(others.system_ns, known->user_ns + known->system_ns);
 	others.user_ns = clamp(process->utime, known->user_ns, known->user_ns + missing_ns);
 	others.system_ns = known->user_ns + known->system_ns + missing_ns - others.user_ns;
-	raise_usage(known, &others);
-	nagi_remote_publish_usage(&space->remote);
+	if (raise_usage(known, &others))
+		nagi_remote_publish_usage(&space->remote);
 }
 
 unsigned int nagi_dismiss_keeping_usage(struct nagi_shadow *shadow)

@@ -17,7 +17,7 @@ cgroup=/sys/fs/cgroup/job
 in_cgroup=(sh -c "echo \$\$ >$cgroup/cgroup.procs && exec \"\$@\"" -)
 
 # boot_with MEMORY [OPTION...]
-boot_with() { [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m "$@" >&2 || bail_out 'the LWK did not boot'; }
+boot_with() { [[ ! $LAUNCH ]] || mcreboot.sh "${on_device[@]}" -c 2-3 -m "$@" >&2 || bail_out 'the LWK did not boot'; }
 
 # Tries for a minute.
 eventually() {

@@ -5,11 +5,14 @@
 
 export LAUNCH=${LAUNCH-mcexec}
 
+# With NAGI_DEVICE, the tests that boot in the usual way run on CPUs 2 and 3 of that card.
+on_device=(${NAGI_DEVICE:+--device "$NAGI_DEVICE"})
+
 # An LWK of two cores and 1 GiB.
 # boot_lwk [OPTION...]
 # shellcheck disable=SC2120
 boot_lwk() {
-    [[ ! $LAUNCH ]] || mcreboot.sh -c 2-3 -m 1G@0 "$@" >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
+    [[ ! $LAUNCH ]] || mcreboot.sh "${on_device[@]}" -c 2-3 -m 1G@0 "$@" >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
 }
 
 # An emulator translates a program anew at each new address, which makes every exec several times slower.
