@@ -13,6 +13,12 @@
 
 static_assert(_NSIG_WORDS == 1);
 
+/* A card that has gone reads as all ones, and its shadows must still be killable. */
+static u64 mask_of_thread(const struct nagi_shadow *shadow)
+{
+	return nagi_thread_signal_mask(&shadow->endpoint) & NAGI_BLOCKABLE_SIGNALS;
+}
+
 /*
  * For a signal that is not pending, a mask has no effect that Linux must act on. Those in @left
  * wait for the shadow's sigprocmask(), for which the thread is about to ask. A new mask means that
@@ -22,7 +28,7 @@ static void follow_locked(struct nagi_shadow *shadow, u64 left)
 {
 	struct nagi_signal_state *state = &shadow->signals;
 	unsigned long *blocked = &shadow->endpoint.task->blocked.sig[0];
-	const u64 changed = (nagi_thread_signal_mask(&shadow->endpoint) ^ state->mask) & ~left;
+	const u64 changed = (mask_of_thread(shadow) ^ state->mask) & ~left;
 
 	if (changed && !state->is_held)
 		WRITE_ONCE(*blocked, (*blocked & ~changed) | (~state->mask & changed));
@@ -58,7 +64,7 @@ static int hear_signal(struct wait_queue_entry *listener, unsigned int mode, int
 void nagi_signals_init(struct nagi_shadow *shadow)
 {
 	init_waitqueue_func_entry(&shadow->signals.listener, hear_signal);
-	shadow->signals.mask = nagi_thread_signal_mask(&shadow->endpoint);
+	shadow->signals.mask = mask_of_thread(shadow);
 	shadow->signals.maybe_pending = NAGI_ALL_SIGNALS;
 }
 
@@ -162,7 +168,7 @@ void nagi_follow_mask(struct nagi_shadow *shadow)
 {
 	spin_lock_irq(&nagi_own_handlers()->signalfd_wqh.lock);
 	follow_locked(shadow, shadow->signals.maybe_pending);
-	shadow->signals.mask = nagi_thread_signal_mask(&shadow->endpoint);
+	shadow->signals.mask = mask_of_thread(shadow);
 	spin_unlock_irq(&nagi_own_handlers()->signalfd_wqh.lock);
 }
 
