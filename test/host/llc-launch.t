@@ -25,8 +25,12 @@ same 'Open MPI can carry the addresses' "$(openmpi -np 3 ./beside-openmpi)" '3 r
 same 'so can MPICH' "$(timeout 100 mpirun.mpich -np 3 ./beside-mpich 2>&1)" '3 ranks, sum 3'
 contains 'a launcher without PMIx is named as the cause' "$(timeout 100 mpirun.mpich -np 2 ./halo 2>&1)" \
     'halo: this launcher does not offer PMIx'
-contains 'a rank with a bad setting says so, and holds nobody up' \
-    "$(openmpi -np 1 ./halo : -np 1 env LLC_ENGINES=0 ./halo)" "halo: LLC_ENGINES is '0'"
+
+# Otherwise mpirun kills the other rank as soon as one has failed.
+outcome=$(openmpi --mca orte_abort_on_non_zero_status 0 --mca orte_allowed_exit_without_sync 1 \
+    -np 1 ./halo : -np 1 env LLC_ENGINES=0 ./halo)
+contains 'a rank with a bad setting says so' "$outcome" "halo: LLC_ENGINES is '0'"
+contains 'and holds nobody up' "$outcome" 'halo: peer 1 is lost'
 
 for order in MLlm LMml MLml LMlm; do
     outcome=$(openmpi -np 3 "$cases" --role job_beside_mpi $order)
