@@ -6,7 +6,7 @@
 #include <sched.h>
 
 #include "comm/llc/support/inlining.h"
-#include "tools/spin.h"
+#include "relax.h"
 
 namespace nagi::llc {
 

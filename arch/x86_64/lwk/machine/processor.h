@@ -6,6 +6,7 @@
 
 #include "arch/x86_64/lwk/counter_unit.h"
 #include "arch/x86_64/lwk/frequency_meter.h"
+#include "arch/x86_64/relax.h"
 #include "arch/x86_64/timekeeping.h"
 #include "base/address.h"
 #include "ihk/abi/boot.h"
@@ -70,7 +71,6 @@ inline nagi_core_record* this_record()
 }
 
 inline uint64_t cycles() { return __builtin_ia32_rdtsc(); }
-inline void relax() { __builtin_ia32_pause(); }
 inline void full_barrier() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 // STI takes effect one instruction late, so an interrupt cannot slip in before the halt.
