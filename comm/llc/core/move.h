@@ -16,8 +16,10 @@ struct Move {
     // The move may be freed in this call, which may come before it has been started in full.
     virtual void moved(int result) = 0;
 
-    // The mover's own, but it takes a pin that it is given.
     std::shared_ptr<Pin> pin;
+    bool brings_pin = false; // Or brings none, for lack of one. Otherwise the mover seeks it.
+
+    // The mover's own
     size_t left = 0;
     int failure = 0;
     Buffer* bounce = nullptr;

@@ -61,8 +61,8 @@ bool Mover::show_to_adapters(Move& move)
 {
     Network& network = *post_.network();
     const bool gets = move.direction == Direction::Get;
-    if (move.pin)
-        return true;
+    if (move.brings_pin)
+        return move.pin != nullptr;
     if (move.size > max_data)
         move.pin = network.pins().cover(range_of(move.local, move.size), gets);
     else if (move.bounce = network.buffers().take(); move.bounce && !gets)

@@ -206,7 +206,8 @@ void Post::give_up(Peer& peer)
     peer.is_heard = false;
     peer.writer = {};
     peer.reader.discard();
-    inbox_.turn_away(peer.address);
+    if (peer.address.node == own_.node)
+        inbox_.turn_away(peer.address);
     std::erase(visitors_, &peer);
     std::erase(backlogged_, &peer);
     for (const Parcel& parcel : std::exchange(peer.backlog, {}))

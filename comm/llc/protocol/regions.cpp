@@ -25,8 +25,10 @@ Region& Regions::add(Range range, unsigned flags, Key& key)
     std::atomic<uint64_t>& secret = post_.inbox().lobby().secrets[slot];
     key = {range.start, range.size(), random_word(), slot, (flags & LLC_READ_ONLY) != 0};
     secret = key.secret;
-    if (!(flags & LLC_STAYS_MAPPED))
+    if (!(flags & LLC_STAYS_MAPPED)) {
+        Watch::catch_up();
         region->watch.emplace(range, mappings, secret);
+    }
     if (Network* const network = post_.network(); network && range.size() > 0)
         region->pin = network->pins().for_region(key, mappings, flags);
     if (region->pin)

@@ -63,6 +63,7 @@ void Transfers::pin_send(Transfer& send)
     if (!has_current_pin(send))
         send.lent = post_.network()->pins().cover(range_of(send.local, send.length), false);
     send.pin = send.lent;
+    send.brings_pin = true;
 }
 
 bool Transfers::has_current_pin(const Transfer& transfer)

@@ -150,7 +150,6 @@ Watch::Watch(Range range, const Mappings& mappings, std::atomic<uint64_t>& word)
             return;
         throw;
     }
-    monitor.catch_up();
     entry_ = monitor.add(range, word);
     listed_ = true;
 }

@@ -16,7 +16,8 @@ namespace nagi::llc {
 // Zeroes a word when any of a range is unmapped, moved or emptied.
 class Watch {
 public:
-    // Throws if Linux gives no notice for this kind of memory.
+    // Call catch_up() first, or an earlier unmap may zero the word. Throws if Linux gives no notice for this
+    // kind of memory.
     Watch(Range range, const Mappings& mappings, std::atomic<uint64_t>& word);
     Watch(const Watch&) = delete;
     ~Watch();
