@@ -1,4 +1,7 @@
 // What sysfs says of the machine. What it does not say is the empty set.
+//
+// hwloc would not do, for this runs as any program starts a thread. It loads plugins, and so takes the lock
+// that the thread's creator holds in a constructor, and it moves the caller to each CPU in turn.
 #pragma once
 
 #include <filesystem>
