@@ -127,8 +127,8 @@ int start_thread(Create create, pthread_t* thread, const pthread_attr_t* attr, R
     sem_init(&start.placed, 0, 0);
     tell_lwk(NAGI_SYS_PLACE_NEXT_THREAD, !(attributes.flags & UTI_FLAG_PREFER_LWK));
     const int error = create(thread, attr, run, &start);
-    if (error)
-        tell_lwk(NAGI_SYS_PLACE_NEXT_THREAD, 0);
+    if (constexpr int as_caller = -1; error)
+        tell_lwk(NAGI_SYS_PLACE_NEXT_THREAD, as_caller);
     else
         wait_until_placed(start);
     sem_destroy(&start.placed);

@@ -34,6 +34,10 @@ Result<long> sys_move_to_linux(Thread& self, UserPtr<const uint64_t> attributes)
 
 Result<long> sys_place_next_thread(Thread& self, int on_linux, UserPtr<const uint64_t> attributes)
 {
+    if (constexpr int as_caller = -1; on_linux == as_caller) {
+        self.utility.next_thread.reset();
+        return 0;
+    }
     if (on_linux != 0 && on_linux != 1)
         return Errno::Invalid;
     const bool leaves = !TRY(prefers_lwk(attributes)) && on_linux;

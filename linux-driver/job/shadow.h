@@ -62,6 +62,7 @@ struct nagi_utility_state {
 	bool is_prepared;
 	bool is_recalled; /* For a tracer. Under siglock. */
 	unsigned long entry, stack;
+	struct callback_head settling; /* It has a function while it is queued. */
 };
 
 /* Its mailbox is good while it is busy, or listed in its space with shadows_lock held. */

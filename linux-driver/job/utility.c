@@ -2,6 +2,7 @@
 #include "linux-driver/job/utility.h"
 
 #include <linux/freezer.h>
+#include <linux/module.h>
 #include <trace/events/signal.h>
 
 #include "linux-driver/base/compat.h"
@@ -43,6 +44,42 @@ static bool signals_are_anothers(void)
 }
 
 /*
+ * Linux has flagged the task for the signal that was taken back. With that flag it would take any
+ * signal of the process, which a plain call leaves to the thread that Linux has picked.
+ */
+static void settle_signals(struct callback_head *work)
+{
+	struct nagi_shadow *shadow = container_of(work, struct nagi_shadow, utility.settling);
+
+	spin_lock_irq(&nagi_own_handlers()->siglock);
+	recalc_sigpending();
+	if (signals_are_anothers())
+		clear_thread_flag(TIF_SIGPENDING);
+	spin_unlock_irq(&nagi_own_handlers()->siglock);
+	work->func = NULL;
+	nagi_shadow_put(shadow);
+	module_put(THIS_MODULE);
+}
+
+/*
+ * The sender may set the flag again after its tracepoint, so this is left to a task work, which a
+ * flagged task runs before it takes a signal. Upstream Linux does not export task_work_add().
+ */
+static void settle_signals_soon(struct nagi_shadow *shadow)
+{
+	struct callback_head *work = &shadow->utility.settling;
+
+	if (work->func || !kref_get_unless_zero(&shadow->references))
+		return;
+	__module_get(THIS_MODULE);
+	work->func = settle_signals;
+	do {
+		work->next = READ_ONCE(current->task_works);
+	} while (cmpxchg(&current->task_works, work->next, work) != work->next);
+	set_thread_flag(TIF_SIGPENDING);
+}
+
+/*
  * A signal's frame, and the return through it, would cost many times what most calls do. So the
  * signal is taken back as it is made, under siglock. One that was pending before is another's.
  */
@@ -62,8 +99,7 @@ static void divert_call(void *unused, int signal, struct kernel_siginfo *info,
 		siginitsetinv(&kept, sigmask(SIGSYS));
 		if (result != TRACE_SIGNAL_ALREADY_PENDING)
 			nagi_drop_signal(&kept);
-		if (signals_are_anothers()) /* A plain call would not look for them. */
-			clear_thread_flag(TIF_SIGPENDING);
+		settle_signals_soon(shadow);
 	}
 	rcu_read_unlock();
 }

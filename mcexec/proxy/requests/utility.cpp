@@ -7,6 +7,7 @@
 #include <linux/prctl.h>
 #include <linux/rseq.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 
 #include <new>
 
@@ -23,8 +24,23 @@ extern "C" [[gnu::visibility("hidden")]] char __ehdr_start[], __etext[];
 namespace nagi {
 namespace {
 
-// Each side sets its bit, and learns of the other's by the same atomic step.
-enum Whereabouts : uint32_t { InProgram = 1 << 0, Recalled = 1 << 1 };
+// Each side sets its bit, and learns of the other's by the same atomic step. The highest bits count those who
+// may be about to send the signal.
+enum Whereabouts : uint32_t { InProgram = 1 << 0, Recalled = 1 << 1, OnLinux = 1 << 2, OneSender = 1 << 3 };
+
+void nap()
+{
+    timespec span{0, 50'000};
+    linux_call(SYS_ppoll, nullptr, 0, &span, nullptr);
+}
+
+// Gives up after a while, for the other side may have been stopped or killed.
+template <class Condition> void nap_until(Condition holds)
+{
+    constexpr int most_naps = 1000;
+    for (int naps = 0; naps < most_naps && !holds(); ++naps)
+        nap();
+}
 
 // The driver lets the signal come for a call of 32 bits, and for one that is stepped.
 bool is_unusual_call(const siginfo_t& info)
@@ -47,6 +63,29 @@ bool is_recall(const siginfo_t& info)
     return info.si_signo == recall_signal &&
            (info.si_code == SI_USER ? info.si_pid == 0
                                     : info.si_code == SI_QUEUE && info.si_int == static_cast<int>(own_mark));
+}
+
+// A core dump recalls a thread that is in a call, and that may be one which takes signals.
+bool has_taken_recall(const nagi_request& call, long result)
+{
+    if (call.number == SYS_rt_sigtimedwait)
+        return result == recall_signal;
+    signalfd_siginfo record;
+    return call.number == SYS_read && result >= static_cast<long>(sizeof record) &&
+           copy_from_program(&record, call.args[1], sizeof record) == 0 &&
+           record.ssi_signo == recall_signal && record.ssi_code == SI_QUEUE &&
+           record.ssi_int == static_cast<int>(own_mark);
+}
+
+// With all signals blocked. The program's own may stand in its place.
+void drop_pending_recall()
+{
+    const SignalSet wanted = signal_bit(recall_signal);
+    const timespec no_time{};
+    if (siginfo_t info;
+        linux_call(SYS_rt_sigtimedwait, &wanted, &info, &no_time, sizeof wanted) > 0 && !is_recall(info))
+        linux_call(SYS_rt_tgsigqueueinfo, linux_call(SYS_getpid), linux_call(SYS_gettid), recall_signal,
+                   &info);
 }
 
 // The LWK turns it off whenever it has Linux judge a program's own use of it.
@@ -83,6 +122,7 @@ private:
     std::optional<long> make_call(const nagi_request& call);
     long change_mask(const nagi_request& call);
     long register_sequences(int flags) const;
+    void leave_no_recall_behind();
     long finish(nagi_return why);
     [[noreturn]] void go_back(nagi_return why);
 
@@ -118,17 +158,27 @@ long Utility::run(const nagi_request& request)
     may_call_ = request.args[1] != 0;
     std::copy_n(&request.args[2], rseq_.size(), rseq_.begin());
     set_signal_mask(all_signals);
-    if ((shadow_.whereabouts().fetch_or(InProgram) & Recalled) || shadow_.holds_signal())
+    if ((shadow_.whereabouts().fetch_or(OnLinux | InProgram) & Recalled) || shadow_.holds_signal())
         return finish(NAGI_RETURN_FOR_WORK);
     if (stop_calls_of_program() < 0 || !arch::load_thread_pointers(state_) || register_sequences(0) < 0)
         return finish(NAGI_RETURN_FOR_INSTRUCTION);
     arch::enter_program(state_, signal_stack(), mask_ & ~utility_signals);
 }
 
+// A signal that came late would wait for whatever call came next, such as the read of a signalfd.
+void Utility::leave_no_recall_behind()
+{
+    std::atomic<uint32_t>& whereabouts = shadow_.whereabouts();
+    if (!(whereabouts.fetch_and(~(OnLinux | InProgram | Recalled)) & Recalled))
+        return;
+    nap_until([&] { return whereabouts < OneSender; });
+    drop_pending_recall();
+}
+
 // A signal that came only because it is never blocked here would come again at once.
 long Utility::finish(nagi_return why)
 {
-    shadow_.whereabouts() = 0;
+    leave_no_recall_behind();
     shadow_.payload().signal_mask = mask_;
     const bool must_stay =
         shadow_.holds_signal() && (signal_bit(number_of(shadow_.held_signal())) & mask_ & utility_signals);
@@ -205,10 +255,10 @@ std::optional<long> Utility::make_call(const nagi_request& call)
     if (is_recalled() || shadow_.holds_signal())
         return NAGI_NOT_STARTED;
     const auto result = call.number == SYS_rt_sigprocmask ? change_mask(call) : make_on_linux(shadow_, call);
-    const bool has_taken_recall = call.number == SYS_rt_sigtimedwait && result == recall_signal;
-    return (result == -EINTR || has_taken_recall) && is_recalled() && !shadow_.holds_signal()
-               ? NAGI_NOT_STARTED
-               : result;
+    if (!result || !is_recalled())
+        return result;
+    return (result == -EINTR && !shadow_.holds_signal()) || has_taken_recall(call, *result) ? NAGI_NOT_STARTED
+                                                                                            : result;
 }
 
 void Utility::serve_call(arch::ProgramRegisters registers)
@@ -257,22 +307,20 @@ long run_on_linux(Shadow& shadow, const nagi_request& request) { return Utility:
 // A thread that is not on a CPU meets the signal before its program, so the wait need not be long.
 long recall(const nagi_request& request)
 {
-    constexpr timespec nap{0, 50'000};
-    constexpr int most_naps = 1000;
     const auto [state, pid, tid, interrupts_call, unused, unused_too] = request.args;
     std::atomic<uint32_t>& whereabouts = Shadow::around(state).whereabouts();
-    if (!(whereabouts.fetch_or(Recalled) & InProgram) && !interrupts_call)
-        return 0;
     siginfo_t info{};
     info.si_code = SI_QUEUE;
     info.si_int = own_mark;
-    if (const long error = linux_call(SYS_rt_tgsigqueueinfo, pid, tid, recall_signal, &info); error < 0)
+    whereabouts += OneSender;
+    const bool signals = whereabouts.fetch_or(Recalled) & (interrupts_call ? OnLinux : InProgram);
+    const long error = signals ? linux_call(SYS_rt_tgsigqueueinfo, pid, tid, recall_signal, &info) : 0;
+    whereabouts -= OneSender;
+    if (error < 0)
         return error;
-    int naps = 0;
-    do {
-        timespec span = nap;
-        linux_call(SYS_ppoll, nullptr, 0, &span, nullptr);
-    } while (whereabouts == (InProgram | Recalled) && ++naps < most_naps);
+    if (interrupts_call) // The LWK counts its attempts.
+        nap();
+    nap_until([&] { return !signals || (~whereabouts & (InProgram | Recalled)) != 0; });
     return 0;
 }
 

@@ -9,6 +9,7 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
+#include <sys/signalfd.h>
 #include <sys/user.h>
 
 ROLE(leave_with) { _exit(atoi(args[0])); }
@@ -47,6 +48,22 @@ CASE(its_threads_are_like_it_unless_they_ask)
         EQ(join(thread) != nullptr, is_job);
     });
     join(start([&] { EQ(on_lwk(), is_job); }));
+}
+
+CASE(a_start_that_fails_leaves_the_next_thread_like_its_creator)
+{
+    const bool is_job = on_lwk();
+    const auto fail_and_start = [](bool wanted_on_lwk) {
+        pthread_attr_t too_large;
+        pthread_t thread;
+        EQ(pthread_attr_init(&too_large) | pthread_attr_setstacksize(&too_large, size_t{1} << 62), 0);
+        EQ(uti_pthread_create(
+               &thread, &too_large, [](void* nothing) { return nothing; }, nullptr, nullptr),
+           EAGAIN);
+        join(start([=] { EQ(on_lwk(), wanted_on_lwk); }));
+    };
+    fail_and_start(is_job);
+    in_utility([&] { fail_and_start(false); });
 }
 
 CASE(it_has_its_own_storage_and_the_programs_heap)
@@ -169,6 +186,24 @@ CASE(its_calls_restart_or_fail_as_the_action_says)
     }
 }
 
+CASE(its_polling_takes_no_signal_from_the_first_thread)
+{
+    static Counter handled_by;
+    handle(SIGALRM, [](int) { handled_by = gettid(); });
+    static Counter laps;
+    (void)start_utility([] {
+        for (;; laps++)
+            sched_yield();
+    });
+    AWAIT(laps > 0); // Until then it may change its mask, and so look for signals.
+    for (int round = 0; round < 6 * rounds(); round++) {
+        handled_by = 0;
+        ualarm(2000, 0);
+        AWAIT(handled_by);
+        EQ(handled_by, getpid());
+    }
+}
+
 CASE(it_can_be_cancelled)
 {
     const pthread_t thread = start_utility([] { idle(); });
@@ -243,6 +278,56 @@ CASE(a_fork_interrupts_none_of_its_calls)
         EXITS(spawn([] {}), 0);
     stop = 1;
     join(thread);
+}
+
+static int listen_for_sigill(int flags)
+{
+    sigset_t set;
+    OK(sigemptyset(&set) | sigaddset(&set, SIGILL));
+    block({SIGILL});
+    return OK(signalfd(-1, &set, flags));
+}
+
+// To ignore SIGSYS recalls it, and keeps it on the LWK.
+CASE(its_signalfd_hears_of_no_recall)
+{
+    Counter laps = 0;
+    (void)start_utility([&] {
+        signalfd_siginfo record;
+        for (const int signals = listen_for_sigill(SFD_NONBLOCK);; laps++) {
+            FAILS(read(signals, &record, sizeof record), EAGAIN);
+            for (int turn = 0; turn < 2000; turn++)
+                asm volatile("");
+        }
+    });
+    for (int round = 0; round < 12 * rounds(); round++) {
+        signal(SIGSYS, round % 2 ? SIG_IGN : SIG_DFL);
+        const int before = laps;
+        AWAIT(laps > before + 2);
+    }
+    _exit(0);
+}
+
+CASE(its_signalfd_hears_of_no_crash)
+{
+    set_limit(RLIMIT_CORE, 0);
+    Counter& step = *shared<Counter>();
+    for (int round = 0; round < rounds(); round++) {
+        step = 0;
+        DIES(spawn([&] {
+                 (void)start_utility([&] {
+                     const int signals = listen_for_sigill(0);
+                     signalfd_siginfo record;
+                     step = 1;
+                     step += read(signals, &record, sizeof record) > 0;
+                 });
+                 AWAIT(step);
+                 nap();
+                 abort();
+             }),
+             SIGABRT);
+        EQ(step, 1);
+    }
 }
 
 CASE(it_reads_the_events_that_an_unmap_waits_for)
