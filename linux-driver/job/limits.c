@@ -103,7 +103,7 @@ static void shed_quietly(struct nagi_space *space, struct nagi_space *asker)
 	struct nagi_order order = { .command = NAGI_SHED };
 	const int core = undisturbed_core(space->lwk, asker);
 
-	if (core < 0 && !space->lwk->link.card) /* Only its own cores can walk a card's tables. */
+	if (core < 0)
 		space->budget.untouched = nagi_window_untouched(&space->window);
 	else
 		nagi_remote_call(&space->remote, core, &order);

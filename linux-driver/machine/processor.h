@@ -32,11 +32,23 @@ void nagi_set_key_rights(u32 rights);
 vm_flags_t nagi_flags_for_key(unsigned int key);
 unsigned int nagi_key_of(const struct vm_area_struct *vma);
 
+/*
+ * An LWK's page table, to count in. A card's takes no marks, so the count may stray into a table
+ * that has just been freed. It then stays within these bounds.
+ */
+struct nagi_table_walk {
+	u64 root;
+	phys_addr_t aperture; /* Zero unless it is a card's. */
+	u64 lowest, span;
+	u64 tables_left;
+};
+
 /* The bytes that were backed ahead of use, and never touched. Hold the window's lock. */
-u64 nagi_count_untouched(u64 page_table);
+u64 nagi_count_untouched(struct nagi_table_walk walk);
 
 /* Adds the LWK's memory in the range to the total and to its nodes. Hold the window's lock. */
-void nagi_count_resident(u64 page_table, u64 start, u64 end, struct nagi_resident_facts *facts);
+void nagi_count_resident(struct nagi_table_walk walk, u64 start, u64 end,
+			 struct nagi_resident_facts *facts);
 
 /* Fills in the call and the registers, from those of an LWK thread. */
 void nagi_note_place(struct nagi_wait_sample *sample, const void *registers);

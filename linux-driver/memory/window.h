@@ -113,6 +113,11 @@ void nagi_window_look(struct vm_area_struct *vma, unsigned long start, unsigned 
  * line. */
 bool nagi_window_read(struct nagi_window *window, unsigned long address, void *buffer, int size);
 
+/* Adds the LWK's memory in the range to the total and to its nodes. -ESRCH: the window is closed.
+ */
+int nagi_window_count(struct nagi_window *window, u64 start, u64 end,
+		      struct nagi_resident_facts *facts);
+
 /* The bytes that were backed ahead of use, and never touched. */
 s64 nagi_window_untouched(struct nagi_window *window);
 

@@ -135,6 +135,33 @@ bool nagi_window_read(struct nagi_window *window, unsigned long address, void *b
 	return found;
 }
 
+/* The process may grow meanwhile. */
+static struct nagi_table_walk start_walk(const struct nagi_window *window)
+{
+	const struct nagi_link *link = window->remote->link;
+
+	return (struct nagi_table_walk){
+		window->page_table, link->aperture, link->lowest, link->span,
+		link->card ? 2 * PHYS_PFN(READ_ONCE(window->remote->record->page_tables)) : U64_MAX
+	};
+}
+
+int nagi_window_count(struct nagi_window *window, u64 start, u64 end,
+		      struct nagi_resident_facts *facts)
+{
+	int err = -ESRCH;
+	int token;
+
+	down_read(&window->lock);
+	if (nagi_enter(window->remote->link, &token) && window->page_table) {
+		nagi_count_resident(start_walk(window), start, min_t(u64, end, window->end), facts);
+		err = 0;
+	}
+	nagi_leave(window->remote->link, token);
+	up_read(&window->lock);
+	return err;
+}
+
 s64 nagi_window_untouched(struct nagi_window *window)
 {
 	s64 bytes = 0;
@@ -142,7 +169,7 @@ s64 nagi_window_untouched(struct nagi_window *window)
 
 	down_read(&window->lock);
 	if (nagi_enter(window->remote->link, &token) && window->page_table)
-		bytes = nagi_count_untouched(window->page_table);
+		bytes = nagi_count_untouched(start_walk(window));
 	nagi_leave(window->remote->link, token);
 	up_read(&window->lock);
 	return bytes;

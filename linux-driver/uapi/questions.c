@@ -95,35 +95,6 @@ static int answer_locked(const struct subject *subject, struct nagi_task_questio
 	}
 }
 
-static int count_pages(struct nagi_window *window, const struct nagi_layout_region *region,
-		       struct nagi_resident_facts *facts)
-{
-	int err = -ESRCH;
-	int token;
-
-	down_read(&window->lock);
-	if (nagi_enter(window->remote->link, &token) && window->page_table) {
-		nagi_count_resident(window->page_table, region->start,
-				    min_t(u64, region->end, window->end), facts);
-		err = 0;
-	}
-	nagi_leave(window->remote->link, token);
-	up_read(&window->lock);
-	return err;
-}
-
-/* Only its own cores can walk a card's tables. */
-static int ask_for_pages(struct nagi_remote *remote, const struct nagi_layout_region *region,
-			 struct nagi_resident_facts *facts)
-{
-	struct nagi_order order = {
-		NAGI_INQUIRE,	0,   { NAGI_INQUIRE_RESIDENT, region->start }, facts,
-		sizeof(*facts), true
-	};
-
-	return nagi_remote_call(remote, -1, &order);
-}
-
 static int answer(const struct subject *subject, struct nagi_task_question *question)
 {
 	struct nagi_space *space = subject->shadow->space;
@@ -139,9 +110,8 @@ static int answer(const struct subject *subject, struct nagi_task_question *ques
 	mutex_unlock(&space->shadows_lock);
 	if (err || !region.end || (region.flags & NAGI_REGION_MIRROR))
 		return err;
-	if (space->lwk->link.card)
-		return ask_for_pages(&space->remote, &region, &question->answer.resident);
-	return count_pages(&space->window, &region, &question->answer.resident);
+	return nagi_window_count(&space->window, region.start, region.end,
+				 &question->answer.resident);
 }
 
 /* Gives a reference. A question about a thread may name any of the same process. */

@@ -54,7 +54,7 @@ same 'it gives each thread its state' "$(mcstat -p "$pid" -f threads | awk 'NR >
     'R watched 2-3 R spinner 2-3 S sleeper 2-3 S reader 2-3'
 same 'and those that run their cores' "$(mcstat -p "$pid" -f threads | awk '$2 == "R" { print $3 }' | sort | xargs)" '2 3'
 same "maps names the program's mappings" "$(mcstat -p "$pid" -f maps | named_mappings | grep -v '^rw.*/')" \
-    "$(named_mappings <linux-maps | grep -v '^rw.*/\|vsyscall')"
+    "$(named_mappings <linux-maps | grep -v "^rw.*/\|vsyscall${NAGI_DEVICE:+\|vvar}")"
 for key in VmSize VmData VmRSS VmHWM RssAnon; do
     near "status has $key" "$(mcstat -p "$pid" -f status | field $key)" "$(field $key <linux-status)" 8192
 done

@@ -121,14 +121,27 @@ unsigned int nagi_key_of(const struct vm_area_struct *vma)
 }
 
 /* A table that is marked is not freed before the window's lock is. */
-static u64 count_untouched(u64 table, int level, unsigned int entries)
+static u64 read_on_the_way(const struct nagi_table_walk *walk, u64 *slot)
+{
+	return walk->aperture ? READ_ONCE(*slot) : mark_seen(slot);
+}
+
+static u64 *enter_table(struct nagi_table_walk *walk, u64 table)
+{
+	if (table - walk->lowest >= walk->span || !walk->tables_left)
+		return NULL;
+	walk->tables_left--;
+	return phys_to_virt(walk->aperture + table);
+}
+
+static u64 count_untouched(struct nagi_table_walk *walk, u64 table, int level, unsigned int entries)
 {
 	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR |
 			   NAGI_PTE_SHARED;
-	u64 *slots = phys_to_virt(table);
+	u64 *slots = enter_table(walk, table);
 	u64 bytes = 0;
 
-	for (u64 *slot = slots; slot < slots + entries; slot++) {
+	for (u64 *slot = slots; slots && slot < slots + entries; slot++) {
 		u64 entry = READ_ONCE(*slot);
 
 		if (level == 0 || (entry & NAGI_PTE_LARGE)) {
@@ -136,53 +149,57 @@ static u64 count_untouched(u64 table, int level, unsigned int entries)
 				bytes += PAGE_SIZE << (9 * level);
 			continue;
 		}
-		entry = mark_seen(slot);
+		entry = read_on_the_way(walk, slot);
 		if (may_show(entry) && !(entry & NAGI_PTE_LARGE))
-			bytes += count_untouched(entry & NAGI_PTE_ADDRESS, level - 1, 512);
+			bytes += count_untouched(walk, entry & NAGI_PTE_ADDRESS, level - 1, 512);
 	}
 	cond_resched();
 	return bytes;
 }
 
-u64 nagi_count_untouched(u64 page_table)
+u64 nagi_count_untouched(struct nagi_table_walk walk)
 {
-	return count_untouched(page_table, NAGI_PAGE_LEVELS - 1, 256);
+	return count_untouched(&walk, walk.root, NAGI_PAGE_LEVELS - 1, 256);
 }
 
-static void count_frames(u64 entry, u64 bytes, struct nagi_resident_facts *facts)
+static void count_frames(const struct nagi_table_walk *walk, u64 entry, u64 bytes,
+			 struct nagi_resident_facts *facts)
 {
-	const unsigned long pfn = PHYS_PFN(entry & NAGI_PTE_ADDRESS);
+	const unsigned long pfn = PHYS_PFN(walk->aperture + (entry & NAGI_PTE_ADDRESS));
 
 	if (!entry || (entry & (NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST | NAGI_PTE_ZERO)) ||
 	    !pfn_valid(pfn))
 		return;
 	facts->total += bytes;
-	facts->by_node[pfn_to_nid(pfn) % NAGI_MAX_NODES] += bytes;
+	facts->by_node[walk->aperture ? 0 : pfn_to_nid(pfn) % NAGI_MAX_NODES] += bytes;
 }
 
-static void count_resident(u64 table, int level, u64 start, u64 end,
+static void count_resident(struct nagi_table_walk *walk, u64 table, int level, u64 start, u64 end,
 			   struct nagi_resident_facts *facts)
 {
 	const u64 span = PAGE_SIZE << (9 * level);
+	u64 *slots = enter_table(walk, table);
 
-	for (u64 next; start < end; start = next) {
-		u64 *slot = (u64 *)phys_to_virt(table) + start / span % 512;
+	for (u64 next; slots && start < end; start = next) {
+		u64 *slot = slots + start / span % 512;
 		u64 entry = READ_ONCE(*slot);
 
 		next = min(round_down(start, span) + span, end);
 		if (level > 0 && !(entry & NAGI_PTE_LARGE))
-			entry = mark_seen(slot);
+			entry = read_on_the_way(walk, slot);
 		if (level == 0 || (entry & NAGI_PTE_LARGE))
-			count_frames(entry, next - start, facts);
+			count_frames(walk, entry, next - start, facts);
 		else if (may_show(entry))
-			count_resident(entry & NAGI_PTE_ADDRESS, level - 1, start, next, facts);
+			count_resident(walk, entry & NAGI_PTE_ADDRESS, level - 1, start, next,
+				       facts);
 	}
 	cond_resched();
 }
 
-void nagi_count_resident(u64 page_table, u64 start, u64 end, struct nagi_resident_facts *facts)
+void nagi_count_resident(struct nagi_table_walk walk, u64 start, u64 end,
+			 struct nagi_resident_facts *facts)
 {
-	count_resident(page_table, NAGI_PAGE_LEVELS - 1, start, end, facts);
+	count_resident(&walk, walk.root, NAGI_PAGE_LEVELS - 1, start, end, facts);
 }
 
 void nagi_note_place(struct nagi_wait_sample *sample, const void *registers)

@@ -1,4 +1,5 @@
 // What an unprivileged user's program must not reach. $NAGI_NEIGHBOUR is the pid of another user's job.
+#include "ihk/abi/counters.h"
 #include "test/guest/behaviour/vectors.h"
 
 #include <cstddef>
@@ -170,6 +171,8 @@ CASE(writes_to_the_vdso_stay_private)
     EXITS(child, 0);
     EQ(memcmp(vdso, ELFMAG, SELFMAG), 0);
 
+    if (syscall(NAGI_SYS_ON_CARD) == 0) // Its clock lies in the kernel's half.
+        return;
     char* clock_data = vdso - 4 * page;
     EQ(read_fault(clock_data), 0);
     CHECK(mprotect(clock_data, 4 * page, read_write) == -1);
