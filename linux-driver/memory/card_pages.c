@@ -18,8 +18,9 @@
 
 static bool can_move(struct vm_area_struct *vma)
 {
-	return is_cow_mapping(vma->vm_flags) && !(vma->vm_flags & (VM_SPECIAL | VM_HUGETLB)) &&
-	       !vma_is_dax(vma) && !userfaultfd_armed(vma);
+	return (vma->vm_flags & (VM_SHARED | VM_MAYWRITE)) == VM_MAYWRITE &&
+	       !(vma->vm_flags & (VM_SPECIAL | VM_HUGETLB)) && !vma_is_dax(vma) &&
+	       !userfaultfd_armed(vma);
 }
 
 static bool is_on(const struct nagi_card *card, pte_t entry)
@@ -36,7 +37,7 @@ static bool should_move(const struct nagi_card *card, pte_t entry)
 
 static bool is_own_copy(pte_t entry)
 {
-	const struct folio *folio = page_folio(pte_page(entry));
+	struct folio *folio = page_folio(pte_page(entry));
 
 	return folio_test_anon(folio) && !folio_test_ksm(folio);
 }

@@ -36,7 +36,7 @@ void nagi_free_block(struct nagi_device *device, unsigned long block)
 
 static bool has_bad_page(const struct nagi_device *device, unsigned long block)
 {
-	const struct page *first = pfn_to_page(PHYS_PFN(device->base + block * NAGI_CHUNK_ALIGN));
+	struct page *first = pfn_to_page(PHYS_PFN(device->base + block * NAGI_CHUNK_ALIGN));
 
 	for (unsigned int i = 0; i < NAGI_BLOCK_PAGES; i++) {
 		if (PageHWPoison(first + i))
