@@ -24,6 +24,15 @@ fails_with '--timeout needs a value' --timeout
 fails_with "--rw takes a directory, and 'absent' is none" --rw absent -- true
 fails_with '--rw shares one directory, but was given twice' --rw . --rw .. -- true
 fails_with 'too little for 8 nodes: each needs 64 MB' --mem 256 --numa 8 -- true
+fails_with "--card takes CORES,MEM, such as 2,512 or 4,1G, not '2'" --card 2 -- true
+fails_with "--card's CORES takes a whole number from 1 to 64, not '65'" --card 65,512M -- true
+fails_with "--card's MEM, in MB, takes a whole number from 64 to 2048, not '3072'" --card 2,3G -- true
+fails_with "--card's MEM takes a multiple of 2 MB, not 511" --card 2,511 -- true
+fails_with '--card-qemu needs --card' --card-qemu -S -- true
+fails_with 'the two machines have no clock in common' --card 2,512 --paced -- true
+fails_with 'in the one file that the card sees' --card 2,512 --numa 2 -- true
+fails_with "at most 65536 MB of the guest's memory, not --mem 70000" --card 2,512 --mem 70000 -- true
+fails_with 'the card failed' --card 1,64 --card-qemu -no-such-option -- true
 contains '--help lists the options' "$("$vm" --help)" '--append KERNEL_ARGS'
 
 head -c 300000 /dev/urandom >input
@@ -46,4 +55,18 @@ fails_with 'Linux logged an oops or a warning' -- sh -c 'echo c >/proc/sysrq-tri
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo "WARNING: CPU: 0 PID: 1 at a.c:1" >/dev/kmsg'
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo "WARNING: a.c:1 at f+0x1/0x2, CPU#0: sh/1" >/dev/kmsg'
 fails_with 'the guest stopped before the command ended' -- busybox poweroff -f
+
+# The guest, the bridge and the card each name the job's folder and the card's link.
+# shellcheck disable=SC2317
+machines_come_to() {
+    local end=$((SECONDS + 60))
+    until (($(pgrep -cf "$scratch/nagi-vm.*ivshmem-doorbell") == $1)); do
+        ((SECONDS < end)) && sleep 0.1 || return
+    done
+}
+TMPDIR=$scratch "$vm" --card 1,64 --qemu -S -- true </dev/null &>/dev/null &
+runner=$!
+check 'a card is a second machine, and a bridge' machines_come_to 3
+{ kill -KILL $runner && wait $runner; } 2>/dev/null
+check 'which end with a runner that is killed' machines_come_to 0
 done_testing

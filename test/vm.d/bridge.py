@@ -107,7 +107,8 @@ class Bridge:
 
     def serve_a_moment(self) -> None:
         host, card = self.host, self.card
-        ready = select.select([host.listener.fileno(), card.listener.fileno(), self.reset_line], [], [], LOOK_SECONDS)[0]
+        watched = [host.listener.fileno(), card.listener.fileno(), self.reset_line]
+        ready = select.select(watched, [], [], LOOK_SECONDS)[0]
         if host.listener.fileno() in ready:
             host.welcome(HOST, card, {CARD: card.doorbells, RESET: [self.reset_line]})
         if card.listener.fileno() in ready:

@@ -154,7 +154,6 @@ static int probe(struct pci_dev *device, const struct pci_device_id *id)
 	err = get_to_know(&own->card, device) ?: pci_request_regions(device, KBUILD_MODNAME);
 	if (err)
 		goto out_close;
-	pci_set_master(device);
 	err = pci_alloc_irq_vectors(device, own->card.cpu_count, own->card.cpu_count, PCI_IRQ_MSIX);
 	if (err < 0)
 		goto out_release;

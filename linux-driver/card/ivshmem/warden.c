@@ -37,12 +37,26 @@ static int give_order(struct nagi_warden *warden, enum nagi_stub_command command
 	return await_reply(&warden->reply->order, warden->order, patience_us);
 }
 
+/* After a fault of the link the device may no longer answer at its addresses. */
+static bool reconnect(const struct nagi_warden *warden)
+{
+	u16 command;
+
+	if (!pci_device_is_present(warden->device))
+		return false;
+	pci_read_config_word(warden->device, PCI_COMMAND, &command);
+	pci_write_config_word(warden->device, PCI_COMMAND,
+			      command | PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
+	return true;
+}
+
 /* The stub starts again some time after this returns. */
 static int reset(struct nagi_warden *warden)
 {
 	u64 was_reset;
 
-	if (!pci_device_is_present(warden->device))
+	warden->knows_reply = false;
+	if (!reconnect(warden))
 		return -ENODEV;
 	dev_warn(&warden->device->dev, "the card does not answer, and is reset\n");
 	writeq(0, &warden->board->was_reset);
@@ -89,6 +103,8 @@ static int greet(struct nagi_warden *warden, struct nagi_refusal *why)
 	struct nagi_stub_facts facts;
 	u64 magic, reply;
 
+	if (!reconnect(warden))
+		return nagi_refuse(why, -ENODEV, "the card is not on the bus");
 	await(readq, &warden->stub->facts.magic, magic, magic != 0, 20000, BOOT_PATIENCE_US);
 	memcpy_fromio(&facts, &warden->stub->facts, sizeof(facts));
 	if (magic != NAGI_STUB_MAGIC)
@@ -103,6 +119,7 @@ static int greet(struct nagi_warden *warden, struct nagi_refusal *why)
 	if (!reply)
 		return nagi_refuse(why, -ERANGE, "the card does not reach all of Linux's memory");
 	writeq(reply, &warden->stub->reply);
+	warden->knows_reply = true;
 	if (give_order(warden, NAGI_STUB_STOP, START_PATIENCE_US))
 		return nagi_refuse(why, -ETIMEDOUT, "the card's boot stub does not answer");
 	return 0;
@@ -218,7 +235,8 @@ int nagi_warden_open(struct nagi_warden *warden, struct pci_dev *device)
 	}
 	warden->stub = (void __iomem *)warden->board + NAGI_STUB_ADDRESS - NAGI_BOARD_ADDRESS;
 	warden->registers = pci_iomap(device, NAGI_IVSHMEM_REGISTERS, 0);
-	warden->reply = kzalloc(sizeof(*warden->reply), GFP_KERNEL);
+	warden->reply =
+		nagi_allocation_fails() ? NULL : kzalloc(sizeof(*warden->reply), GFP_KERNEL);
 	if (!warden->registers || !warden->reply) {
 		kfree(warden->reply);
 		unmap(warden);
@@ -237,7 +255,7 @@ int nagi_warden_open(struct nagi_warden *warden, struct pci_dev *device)
 /* A warden that has been greeted may still owe a reply. */
 void nagi_warden_close(struct nagi_warden *warden)
 {
-	if (readq(&warden->stub->reply) && warden->facts.magic) {
+	if (warden->knows_reply) {
 		nagi_warden_stop_cores(warden);
 		writeq(0, &warden->stub->reply);
 	}

@@ -16,6 +16,7 @@ struct nagi_warden {
 	u32 ring; /* What wakes it. */
 
 	struct nagi_stub_reply *reply;
+	bool knows_reply; /* The warden has been told where that is, and not been reset since. */
 	u64 linux_low, linux_high; /* As in the board. */
 	u32 beat, reading, order;  /* The last that were asked. */
 	u32 beat_heard;
