@@ -108,7 +108,7 @@ static const char *find_loss(const struct nagi_run *run, unsigned int beats)
 	if (READ_ONCE(run->card->is_gone))
 		return "the card was removed";
 	if (!nagi_run_is_readable(run))
-		return "the card vanished, and its memory reads as all ones";
+		return "the card vanished, and its memory cannot be read";
 	if (READ_ONCE(helm_of(run)->silent_beats) >= beats)
 		return "the card stopped answering";
 	return NULL;

@@ -87,11 +87,12 @@ static inline u64 nagi_run_address_of(const struct nagi_run *run, void *pointer)
 	return virt_to_phys(pointer) - run->device->base;
 }
 
-/* A card that has vanished reads as all ones. Ask after reading. */
+/* A card that has vanished reads as all ones, or behind some bridges as zeros. Ask after reading.
+ */
 static inline bool nagi_run_is_readable(const struct nagi_run *run)
 {
 	smp_rmb();
-	return !run->card || READ_ONCE(run->boot->state) != U32_MAX;
+	return !run->card || READ_ONCE(run->boot->core_count) == run->core_count;
 }
 
 /* Why the cores are out of Linux's reach, or NULL. So many @beats may pass in silence. */

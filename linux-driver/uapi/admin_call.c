@@ -17,6 +17,6 @@ int nagi_check_readable(struct nagi_admin_call *call)
 	if (!run || nagi_run_is_readable(run))
 		return 0;
 	return nagi_refuse(call->why, -EIO,
-			   "the memory of instance %u reads as all ones: its card has vanished",
+			   "the memory of instance %u cannot be read: its card has vanished",
 			   call->instance->index);
 }
