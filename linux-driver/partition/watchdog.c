@@ -9,6 +9,9 @@
 
 #define DEFAULT_PATIENCE_S 3
 
+/* A card's silence shows at the beat after, and we may look just before that. */
+#define BEATS_BEHIND 2
+
 /* A core may hang just after a round, and the next still sees what it did before. */
 #define LONGEST_UNNOTICED_MS                                                                       \
 	(DEFAULT_PATIENCE_S * MSEC_PER_SEC + MSEC_PER_SEC / NAGI_BEATS_PER_SECOND)
@@ -97,7 +100,7 @@ static void watch(struct timer_list *timer)
 	struct nagi_run *run = container_of(timer, struct nagi_run, watchdog);
 
 	run->hung_core = find_hung_core(run);
-	run->loss = nagi_run_find_loss(run, most_rounds(run));
+	run->loss = nagi_run_find_loss(run, most_rounds(run) - BEATS_BEHIND);
 	if (run->loss || run->hung_core || READ_ONCE(run->boot->state) != NAGI_LWK_RUNNING ||
 	    READ_ONCE(run->is_unresponsive)) {
 		queue_work(system_dfl_wq, &run->failing);

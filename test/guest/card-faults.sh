@@ -1,6 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# For the tests of what may befall a card, whose instance is 0.
-. "${BASH_SOURCE[0]%/*}/admin.sh"
+# For the tests of what may befall a card, whose instance is 0. Source admin.sh first.
 
 boot_card() { mcreboot.sh --device 1 "$@" >/dev/null || bail_out 'the card did not boot'; }
 
@@ -16,8 +15,7 @@ check_card_fails() {
     start_job victim "${first_user[@]}" sh -c 'exec mcexec sh -c "echo ready; read -r line" 2>&1'
     same "$1: a job runs on the card before" "${victim[3]}" ready
     began=${EPOCHREALTIME/./}
-    "${@:4}"
-    read -r -t 60 -u "${victim[2]}" line
+    { "${@:4}" && read -r -t 60 -u "${victim[2]}" line; } 2>/dev/null
     contains "$1: the job is told" "$line" "mcexec: killed, because $2"
     end_job victim
     same "$1: the job is killed" $? 137

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154,SC2317
 # vm: --card 2,256
 # timeout: 600
+. "${0%/*}/../guest/admin.sh"
 . "${0%/*}/../guest/card-faults.sh"
 
 parameter=/sys/module/nagi/parameters/fail_allocation
