@@ -9,10 +9,11 @@ befall() {
     eventually test ! -e /dev/.vm/job/card || bail_out "the card does not $1"
 }
 
-# check_card_fails WHAT MESSAGE STATUS COMMAND...: the command must end a job that waits on the card.
+# check_card_fails WHAT MESSAGE STATUS COMMAND...: the command must end a job on the card, which
+# does what $busy_with says, or else waits.
 check_card_fails() {
     local line='' began
-    start_job victim "${first_user[@]}" sh -c 'exec mcexec sh -c "echo ready; read -r line" 2>&1'
+    start_job victim "${first_user[@]}" sh -c 'exec mcexec sh -c "echo ready; $0" 2>&1' "${busy_with:-read -r line}"
     same "$1: a job runs on the card before" "${victim[3]}" ready
     began=${EPOCHREALTIME/./}
     { "${@:4}" && read -r -t 60 -u "${victim[2]}" line; } 2>/dev/null

@@ -9,7 +9,6 @@
 parameter=/sys/module/nagi/parameters/fail_allocation
 write() { echo "$2" >"$1"; }
 stop_decoding() { printf '\0' | dd of="$slot/config" bs=1 seek=4 conv=notrunc status=none; }
-total_bytes() { mcstat --prometheus | awk '/^nagi_memory_bytes.*mcos0/ { printf "%.0f", $2 }'; }
 
 insmod "$module"
 slot=$(echo /sys/bus/pci/drivers/nagi/0000:*)
@@ -55,9 +54,18 @@ check_card_fails 'a dead card' 'the card stopped answering' HUNGUP befall die
 boot_card -m 64M
 check_card_fails 'no decoding' 'the card vanished' HUNGUP stop_decoding
 
+# The driver is then in the midst of reading the card.
+for work in 'while :; do ls /usr/lib | wc >/dev/null; done' 'dd if=/dev/zero of=/dev/null bs=1M' \
+    'dd if=/dev/zero of=/dev/null bs=1'; do
+    for _ in 1 2; do
+        boot_card -m 64M --trust-users
+        busy_with=$work check_card_fails "vanishing under '$work'" 'the card vanished' HUNGUP befall vanish
+    done
+done
+
 # A pipe keeps pages of a job that has ended, through a removal and the boots after it.
 boot_card -m 64M
-whole=$(total_bytes)
+whole=$(free_bytes)
 mkfifo /tmp/pipe
 exec {pipe}<>/tmp/pipe
 mcexec "$admin_programs/pin-pages" a 1 >&"$pipe"
@@ -67,11 +75,11 @@ contains 'its log is kept' "$(ihkosctl 0 kmsg)" 'using:'
 refused 'has been removed' ihkosctl 0 assign cpu 0
 write /sys/bus/pci/rescan 1
 boot_card -m 64M
-check 'a boot leaves out the memory that is pinned' test "$(total_bytes)" -lt "$whole"
+check 'a boot leaves out the memory that is pinned' test "$(free_bytes)" -lt "$whole"
 check 'a job uses the rest' eval 'mcexec "$admin_programs/pin-pages" b 48 | cat >/dev/null'
 same 'the pinned pages keep their data' "$(timeout 20 head -c 32768 <&"$pipe" | tr -s a)" a
 boot_card -m 64M
-same 'and the next boot has them back' "$(total_bytes)" "$whole"
+same 'and the next boot has them back' "$(free_bytes)" "$whole"
 
 echo 'still here' >&"${bystander[1]}"
 read -r -t 60 -u "${bystander[2]}" line
