@@ -173,8 +173,10 @@ void nagi_kill_jobs(struct nagi_lwk *lwk, const char *reason)
 	list_for_each_entry(job, &lwk->jobs, link)
 		tell_job(job, reason, &messages);
 	await_messages(&messages);
-	list_for_each_entry(space, &lwk->spaces, link)
+	list_for_each_entry(space, &lwk->spaces, link) {
+		nagi_mark_victim(space); /* For a task that is in the midst of a fork or an exec. */
 		kill_space(space);
+	}
 }
 
 void nagi_kill_space(struct nagi_space *space, const char *reason)

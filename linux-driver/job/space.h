@@ -78,7 +78,7 @@ struct nagi_space {
 
 	struct xarray watchers;
 	struct nagi_space_budget budget;
-	bool is_victim; /* It has been killed for its memory. */
+	bool is_victim; /* It has been killed: for its memory, or with its LWK. */
 	unsigned long marked_at;
 };
 
