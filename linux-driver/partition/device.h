@@ -25,8 +25,7 @@ struct nagi_cpu {
 struct nagi_cpu_ops {
 	/* Whether there is such a CPU. */
 	int (*check)(const struct nagi_device *device, u32 cpu, struct nagi_refusal *why);
-	/* The CPUs exist and are distinct. For the first none is reserved, for the second all are.
-	 */
+	/* The CPUs exist and are distinct. None is reserved yet, or else all are in the pool. */
 	int (*reserve)(struct nagi_device *device, const u32 *cpus, unsigned int count,
 		       bool bus_locks_are_fatal, struct nagi_refusal *why);
 	int (*release)(struct nagi_device *device, const u32 *cpus, unsigned int count,
@@ -48,8 +47,7 @@ struct nagi_memory_ops {
 
 /* The last four need no lock. */
 struct nagi_core_ops {
-	/* Around each run. The first fills in the cores' hardware ids, and the second is optional.
-	 */
+	/* Around each run. The first fills in the hardware ids, and the second is optional. */
 	int (*claim)(struct nagi_run *run, struct nagi_refusal *why);
 	void (*unclaim)(struct nagi_run *run);
 	/* Fills in the boot record's facts about the processor. */

@@ -18,8 +18,7 @@ static bool has_most_of(const struct nagi_instance *instance, unsigned int node)
 	return lead > 0;
 }
 
-/* The CPU below @end that is nearest to @node. Among those the first that has room, or else the one
- * that serves fewest. */
+/* Of the nearest CPUs below @end, the first that has room, or else the one that serves fewest. */
 static unsigned int best_for(unsigned int node, unsigned int end, const u16 *served)
 {
 	unsigned int cpu, best = 0, least = UINT_MAX;

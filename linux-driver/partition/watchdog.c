@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Notices a panic, a hang or a lost card. It only reads memory, so it never interrupts a healthy
- * core. */
+/* Notices a panic, a hang or a lost card. It only reads memory, and interrupts no healthy core. */
 #include "linux-driver/partition/watchdog.h"
 
 #include "linux-driver/base/beat.h"

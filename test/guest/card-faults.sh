@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2154
 # For the tests of what may befall a card, whose instance is 0. Source admin.sh first.
 
 boot_card() { mcreboot.sh --device 1 "$@" >/dev/null || bail_out 'the card did not boot'; }

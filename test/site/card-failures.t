@@ -113,7 +113,8 @@ cycle
 free_before=$(free_mib)
 for _ in 1 2 3 4 5 6; do cycle; done
 # One mapping of the card's memory takes 4 MiB.
-check 'Linux loses no memory over removals' eventually eval '(($(free_mib) > free_before - 12))'
+has_its_memory() { (($(free_mib) > free_before - 12)); }
+check 'Linux loses no memory over removals' eventually has_its_memory
 
 boot_card -m 32M
 check 'all can be stopped, and the module removed' mcstop+release.sh
