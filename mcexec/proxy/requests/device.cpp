@@ -3,6 +3,7 @@
 #include <linux/ioctl.h>
 #include <linux/userfaultfd.h>
 #include <linux/vfio.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "mcexec/proxy/requests/requests.h"
 
@@ -27,6 +28,8 @@ long control_device(Shadow& shadow, const nagi_request& call)
 {
     if (static_cast<uint32_t>(call.args[1]) == USERFAULTFD_IOC_NEW)
         return serve_userfaultfd(shadow, call, 2);
+    if (static_cast<uint32_t>(call.args[1]) == RDMA_VERBS_IOCTL && (job_flags & NAGI_JOB_ON_CARD))
+        return command_adapter_for_card(shadow, call);
     const long result = shadow.forward(call);
     if (result != -ENOMEM || static_cast<uint32_t>(call.args[1]) != VFIO_IOMMU_MAP_DMA)
         return result;

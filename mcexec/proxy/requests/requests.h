@@ -12,6 +12,7 @@ long serve_forward(Shadow& shadow, const nagi_request& call);
 long serve_clone(Shadow& parent, int supervisor = 0); // The child dies with its supervisor.
 long serve_execute(Shadow& shadow, const nagi_request& request);
 long control_device(Shadow& shadow, const nagi_request& call);
+long command_adapter_for_card(Shadow& shadow, const nagi_request& call);
 long open_perf_event(Shadow& shadow, const nagi_request& call);
 long serve_userfaultfd(Shadow& shadow, const nagi_request& call, unsigned flags_index);
 long serve_filter(uint32_t flags, uint64_t address, size_t length);
