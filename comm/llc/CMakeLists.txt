@@ -35,4 +35,5 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/llc.pc DESTINATION ${CMAKE_INSTALL_LIB
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/llc.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/llc/examples)
 
-nagi_unit_test(llc-test SOURCES plan/balance.cpp plan/schedule.cpp ${PROJECT_SOURCE_DIR}/test/unit/llc/plan_test.cpp)
+nagi_unit_test(llc-test SOURCES plan/balance.cpp plan/crossover.cpp plan/schedule.cpp
+               ${PROJECT_SOURCE_DIR}/test/unit/llc/plan_test.cpp)

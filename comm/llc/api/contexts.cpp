@@ -66,3 +66,13 @@ int llc_read_counters(llc_context* llc, llc_counters* counters)
         return 0;
     });
 }
+
+int llc_read_host_buffer(llc_context* llc, llc_host_buffer* buffer)
+{
+    return call(llc, [&] {
+        Network* const network = llc->post.network();
+        required(buffer, "buffer") =
+            network ? network->host_buffer().facts() : llc_host_buffer{UINT64_MAX, 0, 0};
+        return 0;
+    });
+}

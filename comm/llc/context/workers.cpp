@@ -84,7 +84,9 @@ bool Workers::caller_is_working() const
 void Workers::nap(std::chrono::nanoseconds since_find, std::chrono::nanoseconds since_call) const
 {
     const auto longest = post_.settings().longest_nap.value_or(since_call < 1s ? 1ms : 10ms);
-    const auto length = std::min<std::chrono::nanoseconds>(since_find / 8, longest);
+    // On a card each look takes the program's core, and after a yield the next would wait for a whole turn.
+    const std::chrono::nanoseconds shortest = is_on_card ? 100us : 0us;
+    const auto length = std::min<std::chrono::nanoseconds>(std::max(since_find / 8, shortest), longest);
     if (length < 10us)
         sched_yield();
     else

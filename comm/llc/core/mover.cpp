@@ -18,8 +18,11 @@ Piece Mover::whole_of(Move& move)
 Key Mover::lend(Peer& peer, const void* buffer, size_t size, bool is_written, std::shared_ptr<Pin>& pin)
 {
     Key key{.start = address_of(buffer), .size = size};
-    pin = peer.remote && size > max_data ? post_.network()->pins().cover(range_of(buffer, size), is_written)
-                                         : nullptr;
+    if (peer.remote && !is_written && post_.network()->host_buffer().takes(size))
+        key.reach = Reach::OwnersPut;
+    pin = peer.remote && size > max_data && key.reach != Reach::OwnersPut
+              ? post_.network()->pins().cover(range_of(buffer, size), is_written)
+              : nullptr;
     if (pin)
         pin->describe(key);
     ++post_.counters.rendezvous;
@@ -37,7 +40,7 @@ void Mover::start(Move& move, std::span<const Share> shares)
         return;
 
     const size_t size = move.size;
-    const bool is_direct = peer.remote ? move.key->pinned && show_to_adapters(move)
+    const bool is_direct = peer.remote ? move.key->reach == Reach::Adapters && show_to_adapters(move)
                                        : peer.neighbour->method() != CopyMethod::Messages;
     move.left = size;
     move.failure = 0;
@@ -56,11 +59,14 @@ void Mover::start(Move& move, std::span<const Share> shares)
         assign(move, {offset, std::min(each, size - offset), peer.next_engine++ % engines});
 }
 
-// To copy a little costs less than to pin it.
+// To copy a little costs less than to pin it. What goes through the host's buffer has neither a pin nor a
+// bounce.
 bool Mover::show_to_adapters(Move& move)
 {
     Network& network = *post_.network();
     const bool gets = move.direction == Direction::Get;
+    if (!gets && network.host_buffer().takes(move.size))
+        return true;
     if (move.brings_pin)
         return move.pin != nullptr;
     if (move.size > max_data)
@@ -95,9 +101,10 @@ void Mover::assign(Move& move, Share share)
         return;
     }
     post_.counters.engine_bytes[share.engine] += share.size;
-    const Pin& pin = move.bounce ? *move.bounce->pin : *move.pin;
+    const Pin* const pin = move.bounce ? move.bounce->pin : move.pin.get();
+    const size_t longest = pin ? post_.network()->longest_piece() : sizeof(HostBuffer::Slot);
     while (rest.size > 0)
-        remote->move(pieces_.take() = rest.split(post_.network()->longest_piece()), pin, share.engine);
+        remote->move(pieces_.take() = rest.split(longest), pin, share.engine);
 }
 
 void Mover::copy_for(unsigned engine)

@@ -127,7 +127,7 @@ bool Post::try_other_ways(Peer& peer, const Packet& packet)
     } catch (const Error& error) {
         condemn(peer, error.result(), error.what());
     }
-    return peer.writer.try_write(packet);
+    return is_on_card ? peer.writer.try_write_from_card(packet) : peer.writer.try_write(packet);
 }
 
 void Post::park(Peer& peer, const Packet& packet, Request* request)

@@ -176,6 +176,15 @@ typedef struct llc_counters {
 
 int llc_read_counters(llc_context* llc, llc_counters* counters);
 
+/* On a card, large sends to other nodes may go through a buffer on the host. */
+typedef struct llc_host_buffer {
+    uint64_t least_size; /* Of those that do. 0 until it has been measured, and UINT64_MAX if none do */
+    uint64_t bytes;      /* Those that have gone that way */
+    int failure;         /* Minus an errno, if it could not get the buffer or measure */
+} llc_host_buffer;
+
+int llc_read_host_buffer(llc_context* llc, llc_host_buffer* buffer);
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "comm/llc/support/card.h"
 #include "comm/llc/support/system.h"
 #include "comm/llc/wire/packet.h"
 
@@ -41,31 +42,55 @@ struct Ring {
 class RingWriter {
 public:
     RingWriter() = default;
-    explicit RingWriter(Mapped<Ring> ring) : ring_(std::move(ring)), limit_(Ring::capacity) {}
+    explicit RingWriter(Mapped<Ring> ring) : ring_(std::move(ring)) {}
     explicit operator bool() const { return ring_ != nullptr; }
 
-    // False if the ring is full, or if there is none.
+    // False if the ring is full, if there is none, and on a card.
     bool try_write(const Packet& packet)
     {
         const uint64_t next = position_ + Ring::room_for(packet.size());
         if (next >= limit_ && next >= refresh_limit()) [[unlikely]]
             return false;
-        Ring::Start& start = ring_->at(position_);
-        ring_->at(next).front.store(0, std::memory_order_relaxed);
-        position_ = next;
+        Ring::Start& start = advance(next);
         start.word = packet.header.word;
         packet.write_body(Ring::body(start));
-        const Header& header = packet.header;
-        const Ring::Front front{header.kind, header.space, static_cast<uint16_t>(packet.size()), header.mark};
-        // Pairs with the acquire in RingReader::read().
-        start.front.store(std::bit_cast<uint64_t>(front), std::memory_order_release);
+        publish(start, packet);
+        return true;
+    }
+
+    // Three stores, whatever the size.
+    bool try_write_from_card(const Packet& packet)
+    {
+        const uint64_t next = position_ + Ring::room_for(packet.size());
+        if (!ring_ || next >= read_limit())
+            return false;
+        std::array<std::byte, max_packet> rest;
+        copy(rest.data(), bytes_of(packet.header.word));
+        packet.write_body(rest.data() + sizeof packet.header.word);
+        Ring::Start& start = advance(next);
+        copy_to_host(&start.word, Bytes(rest).first(sizeof start.word + packet.size()));
+        publish(start, packet);
         return true;
     }
 
 private:
-    uint64_t refresh_limit()
+    uint64_t read_limit() const { return ring_->consumed.load(std::memory_order_acquire) + Ring::capacity; }
+    uint64_t refresh_limit() { return limit_ = ring_ && !is_on_card ? read_limit() : 0; }
+
+    Ring::Start& advance(uint64_t next)
     {
-        return limit_ = ring_ ? ring_->consumed.load(std::memory_order_acquire) + Ring::capacity : 0;
+        Ring::Start& start = ring_->at(position_);
+        ring_->at(next).front.store(0, std::memory_order_relaxed);
+        position_ = next;
+        return start;
+    }
+
+    static void publish(Ring::Start& start, const Packet& packet)
+    {
+        const Header& header = packet.header;
+        const Ring::Front front{header.kind, header.space, static_cast<uint16_t>(packet.size()), header.mark};
+        // Pairs with the acquire in RingReader::read().
+        start.front.store(std::bit_cast<uint64_t>(front), std::memory_order_release);
     }
 
     Mapped<Ring> ring_;

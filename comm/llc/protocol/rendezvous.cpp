@@ -28,6 +28,7 @@ struct Fetch final : Move, Asker {
     Post& post;
     Receive& receive;
     Loan offer;
+    std::shared_ptr<Pin> lent;
     unsigned parts = 1;
     int first_error = 0;
 };
@@ -74,6 +75,12 @@ void Rendezvous::accept(Receive& receive, const Loan& offer)
     fetch.key = &fetch.offer.key;
     fetch.size = std::min<size_t>(offer.key.size, receive.room);
 
+    if (offer.key.reach == Reach::OwnersPut && !peer.fate) {
+        const Assistance whole{offer.key.start,
+                               mover_.lend(peer, receive.buffer, fetch.size, true, fetch.lent)};
+        return post_.ask(peer, fetch,
+                         {{.kind = Kind::Assist, .word = Post::name_of(fetch)}, bytes_of(whole)});
+    }
     if (fetch.size >= least_assisted && would_assist(peer, post_.own_address())) {
         const size_t half = round_up(fetch.size / 2, cache_line);
         const Assistance assistance{offer.key.start + half,

@@ -4,7 +4,8 @@
 
 namespace nagi::llc {
 
-// A large message: the sender offers its buffer, and the receiver gets the data and answers.
+// A large message: the sender offers its buffer, and the receiver gets the data and answers. It may ask
+// the sender to put half of the data, or all.
 class Rendezvous {
 public:
     Rendezvous(Post& post, Mover& mover) : post_(post), mover_(mover) {}

@@ -60,6 +60,8 @@ void Transfers::renew_loan(Transfer& receive)
 
 void Transfers::pin_send(Transfer& send)
 {
+    if (post_.network()->host_buffer().takes(send.size))
+        return;
     if (!has_current_pin(send))
         send.lent = post_.network()->pins().cover(range_of(send.local, send.length), false);
     send.pin = send.lent;

@@ -10,8 +10,10 @@
 #include <fmt/format.h>
 
 #include "comm/llc/include/llc.h"
+#include "comm/llc/support/card.h"
 #include "comm/llc/support/error.h"
 #include "common/duration.h"
+#include "common/size.h"
 
 namespace nagi::llc {
 namespace {
@@ -60,6 +62,20 @@ template <class Unit> std::optional<Unit> duration(const char* name, const char*
     }
 }
 
+std::optional<size_t> threshold(const char* name)
+{
+    const std::string text = text_of(name);
+    if (text.empty() || boost::iequals(text, "auto"))
+        return std::nullopt;
+    if (boost::iequals(text, "never"))
+        return SIZE_MAX;
+    try {
+        return std::max<size_t>(boost::iequals(text, "always") ? 0 : parse_size(text), LLC_EAGER_SIZE + 1);
+    } catch (const std::invalid_argument& error) {
+        fail(EINVAL, "{} must be auto, always, never or a size: {}", name, error.what());
+    }
+}
+
 std::vector<std::string> list(const char* name)
 {
     std::vector<std::string> words;
@@ -81,6 +97,10 @@ Settings Settings::from_environment()
     settings.traffic_class = number("LLC_TRAFFIC_CLASS", 0, 255).value_or(0);
     settings.partition_index = number("LLC_PKEY_INDEX", 0, 65535).value_or(0);
     settings.copy = static_cast<CopyMethod>(choice("LLC_COPY", {"xpmem", "cma", "messages"}));
+    // A card offers no memory through XPMEM, and would store into an attachment with a trap for each store.
+    if (is_on_card)
+        settings.copy = std::max(settings.copy, CopyMethod::Cma);
+    settings.least_buffered = threshold("LLC_HOST_BUFFER");
     settings.longest_nap = duration<std::chrono::microseconds>("LLC_NAP", "us", 0.1);
     settings.timeout =
         duration<std::chrono::milliseconds>("LLC_TIMEOUT", "s", 86400).value_or(settings.timeout);

@@ -22,6 +22,7 @@ struct Settings {
     unsigned traffic_class = 0;
     unsigned partition_index = 0;
     CopyMethod copy = CopyMethod::Xpmem;
+    std::optional<size_t> least_buffered; // Never 0
     std::optional<std::chrono::microseconds> longest_nap;
     std::chrono::milliseconds timeout = std::chrono::seconds(30);
 };

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include "comm/llc/support/card.h"
 #include "comm/llc/support/inlining.h"
 #include "relax.h"
 
@@ -32,7 +33,11 @@ public:
     Holder holder() const { return holder_.load(std::memory_order_relaxed); }
 
     void note_utility_cpu() { utility_cpu_.store(sched_getcpu(), std::memory_order_relaxed); }
-    bool is_utility_cpu(int cpu) const { return cpu == utility_cpu_.load(std::memory_order_relaxed); }
+    // On a card, any utility thread may come to any core.
+    bool is_utility_cpu(int cpu) const
+    {
+        return is_on_card || cpu == utility_cpu_.load(std::memory_order_relaxed);
+    }
 
 private:
     bool try_lock(Holder as)

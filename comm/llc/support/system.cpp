@@ -7,6 +7,8 @@
 
 #include <uti.h>
 
+#include "comm/llc/support/card.h"
+
 namespace nagi::llc {
 
 uint64_t random_word()
@@ -27,12 +29,17 @@ UtilityThread::UtilityThread(const char* name, std::function<void()> work)
         return nullptr;
     };
 
+    uti_attr_t wishes;
+    uti_attr_init(&wishes);
+    if (is_on_card)
+        UTI_ATTR_PREFER_LWK(&wishes);
+
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
         sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = uti_pthread_create(&thread_, nullptr, run, this, nullptr);
+    const int error = uti_pthread_create(&thread_, nullptr, run, this, &wishes);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     check_code(error, "start a utility thread");
 }

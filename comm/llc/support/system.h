@@ -48,7 +48,7 @@ template <class T> Mapped<T> map_object(int flags, int file = -1, size_t offset 
     return Mapped<T>(static_cast<T*>(start));
 }
 
-// It keeps off the program's cores, and takes none of its signals.
+// It keeps off the program's cores, except on a card, and takes none of its signals.
 class UtilityThread {
 public:
     UtilityThread(const char* name, std::function<void()> work);

@@ -68,14 +68,13 @@ Adapter::Adapter(std::shared_ptr<ibv_context> device, uint8_t port, unsigned ind
     domain_.reset(ibv_alloc_pd(device_.get()));
     check(domain_ != nullptr, "make a protection domain");
     const int entries = std::min(facts.max_cqe, 4095);
-    completions_.reset(ibv_create_cq(device_.get(), entries, nullptr, nullptr, 0));
-    check(completions_ != nullptr, "make a completion queue");
+    completions_ = make_completions(entries);
     // The rest is for receives, and for what a closed lane has left.
     room = entries / 2;
     scrap_.reset(ibv_reg_mr(domain(), &scrap_byte_, 1, IBV_ACCESS_LOCAL_WRITE));
     check(scrap_ != nullptr, "register memory with an adapter (see ulimit -l)");
     // No query tells how much data a request can hold.
-    while (longest_inline_ > 0 && !try_to_create(IBV_QPT_RC, 1, nullptr))
+    while (longest_inline_ > 0 && !try_to_create(IBV_QPT_RC, 1, nullptr, completions()))
         longest_inline_ /= 2;
 }
 
@@ -103,10 +102,18 @@ Terminal Adapter::terminal(const ibv_qp& queue) const
             index_};
 }
 
-QueuePair Adapter::try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const
+CompletionQueue Adapter::make_completions(int entries) const
+{
+    CompletionQueue made(ibv_create_cq(device_.get(), entries, nullptr, nullptr, 0));
+    check(made != nullptr, "make a completion queue");
+    return made;
+}
+
+QueuePair Adapter::try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives,
+                                 ibv_cq* completions) const
 {
     ibv_qp_init_attr wish{};
-    wish.send_cq = wish.recv_cq = completions();
+    wish.send_cq = wish.recv_cq = completions;
     wish.srq = receives;
     wish.cap = {.max_send_wr = depth,
                 .max_recv_wr = 1,
@@ -118,9 +125,9 @@ QueuePair Adapter::try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* rece
     return QueuePair(ibv_create_qp(domain(), &wish));
 }
 
-QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const
+QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives, ibv_cq* completions) const
 {
-    QueuePair queue = try_to_create(type, depth, receives);
+    QueuePair queue = try_to_create(type, depth, receives, completions);
     check(queue != nullptr, "make a queue pair");
 
     ibv_qp_attr attributes{};
@@ -136,12 +143,17 @@ QueuePair Adapter::create(ibv_qp_type type, unsigned depth, ibv_srq* receives) c
 
 QueuePair Adapter::make_queue(unsigned depth, ibv_srq* receives) const
 {
-    return create(IBV_QPT_RC, depth, receives);
+    return create(IBV_QPT_RC, depth, receives, completions());
+}
+
+QueuePair Adapter::make_queue_apart(unsigned depth, ibv_cq& completions) const
+{
+    return create(IBV_QPT_RC, depth, nullptr, &completions);
 }
 
 QueuePair Adapter::make_datagram_queue(unsigned depth, ibv_srq* receives) const
 {
-    QueuePair queue = create(IBV_QPT_UD, depth, receives);
+    QueuePair queue = create(IBV_QPT_UD, depth, receives, completions());
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_RTR;
     modify(*queue, attributes, 0);

@@ -16,6 +16,7 @@ template <auto destroy> struct Destroyer {
 
 template <class T, auto destroy> using Owned = std::unique_ptr<T, Destroyer<destroy>>;
 using QueuePair = Owned<ibv_qp, ibv_destroy_qp>;
+using CompletionQueue = Owned<ibv_cq, ibv_destroy_cq>;
 using MemoryRegion = Owned<ibv_mr, ibv_dereg_mr>;
 using AddressHandle = Owned<ibv_ah, ibv_destroy_ah>;
 
@@ -52,6 +53,9 @@ public:
     Terminal terminal(const ibv_qp& queue) const;
     QueuePair make_datagram_queue(unsigned depth, ibv_srq* receives) const;
     QueuePair make_queue(unsigned depth, ibv_srq* receives) const;
+    // These two are for work whose completions Network::poll() must not see.
+    CompletionQueue make_completions(int entries) const;
+    QueuePair make_queue_apart(unsigned depth, ibv_cq& completions) const;
     void connect(ibv_qp& queue, const Terminal& other) const;
     // Null if there is no way there.
     AddressHandle handle_for(const Gid& gid, uint16_t lid) const;
@@ -63,8 +67,8 @@ public:
 
 private:
     ibv_ah_attr path_to(const Gid& gid, uint16_t lid) const;
-    QueuePair try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const;
-    QueuePair create(ibv_qp_type type, unsigned depth, ibv_srq* receives) const;
+    QueuePair try_to_create(ibv_qp_type type, unsigned depth, ibv_srq* receives, ibv_cq* completions) const;
+    QueuePair create(ibv_qp_type type, unsigned depth, ibv_srq* receives, ibv_cq* completions) const;
 
     std::shared_ptr<ibv_context> device_;
     uint8_t port_;
@@ -77,7 +81,7 @@ private:
     uint8_t ack_timeout_;
     uint32_t first_sequence_;
     Owned<ibv_pd, ibv_dealloc_pd> domain_;
-    Owned<ibv_cq, ibv_destroy_cq> completions_;
+    CompletionQueue completions_;
     std::byte scrap_byte_{};
     MemoryRegion scrap_;
 };

@@ -115,9 +115,9 @@ void PacketLane::request_ended(ibv_wc_status status)
         report(status);
 }
 
-void EngineLane::move(Piece& piece, const Pin& pin)
+void EngineLane::move(Piece& piece, const Pin* pin)
 {
-    work_.push_back({&piece, &pin, 0, IBV_WC_SUCCESS});
+    work_.push_back({&piece, pin, 0, IBV_WC_SUCCESS});
     if (state_ == State::Idle)
         call();
     push();
@@ -127,8 +127,22 @@ void EngineLane::move(Piece& piece, const Pin& pin)
 
 void EngineLane::push()
 {
-    while (is_open() && next_ < work_.size() && has_room(2))
+    while (is_open() && next_ < work_.size() && has_room(2) &&
+           (work_[next_].pin || move_to_host(work_[next_])))
         post_work(work_[next_++]);
+}
+
+bool EngineLane::move_to_host(Work& work)
+{
+    Piece& piece = *work.piece;
+    if (slots_ < HostBuffer::slots_for_lane)
+        work.slot = host_buffer_.fill_slot({piece.local, piece.size});
+    if (!work.slot)
+        return false;
+    ++slots_;
+    piece.local = work.slot->data();
+    work.pin = &host_buffer_.pin();
+    return true;
 }
 
 void EngineLane::post_work(Work& work)
@@ -190,6 +204,10 @@ void EngineLane::abandon(int result)
 void EngineLane::end_work(size_t index, int result)
 {
     Piece& piece = *work_[index].piece;
+    if (HostBuffer::Slot* const slot = work_[index].slot) {
+        host_buffer_.give(*slot);
+        --slots_;
+    }
     work_.erase(work_.begin() + static_cast<ptrdiff_t>(index));
     next_ -= index < next_;
     owner_.moved(piece, result);

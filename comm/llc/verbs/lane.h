@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "comm/llc/verbs/exchange.h"
-#include "comm/llc/verbs/pins.h"
+#include "comm/llc/verbs/host_buffer.h"
 #include "comm/llc/wire/piece.h"
 
 namespace nagi::llc {
@@ -97,10 +97,14 @@ private:
 
 class EngineLane final : public Lane {
 public:
-    EngineLane(LaneOwner& owner, Adapter& adapter, unsigned engine) : Lane(owner, adapter, 1 + engine) {}
+    EngineLane(LaneOwner& owner, Adapter& adapter, HostBuffer& host_buffer, unsigned engine)
+        : Lane(owner, adapter, 1 + engine), host_buffer_(host_buffer)
+    {
+    }
 
-    // The piece and its pin must last until it is reported.
-    void move(Piece& piece, const Pin& pin);
+    // The piece and its pin must last until it is reported. Without a pin it goes through a slot of the
+    // host's buffer.
+    void move(Piece& piece, const Pin* pin);
 
     bool is_restless() const override { return Lane::is_restless() || next_ < work_.size(); }
     void push() override;
@@ -112,12 +116,16 @@ private:
         const Pin* pin;
         unsigned requests; // Those that are posted
         ibv_wc_status status;
+        HostBuffer::Slot* slot = nullptr;
     };
 
+    bool move_to_host(Work& work);
     void post_work(Work& work);
     void request_ended(ibv_wc_status status) override;
     void end_work(size_t index, int result);
 
+    HostBuffer& host_buffer_;
+    unsigned slots_ = 0;
     std::deque<Work> work_; // Those before `next_` have been posted, and those before `flushed_` in vain
     size_t next_ = 0;
     size_t flushed_ = 0;

@@ -5,7 +5,7 @@ namespace nagi::llc {
 Network::Network(Address& own, const Settings& settings, NetworkClient& client)
     : client_(client), adapters_(Adapter::open_all(settings)),
       engines_(settings.engines.value_or(adapters_.size())), most_calls_(settings.timeout / tick_length),
-      exchange_(*adapters_.front(), buffers_, own)
+      host_buffer_(pins_, *adapters_.front(), settings), exchange_(*adapters_.front(), buffers_, own)
 {
     for (const auto& adapter : adapters_)
         longest_piece_ = std::min(longest_piece_, adapter->longest_message());

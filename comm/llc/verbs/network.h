@@ -29,7 +29,7 @@ public:
     Remote(Network& network, Peer& peer, const Address& address);
 
     bool try_send(const Packet& packet);
-    void move(Piece& piece, const Pin& pin, unsigned engine);
+    void move(Piece& piece, const Pin* pin, unsigned engine);
 
     bool is_connected() const { return packets_.is_open(); }
     bool is_drained() const { return packets_.is_drained(); }
@@ -78,6 +78,7 @@ public:
     size_t longest_piece() const { return longest_piece_; }
     Pins& pins() { return pins_; }
     Buffers& buffers() { return buffers_; }
+    HostBuffer& host_buffer() { return host_buffer_; }
     bool has_sent_datagrams() const { return has_failed_ || exchange_.is_idle(); }
     bool has_failed() const { return has_failed_; }
 
@@ -98,6 +99,7 @@ private:
     bool has_failed_ = false;
     Pins pins_{adapters_};
     Buffers buffers_{pins_};
+    HostBuffer host_buffer_;
     Exchange exchange_;
     std::unordered_map<uint32_t, Remote*> by_responder_; // Of the lanes for packets
     List<Lane, &Lane::link> restless_;

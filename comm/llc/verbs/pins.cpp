@@ -23,7 +23,7 @@ void Pin::describe(Key& key) const
 {
     for (unsigned adapter = 0; adapter < max_adapters && regions_[adapter]; ++adapter) {
         key.adapter_keys[adapter] = regions_[adapter]->rkey;
-        key.pinned = 1;
+        key.reach = Reach::Adapters;
     }
 }
 

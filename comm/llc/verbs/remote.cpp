@@ -15,11 +15,12 @@ bool Remote::try_send(const Packet& packet)
     return packets_.try_send(packet);
 }
 
-void Remote::move(Piece& piece, const Pin& pin, unsigned engine)
+void Remote::move(Piece& piece, const Pin* pin, unsigned engine)
 {
     if (!engines_[engine])
-        engines_[engine] = std::make_unique<EngineLane>(static_cast<LaneOwner&>(*this),
-                                                        network_.adapter_of_lane(1 + engine), engine);
+        engines_[engine] =
+            std::make_unique<EngineLane>(static_cast<LaneOwner&>(*this), network_.adapter_of_lane(1 + engine),
+                                         network_.host_buffer_, engine);
     engines_[engine]->move(piece, pin);
 }
 

@@ -8,7 +8,7 @@
 namespace nagi::llc {
 
 // Rises with each change to what peers send or share. Contexts that differ in it do not connect.
-inline constexpr uint32_t wire_version = 1;
+inline constexpr uint32_t wire_version = 2;
 
 using Gid = std::array<uint8_t, 16>;
 

@@ -10,6 +10,13 @@ namespace nagi::llc {
 
 inline constexpr unsigned max_adapters = 4;
 
+// How a peer on another node gets at the memory.
+enum class Reach : uint8_t {
+    Packets,
+    Adapters,
+    OwnersPut, // A card's offer that is to go through the host's buffer
+};
+
 // Names a region, or a buffer that the library lends to one peer until that answers.
 struct Key {
     uint64_t start = 0;
@@ -17,7 +24,7 @@ struct Key {
     uint64_t secret = 0; // The owner's slot holds this for as long as the region lasts. A loan has none
     uint16_t slot = 0;
     uint8_t read_only = 0;
-    uint8_t pinned = 0; // Whether the adapters know it
+    Reach reach = Reach::Packets;
     uint32_t seal = 0;
     std::array<uint32_t, max_adapters> adapter_keys{};
 

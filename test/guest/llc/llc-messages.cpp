@@ -188,7 +188,7 @@ CASE(buffers_may_be_replaced_at_the_same_address)
             HOLDS(buffer, size, round);
         }
         if (uses_network())
-            EQ(counters().pinnings, 4);
+            EQ(counters().pinnings, host_buffer().bytes == 0 ? 4 : 0);
     });
 }
 

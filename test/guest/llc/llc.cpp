@@ -101,6 +101,10 @@ CASE(settings_are_read_as_people_type_them)
     WORKS(open_with("LLC_NAP", "2 ms"));
     WORKS(open_with("LLC_NAP", "0"));
     WORKS(open_with("LLC_TIMEOUT", "00:02:00"));
+    WORKS(open_with("LLC_HOST_BUFFER", "Never"));
+    WORKS(open_with("LLC_HOST_BUFFER", "1.5 MiB"));
+    GIVES(open_with("LLC_HOST_BUFFER", "on"), EINVAL);
+    CONTAINS(llc_error(), "LLC_HOST_BUFFER must be auto, always, never or a size: bad size 'on'");
     GIVES(open_with("LLC_COPY", "fast"), EINVAL);
     SAME_TEXT(llc_error(), "LLC_COPY is 'fast', and must be one of: xpmem, cma, messages");
     GIVES(open_with("LLC_ENGINES", "17"), EINVAL);

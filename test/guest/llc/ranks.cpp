@@ -1,5 +1,7 @@
 #include "test/guest/llc/ranks.h"
 
+#include "ihk/abi/counters.h"
+
 extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check();
 // The harness frees nothing.
 extern "C" const char* __lsan_default_suppressions()
@@ -23,6 +25,23 @@ struct Board {
     llc_key keys[most_ranks];
 } * board;
 
+// A process cannot fork across PCIe. So with LLC_TEST_SIDE, two runs of the same cases share the ranks: side
+// 1 has the even ones, and side 2 the odd. They meet in the folder LLC_TEST_BOARDS, which begins empty.
+const int side = setting("LLC_TEST_SIDE", 1) - 1, stride = getenv("LLC_TEST_SIDE") ? 2 : 1;
+Counter& boards_used = *shared<Counter>(); // By all cases of the run
+
+Board* find_board()
+{
+    if (stride == 1)
+        return shared<Board>();
+    const int file =
+        OK(open(text("%s/%d", getenv("LLC_TEST_BOARDS"), ++boards_used), O_RDWR | O_CREAT, 0600));
+    OK(ftruncate(file, sizeof(Board)));
+    char* const memory = map(sizeof(Board), read_write, MAP_SHARED, file);
+    close(file);
+    return reinterpret_cast<Board*>(memory);
+}
+
 } // namespace
 
 void check_result(Place place, long got, long wanted)
@@ -33,10 +52,11 @@ void check_result(Place place, long got, long wanted)
 
 void enter(int count)
 {
-    board = shared<Board>();
+    board = find_board();
     ranks = count;
-    me = 0;
-    for (int rank = 1; rank < count && me == 0; ++rank)
+    me = side;
+    CHECK(me < count);
+    for (int rank = side + stride; rank < count && me == side; rank += stride)
         if (const pid_t child = OK(fork()))
             board->pids[rank] = child;
         else
@@ -54,9 +74,9 @@ void leave()
     if (llc)
         WORKS(llc_close(std::exchange(llc, nullptr)));
     CHECK(!__lsan_do_recoverable_leak_check || __lsan_do_recoverable_leak_check() == 0);
-    if (me != 0)
+    if (me != side)
         _exit(0);
-    for (int rank = 1; rank < ranks; ++rank)
+    for (int rank = side + stride; rank < ranks; rank += stride)
         if (!board->has_died[rank])
             EXITS(board->pids[rank], 0);
 }
@@ -109,5 +129,14 @@ llc_counters counters()
     WORKS(llc_read_counters(llc, &counts));
     return counts;
 }
+
+llc_host_buffer host_buffer()
+{
+    llc_host_buffer facts{};
+    WORKS(llc_read_host_buffer(llc, &facts));
+    return facts;
+}
+
+bool is_on_card() { return syscall(NAGI_SYS_ON_CARD) == 0; }
 
 bool uses_network() { return getenv("LLC_NETWORK") != nullptr; }

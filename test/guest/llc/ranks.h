@@ -45,6 +45,8 @@ char* filled(size_t size, uint64_t seed);
 bool holds(const char* memory, size_t size, uint64_t seed);
 
 llc_counters counters();
+llc_host_buffer host_buffer();
+bool is_on_card();
 bool uses_network();
 
 // On each side of every size at which the library changes its way.

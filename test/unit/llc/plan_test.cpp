@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 
 #include "comm/llc/plan/balance.h"
+#include "comm/llc/plan/crossover.h"
 #include "comm/llc/plan/schedule.h"
 
 namespace nagi::llc {
@@ -154,6 +155,61 @@ TEST(Schedule, TheLargestJobOverflowsNothing)
     EXPECT_EQ(barrier_schedule(INT_MAX - 1, INT_MAX).size(), 31U);
     EXPECT_EQ(broadcast_schedule(0, INT_MAX, 1, 1).size(), 1U);
     EXPECT_EQ(allreduce_schedule(0, INT_MAX, 1, false).size(), 32U);
+}
+
+// Each way has a fixed cost, and one for each byte, in nanoseconds.
+struct Way {
+    double fixed, per_byte;
+
+    std::chrono::nanoseconds time_for(size_t size) const
+    {
+        return std::chrono::nanoseconds(static_cast<long>(fixed + per_byte * static_cast<double>(size)));
+    }
+};
+
+std::vector<Timing> timings_of(Way direct, Way buffered)
+{
+    std::vector<Timing> timings;
+    for (const size_t size : {4 << 10, 16 << 10, 64 << 10, 512 << 10})
+        timings.push_back({size, direct.time_for(size), buffered.time_for(size)});
+    return timings;
+}
+
+TEST(Crossover, LiesWhereTheBufferIsQuickerByAnEighth)
+{
+    std::mt19937_64 random(1);
+    const auto between = [&](double least, double most) {
+        return std::uniform_real_distribution(least, most)(random);
+    };
+    for (int trial = 0; trial < 2000; ++trial) {
+        const Way direct{between(1000, 5000), between(0.5, 2)};
+        const double wanted = between(5000, 500'000), per_byte = between(0.05, 0.3);
+        const Way buffered{(direct.fixed + direct.per_byte * wanted) * 7 / 8 - per_byte * wanted, per_byte};
+        ASSERT_NEAR(static_cast<double>(find_crossover(timings_of(direct, buffered))), wanted, 20);
+    }
+}
+
+TEST(Crossover, ABufferThatGainsLittleOrNothingIsNeverUsed)
+{
+    EXPECT_EQ(find_crossover(timings_of({2000, 0.1}, {3000, 0.2})), no_size);
+    EXPECT_EQ(find_crossover(timings_of({2000, 1}, {1900, 0.9})), no_size);
+    EXPECT_EQ(find_crossover(timings_of({0, 0}, {0, 0})), no_size);
+    EXPECT_EQ(find_crossover({}), no_size);
+}
+
+TEST(Crossover, ABufferThatAlwaysWinsIsUsedFromTheLeastSize)
+{
+    EXPECT_EQ(find_crossover(timings_of({2000, 1}, {2500, 0.2})), 4096U);
+}
+
+TEST(Crossover, AWinBelowALossDoesNotCount)
+{
+    std::vector<Timing> timings = timings_of({2000, 1}, {100'000, 0.2});
+    const size_t undisturbed = find_crossover(timings);
+    timings[1].direct *= 100;
+    EXPECT_EQ(find_crossover(timings), undisturbed);
+    timings[3].buffered *= 100;
+    EXPECT_EQ(find_crossover(timings), no_size);
 }
 
 } // namespace
