@@ -67,7 +67,7 @@ protected:
 
     Dump()
     {
-        at<nagi_boot>(low).page_table = root;
+        at(low + offsetof(nagi_boot, page_table)) = root;
         at(root + 384 * 8) = (root + 0x1000) | NAGI_PTE_PRESENT;
         at(root + 0x1000) = (root + 0x2000) | NAGI_PTE_PRESENT;
         at(root + 0x2000) = (root + 0x3000) | NAGI_PTE_PRESENT;
@@ -78,9 +78,9 @@ protected:
     }
     ~Dump() override { unlink(path_.c_str()); }
 
-    template <class Record = uint64_t> Record& at(uint64_t address)
+    uint64_t& at(uint64_t address)
     {
-        return *reinterpret_cast<Record*>(&blocks_[address >= high][address % NAGI_CHUNK_ALIGN]);
+        return *reinterpret_cast<uint64_t*>(&blocks_[address >= high][address % NAGI_CHUNK_ALIGN]);
     }
 
     void write(DumpLevel level)
