@@ -12,10 +12,12 @@ from symbols import lwk_frames
 
 Record = dict[str, Any]
 CARD = Shape(card=True)
+LINGER_MS = 50
+RANDOMISING = "/proc/sys/kernel/randomize_va_space"
 MEASURES = ("reads", "bytes_read", "writes", "bytes_written", "doorbells")
 
 # The driver's timers and their like. What crosses from any other of its entrances counts against the thread.
-PERIODIC = ("watch", "beat", "review", "publish", "sweep", "check")
+PERIODIC = ("watch", "beat", "review", "on_beat", "follow_linux")
 
 
 def name_origins(machine: Machine, tallies: list[Record]) -> Iterator[tuple[str, bool]]:
@@ -61,8 +63,8 @@ def add_traffic(machine: Machine, result: Result, windows: list[Record]) -> None
 
 
 @dataclasses.dataclass(frozen=True)
-class OnCard(Case):
-    """Another case, as it is."""
+class OnLwk(Case):
+    """Another case, in a machine of any shape. Addresses are fixed, since they move the counts of mappings."""
 
     case: Case
     shape: Shape = CARD
@@ -71,8 +73,10 @@ class OnCard(Case):
         return system == LWK
 
     def run(self, machine: Machine, options: object, result: Result) -> None:
+        machine.run(f"echo 0 >{RANDOMISING}")
         self.case.run(machine, options, result)
-        if machine.counts:
+        machine.run(f"echo 2 >{RANDOMISING}")
+        if self.shape.card:
             machine.crossed()
 
 
@@ -85,6 +89,10 @@ class Crossing(Operation):
 
     def runs_on(self, system: str) -> bool:
         return system == LWK
+
+    def measure(self) -> list[object]:
+        program, *arguments = super().measure()
+        return [program, "--linger", LINGER_MS, *arguments]
 
     def run(self, machine: Machine, options: object, result: Result) -> None:
         windows = machine.records(quote(*self.command(machine)))

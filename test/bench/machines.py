@@ -16,7 +16,7 @@ HELPERS = ROOT / "test/bench/helpers"
 LWK = "lwk"
 TUNED = ("tuned", "linux")  # The best Linux of each place.
 COMMAND_LIMIT_S = 900
-CARD_MIB, CARD_PARTITION_MIB = 512, 384
+CARD_MIB = 1280  # For the usual partition, and the copies of files.
 WARDEN = 0  # QEMU's number for that CPU of a card. The cores follow it.
 
 
@@ -67,7 +67,6 @@ class Machine:
         self._shell = shell
         self._plugin_log = plugin_log
         self._nodes = ()
-        self._usual_mib = partition_mib(len(cpus))
 
     def run(self, script):
         """The lines that the script printed."""
@@ -99,7 +98,7 @@ class Machine:
     def claim_cpus(self, other_cpus, nodes):
         self._nodes = nodes
         if self.on_lwk:
-            self._boot(self._usual_mib)
+            self._boot(partition_mib(len(self.cpus)))
         else:
             self.tell(f"taskset -pc {cpu_list(other_cpus)} $$ >/dev/null")
 
@@ -110,7 +109,7 @@ class Machine:
         self._boot(mib)
         yield
         self.run("mcstop+release.sh")
-        self._boot(self._usual_mib)
+        self._boot(partition_mib(len(self.cpus)))
 
     def _boot(self, mib):
         memory = ",".join(f"{mib // len(self._nodes)}M@{node}" for node in self._nodes)
@@ -123,7 +122,6 @@ class CardMachine(Machine):
     def __init__(self, shell, cpus, plugin_log, traffic_log):
         super().__init__(LWK, shell, cpus, plugin_log)
         self._traffic_log = traffic_log
-        self._usual_mib = CARD_PARTITION_MIB
 
     def counted(self):
         records = super().counted()

@@ -11,6 +11,7 @@ SERVICES = ("far", "pvas", "parallel-io", "devices")
 ALL_CPUS = "Counts on all CPUs"
 WHOLE_NODE = "A whole node"
 COMMUNICATION = "Communication"
+CARD = "An attached card"
 APART = ("polls", "trips", "doorbells")
 SIGNS = {operator.le: "<=", operator.lt: "<", operator.ge: ">="}
 
@@ -42,6 +43,8 @@ def section_of(row):
         return WHOLE_NODE
     if row.name.startswith("comm/"):
         return COMMUNICATION
+    if row.name.startswith("card/"):
+        return CARD
     return "Services" if row.name.split("/")[0] in SERVICES else "Counts" if row.counted else "Times"
 
 
@@ -113,7 +116,7 @@ def as_text(summary, aligned):
     headings = [heading(system) for system in systems]
     parts = [f"{summary['machine']}. Host: {summary['host']['cpus']} CPUs of {summary['host']['model']}, "
              f"load average {summary['host']['load_before']:.1f} before the run."]
-    for section in ("Counts", ALL_CPUS, WHOLE_NODE, "Times", "Services", COMMUNICATION):
+    for section in ("Counts", ALL_CPUS, WHOLE_NODE, "Times", "Services", COMMUNICATION, CARD):
         if rows := [row for row in summary["rows"] if row["section"] == section]:
             parts += [f"## {section}", rows_as_table(rows, systems, APART if section == ALL_CPUS else (), aligned)]
     times = {name: [by_system.get(system, {"samples": {}})["samples"].get("ns") for system in systems]

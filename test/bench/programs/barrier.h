@@ -23,6 +23,8 @@ public:
 
     void wait()
     {
+        if (workers_ == 1) // On a card, to arrive takes a trip.
+            return;
         const uint64_t goal = arrive();
         spin_until([&] { return arrivals_ >= goal; });
     }

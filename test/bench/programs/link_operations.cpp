@@ -10,8 +10,6 @@
 namespace bench {
 namespace {
 
-constexpr uint64_t millisecond = 1'000'000;
-
 // Computes for a millisecond, on pages that came from the program's file.
 struct UseOwnData : Repeated<UseOwnData> {
     static constexpr size_t count = 8192;
@@ -32,23 +30,17 @@ struct UseOwnData : Repeated<UseOwnData> {
     }
 };
 
-// It goes all the way to the proxy, and names no memory. A pause lets the shadow go to sleep.
-template <uint64_t pause_ns> struct Seek : Repeated<Seek<pause_ns>> {
+// It goes all the way to the proxy, and names no memory.
+struct Seek : Repeated<Seek> {
     const int file = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
     explicit Seek(const Place&) { require(file >= 0, "/dev/null"); }
-    void once()
-    {
-        require(lseek(file, 0, SEEK_SET) == 0, "lseek");
-        if constexpr (pause_ns > 0)
-            spin_until([deadline = now_ns() + pause_ns] { return now_ns() >= deadline; });
-    }
+    void once() { require(lseek(file, 0, SEEK_SET) == 0, "lseek"); }
 };
 
 constexpr OperationKind kinds[] = {
     {"own-data", make<UseOwnData>},
-    {"seek", make<Seek<0>>},
-    {"seek-and-pause", make<Seek<20 * millisecond>>},
+    {"seek", make<Seek>},
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 // Repeats one operation in PROCESSES x THREADS workers, each on its own CPU. Every worker prints
 // SAMPLES windows of COUNT operations. With --in-steps-of N they wait for one another after every N
-// operations, and the plugin follows cache lines.
+// operations, and the plugin follows cache lines. With --linger MS each window stays open so much longer, and
+// takes in what the other side of a link does late.
 #include "test/bench/programs/barrier.h"
 #include "test/bench/programs/operations.h"
 #include "test/bench/programs/window.h"
@@ -27,7 +28,7 @@ struct Plan {
     unsigned count;
     const OperationKind* kind;
     char** arguments;
-    unsigned step;            // Or zero.
+    unsigned step, linger_ms; // Or zero.
     std::atomic<pid_t>* pids; // Of all processes, and a zero. They share it.
 };
 
@@ -43,6 +44,8 @@ void run_freely(const Plan& plan, Barrier& barrier, Operation& operation, Window
         barrier.wait();
         window.begin(rehearses ? Window::Rehearsal : Window::Measurement);
         operation.run(count);
+        if (plan.linger_ms)
+            spin_until([end = now_ns() + plan.linger_ms * millisecond] { return now_ns() >= end; });
         window.end();
         barrier.wait();
         operation.clean_up();
@@ -110,7 +113,8 @@ const OperationKind& find_kind(std::string_view name)
         }
     }
     fprintf(stderr,
-            "usage: measure [--in-steps-of N] PROCESSES THREADS SAMPLES COUNT OPERATION [ARGUMENT...]\n"
+            "usage: measure [--in-steps-of N | --linger MS] PROCESSES THREADS SAMPLES COUNT OPERATION "
+            "[ARGUMENT...]\n"
             "operations:%s\n",
             known.c_str());
     exit(2);
@@ -118,12 +122,15 @@ const OperationKind& find_kind(std::string_view name)
 
 Plan parse_plan(int argc, char** argv)
 {
-    unsigned step = 0;
-    if (argc > 2 && std::string_view(argv[1]) == "--in-steps-of") {
-        step = parse_count(argv[2]);
+    const auto take_option = [&](std::string_view name) {
+        if (argc < 3 || argv[1] != name)
+            return 0U;
         argc -= 2;
         argv += 2;
-    }
+        return parse_count(argv[0]);
+    };
+    const unsigned step = take_option("--in-steps-of");
+    const unsigned linger_ms = step ? 0 : take_option("--linger");
     const OperationKind& kind = find_kind(argc > 5 ? argv[5] : "");
     const unsigned processes = parse_count(argv[1]);
     void* const pids = mmap(nullptr, (processes + size_t{1}) * sizeof(pid_t), PROT_READ | PROT_WRITE,
@@ -136,6 +143,7 @@ Plan parse_plan(int argc, char** argv)
             &kind,
             argv + 6,
             step,
+            linger_ms,
             static_cast<std::atomic<pid_t>*>(pids)};
 }
 

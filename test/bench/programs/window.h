@@ -7,6 +7,8 @@
 
 namespace bench {
 
+constexpr uint64_t millisecond = 1'000'000;
+
 uint64_t now_ns();
 
 // Ends the program, naming the call and errno, unless the call succeeded.
