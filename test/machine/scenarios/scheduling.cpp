@@ -133,6 +133,35 @@ SCENARIO(a_sleep_until_a_date_follows_the_clock, 50)
     EQ(await(sleeper), 0);
 }
 
+SCENARIO(a_card_tells_the_time_by_its_own_clocks, 1, {.is_card = true})
+{
+    constexpr long hour = 3600, second = 1'000'000'000;
+    nagi_clock_page& page = nagi::boot_record->card_clock;
+    page.raw.later.start_ns = hour * second;
+    page.offsets = {2 * hour * second, 3 * hour * second, 4 * hour * second};
+    page.minutes_west = 60;
+    run([] {
+        own_space().record->monotonic_offset = 10 * hour * second;
+        own_space().record->boottime_offset = 20 * hour * second;
+        const uint64_t room = pushed(timespec{}), zone = pushed(0L);
+        for (const auto& [clock, hours] : {std::pair{CLOCK_MONOTONIC, 10},
+                                           {CLOCK_MONOTONIC_COARSE, 10},
+                                           {CLOCK_MONOTONIC_RAW, 11},
+                                           {CLOCK_REALTIME, 2},
+                                           {CLOCK_REALTIME_COARSE, 2},
+                                           {CLOCK_BOOTTIME, 23},
+                                           {CLOCK_TAI, 4}}) {
+            EQ(call(__NR_clock_gettime, clock, room), 0);
+            EQ(load(room) / hour, hours);
+        }
+        EQ(call(__NR_gettimeofday, room, zone), 0);
+        EQ(load(room) / hour, 2);
+        EQ(load(zone), 60);
+        EQ(call(__NR_time, 0) / hour, 2);
+        EQ(call(__NR_time, 8), -EFAULT);
+    });
+}
+
 SCENARIO(a_sequence_restarts_when_its_thread_has_moved, 15)
 {
     run([] {

@@ -89,6 +89,16 @@ TEST_F(Texts, TheStackIsOneMappingWithItsStrings)
               "5554ffff0000-555500000000 r--p 00000000 00:00 0 \n" + stack + vdso);
 }
 
+TEST_F(Texts, ACardsVdsoStandsInForLinuxs)
+{
+    lwk.regions = {
+        {0x555500030000, 0x555500031000, PROT_READ | PROT_EXEC, NAGI_REGION_MIRROR | NAGI_REGION_VDSO}};
+    put("maps",
+        entry("555500030000-555500031000 r-xp 00012000 fe:00 13 ", "/usr/lib/nagi/nagi-proxy") + vdso);
+    EXPECT_EQ(render(write_maps, "maps"),
+              entry("555500030000-555500031000 r-xp 00000000 00:00 0 ", "[vdso]"));
+}
+
 TEST_F(Texts, MapsOfAnExitedThreadIsEmpty)
 {
     put("maps", "");
