@@ -104,6 +104,14 @@ static u64 shut_out_readers(struct nagi_card_clock *clock)
 	return nagi_most_cycles(&clock->fit, ktime_get_raw_fast_ns());
 }
 
+/* A clock that is behind ends waits early, so it catches up long before the next beat. */
+static void add_leg(struct nagi_clock_course *course, struct nagi_clock_leg aim, u64 beat)
+{
+	const bool is_behind = nagi_time_on_course(course, aim.start_cycles) < aim.start_ns;
+
+	nagi_add_leg(course, aim, is_behind ? beat / 16 : beat);
+}
+
 static void steer(struct nagi_card_clock *clock)
 {
 	const u64 beat = (u64)link_of(clock)->cycles_khz * MSEC_PER_SEC / NAGI_BEATS_PER_SECOND;
@@ -119,8 +127,8 @@ static void steer(struct nagi_card_clock *clock)
 		clock->raw.later = raw;
 		clock->monotonic.later = monotonic;
 	}
-	nagi_add_leg(&clock->raw, raw, beat);
-	nagi_add_leg(&clock->monotonic, monotonic, beat);
+	add_leg(&clock->raw, raw, beat);
+	add_leg(&clock->monotonic, monotonic, beat);
 	page->raw = clock->raw;
 	page->monotonic = clock->monotonic;
 	raise_version(clock);

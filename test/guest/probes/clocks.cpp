@@ -107,6 +107,9 @@ long entries()
     return counters.syscalls + counters.faults + counters.interrupts;
 }
 
+// Each correction raises it by two.
+uint32_t version_now() { return __atomic_load_n(&clock_page->version, __ATOMIC_RELAXED); }
+
 void set_tick(long microseconds)
 {
     timex change = {.modes = ADJ_TICK, .tick = microseconds};
@@ -134,11 +137,10 @@ CASE(clocks_lead_the_hosts_by_no_more_than_the_bound)
 CASE(clocks_never_go_back_while_they_are_steered)
 {
     std::atomic<long> latest[2] = {};
-    const uint32_t version = clock_page->version;
+    const uint32_t version = version_now();
     in_threads(2, [&](int index) {
         pin(cpu_at(index));
-        for (unsigned turn = 0; __atomic_load_n(&clock_page->version, __ATOMIC_RELAXED) - version < 6;
-             turn++) {
+        for (unsigned turn = 0; version_now() - version < 6; turn++) {
             const long seen = latest[turn % 2], time = now(turn % 2 ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC);
             AT_LEAST(time, seen);
             latest[turn % 2] = time;
@@ -201,7 +203,8 @@ CASE(clocks_follow_a_slew)
     const Host host;
     for (const long tick : {10'500, 10'000}) {
         set_tick(tick);
-        nap(2 * beat);
+        const uint32_t version = version_now();
+        AWAIT(version_now() - version >= 6);
         host.check_agreement_for(beat / 2);
     }
 }
