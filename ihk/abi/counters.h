@@ -8,7 +8,7 @@
 /* Nagi's own system calls. */
 #define NAGI_SYS_CPU_NUMBER 700
 #define NAGI_SYS_MOVE_TO_LINUX 730     /* (attributes): the caller becomes a utility thread. */
-#define NAGI_SYS_PLACE_NEXT_THREAD 731 /* (1 for Linux or 0 for the LWK, attributes) */
+#define NAGI_SYS_PLACE_NEXT_THREAD 731 /* (1 for Linux, 0 for the LWK or -1 like the caller, attributes) */
 #define NAGI_SYS_ON_LWK 732
 #define NAGI_SYS_ON_CARD 733
 #define NAGI_SYS_CORE_COUNTERS 740 /* (struct nagi_core_counters *, size): returns the bytes copied. */

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "arch/x86_64/page_bits.h"
+#include "arch/x86_64/relax.h"
 
 namespace nagi::stub {
 
@@ -20,7 +21,7 @@ inline uint64_t cycles()
     return uint64_t{high} << 32 | low;
 }
 
-inline void relax() { __builtin_ia32_pause(); }
+using arch::relax;
 
 template <class T> void write_port(uint16_t port, T value)
 {
