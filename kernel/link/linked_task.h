@@ -97,7 +97,12 @@ public:
 
     // If the shadow dies, Linux releases these locks and clears this word.
     UserAddr robust_list() const { return UserAddr{mailbox_.robust_list}; }
-    void set_robust_list(UserAddr head) { mailbox_.robust_list = raw(head); }
+    void set_robust_list(UserAddr head)
+    {
+        mailbox_.robust_list = raw(head);
+        if (has_reflection() && may_share_locks_)
+            reflection().robust_list = raw(head);
+    }
     UserAddr word_that_linux_clears() const { return UserAddr{mailbox_.tid_to_clear}; }
     void have_linux_clear(UserAddr word) { mailbox_.tid_to_clear = raw(word); }
 

@@ -284,6 +284,10 @@ typedef struct page nagi_device_page_t;
 #define NAGI_DEVICE_PAGE_FREE page_free
 #endif
 
+#if !NAGI_HAVE_PAGE_PGMAP
+#define page_pgmap(page) ((page)->pgmap)
+#endif
+
 #if NAGI_HAVE_DEVICE_PAGE_TAKES_MAP
 #define nagi_init_device_page(page, map) zone_device_page_init(page, map, 0)
 #else

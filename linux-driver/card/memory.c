@@ -39,8 +39,9 @@ static void take_back(struct nagi_card_memory *memory, struct page *page)
 
 static void on_freed(nagi_device_page_t *freed)
 {
-	take_back(container_of(freed->pgmap, struct nagi_card_memory, for_copies),
-		  (struct page *)freed);
+	struct page *page = (struct page *)freed;
+
+	take_back(container_of(page_pgmap(page), struct nagi_card_memory, for_copies), page);
 	module_put(THIS_MODULE);
 }
 

@@ -169,9 +169,10 @@ static inline u64 nagi_thread_take_signals(struct nagi_endpoint *endpoint)
 	return xchg(&endpoint->near->signals_sent, 0);
 }
 
+/* A card names it only if it may have locks in Linux's memory, and taking one is a request. */
 static inline void __user *nagi_thread_robust_list(const struct nagi_endpoint *endpoint)
 {
-	return u64_to_user_ptr(READ_ONCE(nagi_facts(endpoint)->robust_list));
+	return u64_to_user_ptr(READ_ONCE(endpoint->near->robust_list));
 }
 
 static inline void __user *nagi_thread_tid_to_clear(const struct nagi_endpoint *endpoint)

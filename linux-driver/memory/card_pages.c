@@ -142,13 +142,27 @@ bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault)
 
 /* Such a page is never reclaimed, so Linux has no use for its dirty flag. */
 static void revoke_dirty_pages(struct nagi_card *card, struct nagi_mirror *mirror,
-			       const struct vm_area_struct *vma)
+			       unsigned long start, unsigned long end)
 {
-	for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE) {
-		const pte_t entry = nagi_read_entry(vma->vm_mm, at);
+	for (unsigned long at = start; at < end; at += PAGE_SIZE) {
+		const pte_t entry = nagi_read_entry(current->mm, at);
 
 		if (is_on(card, entry) && folio_test_clear_dirty(page_folio(pte_page(entry))))
 			nagi_mirror_revoke(mirror, at, at + PAGE_SIZE);
+	}
+}
+
+/* A mapping may be vast, and little of it lent. */
+static void revoke_in_lent_blocks(struct nagi_card *card, struct nagi_mirror *mirror,
+				  unsigned long start, unsigned long end)
+{
+	while (start < end && nagi_loans_may_have(&mirror->loans, start, end) &&
+	       !fatal_signal_pending(current)) {
+		const unsigned long stop = min(ALIGN(start + 1, NAGI_LOAN_BLOCK), end);
+
+		if (nagi_loans_may_have(&mirror->loans, start, stop))
+			revoke_dirty_pages(card, mirror, start, stop);
+		start = stop;
 		cond_resched();
 	}
 }
@@ -163,7 +177,7 @@ void nagi_revoke_changed_code(struct nagi_card *card, struct nagi_mirror *mirror
 	mutex_lock(&mirror->moving_lock);
 	for_each_vma(iterator, vma) {
 		if ((vma->vm_flags & VM_EXEC) && vma->anon_vma && can_move(vma))
-			revoke_dirty_pages(card, mirror, vma);
+			revoke_in_lent_blocks(card, mirror, vma->vm_start, vma->vm_end);
 	}
 	mutex_unlock(&mirror->moving_lock);
 	mmap_read_unlock(current->mm);

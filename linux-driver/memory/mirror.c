@@ -60,8 +60,13 @@ static void free_doubt(struct nagi_hold *hold)
 
 static bool hold_page(pte_t entry)
 {
-	return pte_present(entry) && !pte_special(entry) && pfn_valid(pte_pfn(entry)) &&
-	       !is_zone_device_page(pte_page(entry)) && folio_try_get(page_folio(pte_page(entry)));
+	struct page *page;
+
+	if (!pte_present(entry) || pte_special(entry) || !pfn_valid(pte_pfn(entry)))
+		return false;
+	page = pte_page(entry);
+	return (!is_zone_device_page(page) || is_device_coherent_page(page)) &&
+	       folio_try_get(page_folio(page));
 }
 
 /* A fault's copy on write, for one, is no such case: its new page can be written at once. */

@@ -64,10 +64,11 @@ Result<void> MirroredBacking::fault(MemoryTask& self, UserAddr address, Access a
 // Linux reads ahead by itself.
 void MirroredBacking::back_ahead(MemoryTask&, Range, const Attributes&) const {}
 
-// Until it is written, a private page of a file is the file's, and others may wait on it.
+// Until it is written, a private page of a file is the file's, and others may wait on it. A card has a
+// copy from the start.
 Result<bool> MirroredBacking::shares_futex(const Piece& piece) const
 {
-    if (piece.has(NAGI_REGION_SHARED) || !piece.rights.writable())
+    if (piece.has(NAGI_REGION_SHARED) || (!piece.rights.writable() && !is_on_card()))
         return true;
     TRY(UserPtr<const uint32_t>(piece.range.start).read());
     return false;
