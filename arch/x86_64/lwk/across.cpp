@@ -106,7 +106,7 @@ Result<std::optional<FaultSignal>> emulate_store(Context& context, Registers& re
                                                  ProgramMemory& memory)
 {
     constexpr uint8_t breakpoint = 0xcc;
-    const bool is_for_lwk = registers.cs != user_code;
+    const bool is_for_lwk = (registers.cs & 3) == 0;
     const auto instruction =
         is_for_lwk
             ? Instruction::decode({reinterpret_cast<const uint8_t*>(registers.rip), Instruction::longest})
