@@ -23,18 +23,14 @@ void refuse(Thread& self, Errno error, UserAddr address)
 
 [[gnu::noinline]] std::optional<MemoryAcross::Miss> store_for_program(Thread& self, UserAddr address)
 {
-    // The store may be the end of a sequence that must start again.
-    if (self.rseq.was_interrupted) {
-        self.request_work();
-        return std::nullopt;
-    }
-    MemoryAcross memory(self);
+    // The store may be the end of a sequence that must start again. Even its fetch can cost the core.
+    MemoryAcross memory(self, &self.rseq.was_interrupted);
     auto emulated = arch::emulate_store(self.context, self.registers(), memory);
     if (!emulated)
         refuse(self, emulated.error(), address);
     else if (const auto trap = emulated.take())
         raise_fault(self, *trap);
-    if (!self.registers().can_resume())
+    if (self.rseq.was_interrupted || !self.registers().can_resume())
         self.request_work();
     return emulated ? std::nullopt : memory.miss;
 }

@@ -55,6 +55,7 @@ Result<void> MemoryAcross::read(UserAddr from, std::span<std::byte> to)
 Result<void> MemoryAcross::write(UserAddr to, std::span<const std::byte> from, uint64_t chosen)
 {
     using Part = std::span<const std::byte>;
+    TRY(check_not_called_off());
     const auto pages = self_.space().pages.share();
     const auto entry_at = [&](UserAddr at) { return entry_for(*pages, at, Access::Write); };
     auto failure = find_failure(to, from, chosen, [&](UserAddr at, Part) {
@@ -77,6 +78,7 @@ Result<void> MemoryAcross::write(UserAddr to, std::span<const std::byte> from, u
 
 Result<nagi_atomic_word> MemoryAcross::operate(UserAddr word, const AtomicOperation& operation)
 {
+    TRY(check_not_called_off());
     if (!is_aligned(word, operation.size))
         return Errno::Invalid;
     if (!entry_for(*self_.space().pages.share(), word, Access::Write).takes_writes_across())

@@ -14,7 +14,11 @@ public:
         Access access;
     };
 
-    explicit MemoryAcross(MemoryTask& self) : self_(self) {}
+    // Once that flag is set, whatever would write gives Again.
+    explicit MemoryAcross(MemoryTask& self, const std::atomic<bool>* is_called_off = nullptr)
+        : self_(self), is_called_off_(is_called_off)
+    {
+    }
 
     Result<void> read(UserAddr from, std::span<std::byte> to) override;
     Result<void> write(UserAddr to, std::span<const std::byte> from, uint64_t chosen) override;
@@ -26,8 +30,13 @@ public:
 
 private:
     Errno note_miss(UserAddr address, Access access);
+    Result<void> check_not_called_off() const
+    {
+        return is_called_off_ && *is_called_off_ ? Errno::Again : Errno::None;
+    }
 
     MemoryTask& self_;
+    const std::atomic<bool>* is_called_off_;
 };
 
 } // namespace nagi
