@@ -142,7 +142,7 @@ out_free:
 	return err;
 }
 
-static bool is_any_held(const struct nagi_card *card)
+bool nagi_card_is_any_held(const struct nagi_card *card)
 {
 	for (u64 at = card->start; at < card->lwk_end; at += NAGI_CHUNK_ALIGN) {
 		if (nagi_card_block_is_held(card, at))
@@ -159,7 +159,7 @@ void nagi_card_unmap_memory(struct nagi_card *card)
 
 	memunmap_pages(&memory->for_copies);
 	kvfree(memory->links);
-	if (is_any_held(card)) {
+	if (nagi_card_is_any_held(card)) {
 		dev_warn(card->device, "I/O still pins some of its memory, which stays mapped\n");
 		return;
 	}

@@ -21,6 +21,7 @@ static inline bool nagi_lies_on_card(const struct nagi_card *card, phys_addr_t a
 
 /* Whether anything holds a page of the LWK's part, in the block that starts at @address. */
 bool nagi_card_block_is_held(const struct nagi_card *card, u64 address);
+bool nagi_card_is_any_held(const struct nagi_card *card); /* In any block. */
 
 /* The link in such a page is Linux's, so each has another beside it. */
 struct list_head *nagi_card_link_of(const struct nagi_card *card, const struct page *page);

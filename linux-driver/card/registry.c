@@ -37,12 +37,7 @@ static struct nagi_card *find_twin(const struct nagi_card *card)
 
 static bool are_pages_in_use(const struct nagi_card *card)
 {
-	for (u64 at = card->start; at < card->lwk_end; at += NAGI_CHUNK_ALIGN) {
-		if (nagi_card_block_is_held(card, at))
-			return true;
-		cond_resched();
-	}
-	return nagi_card_copied_bytes(card);
+	return nagi_card_is_any_held(card) || nagi_card_copied_bytes(card);
 }
 
 /* A user may hold a page for as long as they like, so a card that returns cannot wait for that. */
