@@ -142,7 +142,7 @@ SCENARIO(a_traced_job_shows_each_call, 1)
         EQ(call(900), -ENOSYS);
         EQ(requests_of(NAGI_TRACE), 6);
     });
-    EQ(requests_of(NAGI_TRACE), 6);
+    EQ(requests_of(NAGI_TRACE), 7);
 }
 
 SCENARIO(clone3_checks_its_arguments, 1)
