@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/link/doorbell.h"
 
+#include "linux-driver/link/card_reflection.h"
 #include "linux-driver/link/endpoint.h"
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/cpus.h"

@@ -3,6 +3,8 @@
 
 #include <linux/sched/clock.h>
 
+#include "linux-driver/link/card_reflection.h"
+
 /* A thread that polls finds its answer sooner, unless a hypervisor has stopped its core. */
 #define TIME_TO_TAKE_NS (100 * NSEC_PER_USEC)
 

@@ -16,18 +16,6 @@ u64 nagi_to_lwk(const struct nagi_link *link, phys_addr_t address)
 						: card->ops->reach(card, address);
 }
 
-void *nagi_new_reflection(const struct nagi_link *link, size_t size, u64 *address)
-{
-	void *reflection =
-		nagi_allocation_fails() ? NULL : kzalloc(roundup_pow_of_two(size), GFP_KERNEL);
-
-	*address = reflection ? nagi_to_lwk(link, virt_to_phys(reflection)) : 0;
-	if (*address)
-		return reflection;
-	kfree(reflection);
-	return NULL;
-}
-
 int nagi_link_init(struct nagi_link *link, struct nagi_run *run)
 {
 	if (nagi_allocation_fails() || init_srcu_struct(&link->users))

@@ -92,9 +92,6 @@ static inline void *nagi_at(const struct nagi_link *link, u64 address)
 /* Zero if a card cannot reach it. The caller has entered. */
 u64 nagi_to_lwk(const struct nagi_link *link, phys_addr_t address);
 
-/* Zeroed memory of Linux's that a card can write to, at @address. Free it with kfree(). */
-void *nagi_new_reflection(const struct nagi_link *link, size_t size, u64 *address);
-
 /* Returns -1 if every core is busy. The caller has entered. */
 static inline int nagi_find_idle_core(const struct nagi_link *link)
 {

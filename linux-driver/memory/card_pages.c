@@ -183,6 +183,11 @@ void nagi_revoke_changed_code(struct nagi_card *card, struct nagi_mirror *mirror
 	mmap_read_unlock(current->mm);
 }
 
+void *nagi_new_card_list(void)
+{
+	return nagi_zalloc(PAGE_SIZE);
+}
+
 int nagi_send_list(struct nagi_link *link, const struct nagi_lending *fault, bool only_near, u64 to)
 {
 	const unsigned int count = PHYS_PFN(fault->end - fault->start);

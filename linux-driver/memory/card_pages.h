@@ -20,6 +20,9 @@ bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault)
  */
 void nagi_revoke_changed_code(struct nagi_card *card, struct nagi_mirror *mirror);
 
+/* A list is read as it is made, so a card's is made on this side. Free it with kvfree(). */
+void *nagi_new_card_list(void);
+
 /*
  * Gives the list to the LWK, at its address @to. With @only_near it leaves out Linux's own pages,
  * which a later fault may move. -ENODEV: the card cannot reach the wanted page.

@@ -211,12 +211,11 @@ static int resolve(struct nagi_lending *fault, struct nagi_link *link, u64 how, 
 	return err == -EAGAIN ? -EIO : err; /* Linux has mapped it in a way that cannot be lent. */
 }
 
-/* The list is also read as it is made, so a card's is made on this side. */
 int nagi_mirror_resolve(struct nagi_mirror *mirror, struct nagi_link *link, unsigned long address,
 			u64 how, u64 list, struct nagi_mirror_pages *lent)
 {
 	struct nagi_lending fault = { mirror, address & PAGE_MASK, how & NAGI_RESOLVE_FOR_WRITE,
-				      .pages = link->card ? nagi_zalloc(PAGE_SIZE)
+				      .pages = link->card ? nagi_new_card_list()
 							  : nagi_at(link, list) };
 	const int err = fault.pages ? resolve(&fault, link, how, list, lent) : -EIO;
 
