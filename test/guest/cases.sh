@@ -108,7 +108,7 @@ run_housekeeping_cases() {
     relay 'LWK: housekeeping' "${in_cgroup[@]}" mcexec "$programs/housekeeping" "$@"
 }
 
-# compare_transcripts FIRST_SEED LAST_SEED
+# compare_transcripts FIRST_SEED LAST_SEED [apart]
 compare_transcripts() {
     local fuzzer=("$programs/fuzz" --role transcript "$@")
     "${fuzzer[@]}" >"$TMPDIR/expected" || bail_out 'the fuzzer fails on Linux'

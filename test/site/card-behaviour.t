@@ -9,7 +9,6 @@ differing=(private_mapping_keeps_its_writes inheriting_mutex_excludes shared_inh
     timed_locks_give_up thread_dies_holding_a_robust_mutex process_is_killed_holding_an_inheriting_mutex
     priority_inheriting_futex_names_its_owner)
 
-stop_randomising
 prepare_for_behaviour
 mcreboot.sh --device 1 >&2 || bail_out 'the card did not boot'
 mcexec true
@@ -18,7 +17,7 @@ for group in "${behaviour_groups[@]}"; do
     mapfile -t cases < <("$programs/$group" --list | grep -vxF "$(printf '%s\n' "${differing[@]}")")
     run_cases "$group" "${cases[@]}"
 done
-compare_transcripts 1 20
+compare_transcripts 1 60 apart
 check 'all memory is free again' eventually has_free_bytes "$free_at_first"
 release_lwk
 done_testing

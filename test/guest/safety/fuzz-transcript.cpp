@@ -10,6 +10,9 @@ namespace {
 // A call may run past the end of the field, by no more than its size.
 constexpr size_t field_pages = 1100, reach = 2 * field_pages * page;
 
+// What private mappings map. Whether they follow a file that changes is left open by POSIX.
+uint64_t private_file = scratch_file;
+
 uint64_t some_pages() { return pick({1, 1, 2, below(8), below(40), below(field_pages), 512}); }
 uint64_t some_length() { return one_in(40) ? pick({0, -page, 1}) : some_pages() * page - one_in(10); }
 
@@ -40,7 +43,7 @@ void map_some()
     CALL(mmap, some_address(), some_length(), some_rights(),
          kind | pick({MAP_FIXED, MAP_FIXED, MAP_FIXED_NOREPLACE}) |
              pick({0, 0, 0, MAP_POPULATE, MAP_NORESERVE, MAP_LOCKED, MAP_STACK}),
-         scratch_file, kind & MAP_ANON ? 0 : below(20) * page);
+         kind == MAP_PRIVATE ? private_file : scratch_file, kind & MAP_ANON ? 0 : below(20) * page);
 }
 
 // Whether neighbours have merged is Linux's own affair, and decides if a range may span them.
@@ -182,10 +185,15 @@ void run_sequence()
 
 } // namespace
 
-// usage: --role transcript FIRST_SEED LAST_SEED
+// usage: --role transcript FIRST_SEED LAST_SEED [apart]
+// With `apart`, private mappings have a file of their own, which never changes.
 ROLE(transcript)
 {
     setvbuf(stdout, nullptr, _IOLBF, 0);
+    if (args[2]) {
+        private_file = make_file("constant", 12 * page + 1, 1);
+        OK(unlink("constant"));
+    }
     for (int seed = atoi(args[0]); seed <= atoi(args[1]); seed++) {
         printf("seed %d\n", seed);
         srandom(seed);
