@@ -11,6 +11,7 @@ add_compile_definitions(NAGI_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 
 include(GNUInstallDirs)
+include(cmake/arch.cmake)
 include(cmake/build-id.cmake)
 include(cmake/unit-test.cmake)
 

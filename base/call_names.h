@@ -20,7 +20,7 @@ constexpr std::string_view system_call_name(unsigned number)
 #define ADJUSTED NAMED
 #define REFUSE(number, name, error, reason) NAMED(number, name)
     switch (number) {
-#include "arch/x86_64/syscalls.def"
+#include "arch/this/syscalls.def"
     default:
         return "";
     }

@@ -9,7 +9,7 @@ pkg_check_modules(KMOD REQUIRED IMPORTED_TARGET libkmod)
 # Nothing here is hot, and the optimiser would double the time to build it.
 add_compile_options(-O0 -g1)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-include_directories(${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
+include_directories(${arch})
 
 # The commands link libihk's code directly, since its C interface has no room for the reason of an error.
 add_library(ihk-core STATIC lib/admin_lock.cpp lib/card_record.cpp lib/device.cpp lib/dump.cpp lib/file.cpp

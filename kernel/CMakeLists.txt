@@ -1,9 +1,6 @@
-set(arch ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/*.S ${arch}/syscall/*.cpp)
 
-# The vector registers always hold a program's state. Interrupts are off, but a fault can use the stack.
-set(code_flags -mcmodel=kernel -fno-pie -mgeneral-regs-only -mno-red-zone -mpopcnt -fno-stack-protector
-    -fcf-protection=none -fno-asynchronous-unwind-tables -fno-exceptions -fno-rtti -fno-threadsafe-statics
+set(code_flags ${arch_lwk_flags} -fno-asynchronous-unwind-tables -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fno-strict-aliasing -fwrapv -Wframe-larger-than=3072 -flto -flto-partition=one)
 # With the usual budget for inlining, any new code pushes something out of the path of a fault.
 list(APPEND code_flags --param=inline-unit-growth=80)

@@ -4,7 +4,6 @@ include(record/record.cmake)
 include(waits/waits.cmake)
 include(proxy/view/unit.cmake)
 
-set(arch ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
 add_library(card-vdso MODULE ${arch}/vdso/vdso.cpp)
 target_compile_options(card-vdso PRIVATE -fno-stack-protector -fno-exceptions -fasynchronous-unwind-tables
                        -fvisibility-inlines-hidden -mgeneral-regs-only)
@@ -23,8 +22,7 @@ add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entr
                ${arch}/string.S)
 add_dependencies(nagi-proxy card-vdso)
 target_compile_options(nagi-proxy PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
-                       -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -mpopcnt
-                       -mgeneral-regs-only)
+                       -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections ${arch_proxy_flags})
 target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)
 set_target_properties(nagi-proxy PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 

@@ -5,7 +5,7 @@ pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(llc-sources INTERFACE)
 target_sources(llc-sources INTERFACE ${sources})
-target_include_directories(llc-sources INTERFACE ${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR})
+target_include_directories(llc-sources INTERFACE ${arch})
 target_link_libraries(llc-sources INTERFACE fmt::fmt PkgConfig::PMIX PkgConfig::VERBS uti xpmem)
 
 add_library(llc SHARED)

@@ -64,7 +64,7 @@ constexpr auto build_table()
 #define WRITES(number, name) table[number] = typed<forward_write>;
 #define CREDS(number, name) table[number] = typed<forward_credentials>;
 #define REFUSE(number, name, error, reason) table[number] = typed<refuse<error>>;
-#include "arch/x86_64/syscalls.def"
+#include "arch/this/syscalls.def"
     return table;
 }
 
@@ -132,7 +132,7 @@ bool is_shortcut(unsigned number)
 #define CREDS LOCAL
 #define REFUSE LOCAL
 #define SHORTCUT(number, name) case number:
-#include "arch/x86_64/syscalls.def"
+#include "arch/this/syscalls.def"
         return true;
     default:
         return false;

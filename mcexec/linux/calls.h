@@ -11,7 +11,7 @@
 #include <span>
 #include <utility>
 
-#include "arch/x86_64/proxy/system_call.h"
+#include "arch/this/proxy/system_call.h"
 #include "base/own_calls.h"
 
 namespace nagi {

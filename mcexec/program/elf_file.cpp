@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/linux/calls.h"
 
 namespace nagi {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/include/nagi/pvas.h"
 #include "mcexec/proxy/launch.h"
 #include "mcexec/proxy/requests/requests.h"

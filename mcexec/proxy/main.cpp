@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/proxy/launch.h"
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"

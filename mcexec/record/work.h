@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "arch/x86_64/tools/work_events.h"
+#include "arch/this/tools/work_events.h"
 
 namespace nagi::record {
 

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/program/elf_file.h"
 #include "test/fuzz/property.h"
 

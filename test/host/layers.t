@@ -10,13 +10,16 @@ export NAGI_BUILD=$work/build
 # put FILE LINE...
 put() { mkdir -p "$(dirname "$1")" && printf '%s\n' "${@:2}" >>"$1"; }
 
-put LAYERS '[shared]' 'base/' \
+put LAYERS '[shared]' 'base/ arch/this/*' \
     '[LWK]' 'kernel/hal/' 'pc/ | test/machine/  implements kernel/hal/  calls nagi::entry::*' \
     'kernel/mm/' 'kernel/entry/  # a comment' \
     '[module]' 'driver/*' 'driver/job/' \
-    '[user space]' 'lib/' '[tools] on [user space]' 'tools/a/ | tools/b/' \
+    '[user space]' 'lib/' 'arch/this/lib/' '[tools] on [user space]' 'tools/a/ | tools/b/' \
     '[tests]' 'test/'
 put base/list.h ''
+put arch/one/relax.h ''
+put arch/two/relax.h ''
+put arch/two/lib/clock.h '#include "arch/two/relax.h"' '#include "arch/this/relax.h"'
 put kernel/hal/cpu.h '#include "machine/types.h"' 'void halt();' 'namespace nagi::entry { void trap(); }'
 put pc/machine/types.h '#include "base/list.h"'
 put pc/cpu.cpp '#include "kernel/hal/cpu.h"' 'void halt() { nagi::entry::trap(); }'
@@ -60,7 +63,7 @@ caught() {
 
 build
 same 'a project that keeps to its table passes' "$(scripts/check-layers 2>&1 && echo passed)" \
-    $'check-layers: 0 faults, in the includes of 15 files and the symbols of the 7 that have an up-to-date object\npassed'
+    $'check-layers: 0 faults, in the includes of 18 files and the symbols of the 7 that have an up-to-date object\npassed'
 
 while IFS=';' read -r name file header reason; do
     put "$file" "#include $header"
@@ -73,6 +76,9 @@ one in angle brackets;lib/lib.c;<a.h>;[user space] may not use [tools]
 one of a sibling;tools/b/b.c;"tools/a/include/a.h";tools/b/ and tools/a/ are siblings
 one of another section;lib/lib.c;"kernel/mm/map.h";[user space] may not use [LWK]
 one from the shared code;base/list.h;"kernel/mm/map.h";[shared] may not use [LWK]
+one of an architecture's layer above;lib/lib.c;"arch/this/lib/clock.h";arch/this/lib/ is above lib/
+one that names an architecture;lib/lib.c;"arch/one/relax.h";outside arch/one/ its name is arch/this/
+one of the other architecture;arch/two/relax.h;"arch/one/relax.h";outside arch/one/ its name is arch/this/
 one of a test;lib/lib.c;"test/fake.c";[user space] may not use [tests]
 one that goes round the interface;kernel/mm/map.h;"pc/machine/types.h";only kernel/hal/ may include pc/
 one from a machine upwards;pc/cpu.cpp;"kernel/mm/map.h";kernel/mm/ is above pc/
@@ -99,7 +105,7 @@ while IFS=';' read -r edit reason; do
     sed -i "$edit" LAYERS
     caught "a bad table: $reason" "$reason"
 done <<'END'
-1d;LAYERS:1: 'base/' comes before the first [section]
+1d;LAYERS:1: 'base/ arch/this/*' comes before the first [section]
 s,.module.,[module,;LAYERS:8: '[module' is not a heading
 s,module,LWK,;[LWK] is there twice
 s,on .user space.,on [module] [users],;no section [users] comes before [tools]

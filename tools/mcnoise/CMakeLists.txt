@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-include_directories(${PROJECT_SOURCE_DIR}/arch/${CMAKE_SYSTEM_PROCESSOR}/tools)
+include_directories(${arch}/tools)
 
 set(sources analysis.cpp causes.cpp cpus.cpp periods.cpp projection.cpp spectrum.cpp)
 

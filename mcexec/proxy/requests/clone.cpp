@@ -6,7 +6,7 @@
 #include <bit>
 #include <new>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"
 

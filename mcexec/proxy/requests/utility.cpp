@@ -11,8 +11,8 @@
 
 #include <new>
 
-#include "arch/x86_64/proxy/entry.h"
-#include "arch/x86_64/proxy/lent_state.h"
+#include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/lent_state.h"
 #include "base/address.h"
 #include "base/signals.h"
 #include "mcexec/proxy/requests/requests.h"

@@ -24,7 +24,7 @@ constexpr auto are_linuxs = [] {
 #define SPLIT LOCAL
 #define CREDS LOCAL
 #define REFUSE LOCAL
-#include "arch/x86_64/syscalls.def"
+#include "arch/this/syscalls.def"
     return table;
 }();
 

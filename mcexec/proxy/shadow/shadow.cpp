@@ -6,7 +6,7 @@
 #include <cstring>
 #include <new>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "base/address.h"
 #include "mcexec/proxy/shadow/signals.h"
 

@@ -1,6 +1,6 @@
 #include "mcexec/proxy/shadow/signals.h"
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "base/signals.h"
 
 namespace nagi {

@@ -1,7 +1,7 @@
 // For the LWK. Each prints how often the two ranks' cores entered the kernel, once all is warm.
 #include <algorithm>
 
-#include "arch/x86_64/relax.h"
+#include "arch/this/relax.h"
 #include "test/guest/llc/ranks.h"
 #include "test/guest/probes/counters.h"
 

@@ -1,7 +1,7 @@
 // Jobs that use memory in different ways, and a search for what they leave. Sizes are in MiB.
 #include <sys/uio.h>
 
-#include "arch/x86_64/page_bits.h"
+#include "arch/this/page_bits.h"
 #include "test/guest/probes/counters.h"
 #include "test/guest/probes/partition.h"
 

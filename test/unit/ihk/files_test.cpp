@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "arch/x86_64/page_bits.h"
+#include "arch/this/page_bits.h"
 #include "ihk/lib/dump.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/image.h"

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "arch/x86_64/proxy/entry.h"
+#include "arch/this/proxy/entry.h"
 #include "mcexec/linux/calls.h"
 #include "test/unit/kernel/seeds.h"
 
