@@ -1,0 +1,26 @@
+// user_access.S has the only instructions of the LWK that touch a program's memory.
+#pragma once
+
+#include "base/address.h"
+
+namespace nagi::arch {
+
+extern "C" {
+bool copy_from_program(void* to, UserAddr from, size_t size);
+bool copy_to_program(UserAddr to, const void* from, size_t size);
+bool try_copy_from_program(void* to, UserAddr from, size_t size);
+bool try_copy_to_program(UserAddr to, const void* from, size_t size);
+}
+
+inline bool copy_in(void* to, UserAddr from, size_t size) { return copy_from_program(to, from, size); }
+inline bool copy_out(UserAddr to, const void* from, size_t size) { return copy_to_program(to, from, size); }
+inline bool try_copy_in(void* to, UserAddr from, size_t size)
+{
+    return try_copy_from_program(to, from, size);
+}
+inline bool try_copy_out(UserAddr to, const void* from, size_t size)
+{
+    return try_copy_to_program(to, from, size);
+}
+
+} // namespace nagi::arch
