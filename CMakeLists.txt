@@ -18,6 +18,13 @@ include(cmake/unit-test.cmake)
 file(GLOB lists RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
      */CMakeLists.txt tools/*/CMakeLists.txt test/*/CMakeLists.txt)
 list(TRANSFORM lists REPLACE "/CMakeLists.txt" "" OUTPUT_VARIABLE all_parts)
+# These are for the machine that builds, and the simulated machine is an x86-64.
+if(CMAKE_CROSSCOMPILING)
+    list(REMOVE_ITEM all_parts test/fuzz)
+endif()
+if(NOT arch_name STREQUAL x86_64)
+    list(REMOVE_ITEM all_parts test/machine)
+endif()
 set(PARTS "" CACHE STRING "Folders to build, joined by semicolons. Empty means all.")
 if(NOT PARTS)
     set(PARTS ${all_parts})

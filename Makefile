@@ -16,7 +16,8 @@
 ##   rpm          RPM packages, in rpm/ of the build folder
 ##   clean        remove the build folder
 ##
-##   BUILD        the build folder (build)
+##   ARCH         x86_64 or arm64 (this machine's). An x86-64 machine can build for arm64, and emulate it.
+##   BUILD        the build folder (build, or build/ARCH for another machine's)
 ##   PARTS        build only these folders, joined by semicolons, and no module
 ##   CARD         with 1, run boots a card, and one MPI job has ranks there and on the host
 ##   KERNELS      the guest kernels to build for and test on (6.1 6.12 latest; none for install)
@@ -25,25 +26,40 @@
 ##   BENCH        rows and options for the benchmarks: see test/bench/run --help
 ##   LINT_PATHS   lint only these files and folders
 ##   PREFIX       where Nagi will be installed (/usr/local)
-BUILD ?= build
+host_arch := $(patsubst aarch64,arm64,$(shell uname -m))
+ARCH := $(host_arch)
+cross := $(filter-out $(host_arch),$(ARCH))
+BUILD ?= build$(addprefix /,$(cross))
 KERNELS ?= $(if $(filter-out install,$(or $(MAKECMDGOALS),all)),6.1 6.12 latest)
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 
 override BUILD := $(abspath $(BUILD))
 export NAGI_BUILD := $(BUILD)
+export NAGI_ARCH := $(ARCH)
 MAKEFLAGS += --no-print-directory
 
 site_lists := ./debian/packages.txt ./packaging/packages.txt ./test/site/packages.txt
 all_lists := $(filter-out $(site_lists),$(shell find . -path ./build -prune -o -name packages.txt -print))
 long_lists := $(addsuffix /packages.txt,./test/bench ./test/suites/everyday ./test/workloads/long)
 rig_lists := $(long_lists) $(addsuffix /packages.txt,./scripts ./test ./test/suites ./test/workloads)
-running := $(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running)
+host_lists := ./packages.txt $(addsuffix /packages.txt,./scripts ./test/fuzz ./test/machine ./test/models)
+part_lists := $(if $(PARTS),$(shell find $(addprefix ./,$(subst ;, ,$(PARTS))) -name packages.txt),$(all_lists))
+running := $(if $(cross),,$(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running))
 usual_kernel := $(or $(filter 6.12,$(KERNELS)),$(lastword $(KERNELS)))
 other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
 demo_card := --card 2,1024
 with_card := $(filter-out 0,$(CARD))
 run_tests := test/run $(addprefix --kernel ,$(KERNELS))
+
+# $(call provide,LISTS): their packages are installed, or for another architecture added to its root.
+ifeq ($(cross),)
+provide = scripts/install-packages $(1)
+else
+provide = scripts/install-packages packages.txt scripts/cross/host.txt && \
+    scripts/grow-root $(filter-out $(host_lists),$(1))
+toolchain = --toolchain cmake/cross-$(ARCH).cmake -DCMAKE_SYSROOT="$$(realpath $(BUILD)/root)"
+endif
 
 .NOTPARALLEL:
 .PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
@@ -53,7 +69,7 @@ all: programs $(if $(PARTS),,module)
 
 run: programs
 	@$(MAKE) module KERNELS=$(usual_kernel)
-	@scripts/install-packages test/packages.txt
+	@$(call provide,test/packages.txt)
 	@$(MAKE) -s -C test/workloads demo
 	@test/vm --kernel $(usual_kernel) --timeout 900 $(if $(with_card),$(demo_card)) -- \
 	    scripts/demo $(if $(with_card),--card) </dev/null
@@ -98,7 +114,7 @@ module: configure linux
 	@for kernel in $(KERNELS) $(running); do scripts/build-module $$kernel -j$(JOBS) || exit; done
 
 workloads:
-	@scripts/install-packages test/workloads/packages.txt test/workloads/long/packages.txt
+	@$(call provide,test/workloads/packages.txt test/workloads/long/packages.txt)
 	@$(MAKE) -s -C test/workloads
 
 install: all
@@ -125,18 +141,19 @@ help:
 	@sed -n 's/^## \?//p' Makefile
 
 build-packages:
-	@scripts/install-packages $(filter-out $(rig_lists),$(all_lists))
+	@$(call provide,$(filter-out $(rig_lists),$(if $(cross),$(part_lists),$(all_lists))))
 
 test-packages:
-	@scripts/install-packages $(filter-out $(long_lists),$(all_lists))
+	@$(call provide,$(filter-out $(long_lists),$(all_lists)))
 
 all-packages:
-	@scripts/install-packages $(all_lists)
+	@$(call provide,$(all_lists))
 
 configure: build-packages
 	@test -f $(BUILD)/build.ninja && grep -qxF 'PARTS:STRING=$(PARTS)' $(BUILD)/CMakeCache.txt && \
 	    grep -qxF 'CMAKE_INSTALL_PREFIX:PATH=$(PREFIX)' $(BUILD)/CMakeCache.txt || \
-	    cmake -G Ninja -S . -B $(BUILD) -DPARTS='$(PARTS)' -DCMAKE_INSTALL_PREFIX='$(PREFIX)' --log-level=WARNING
+	    cmake -G Ninja -S . -B $(BUILD) -DPARTS='$(PARTS)' -DCMAKE_INSTALL_PREFIX='$(PREFIX)' $(toolchain) \
+	        --log-level=WARNING
 
 programs: configure
 	@ninja -C $(BUILD) -j$(JOBS)

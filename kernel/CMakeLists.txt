@@ -39,6 +39,8 @@ file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/kernel/*.cpp)
 nagi_unit_test(kernel-test SOURCES ${tests})
 target_include_directories(kernel-test PRIVATE ${arch}/lwk)
 
-file(GLOB emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.cpp
-     ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.S ${arch}/lwk/emulation/*.cpp)
-nagi_unit_test(emulation-test SOURCES ${emulator})
+if(arch_has_cards)
+    file(GLOB emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.cpp
+         ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.S ${arch}/lwk/emulation/*.cpp)
+    nagi_unit_test(emulation-test SOURCES ${emulator})
+endif()

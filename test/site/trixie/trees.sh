@@ -20,7 +20,7 @@ unpack_tree() (
     cd "$1"
     ln -s usr/{bin,sbin,lib,lib64} .
     # shellcheck disable=SC2086
-    (cd debs && trixie_apt get -qq download $packages)
+    (cd debs && own_apt get -qq download $packages)
     for deb in debs/*.deb; do
         dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink --no-same-owner --exclude ./usr/share/doc
     done
