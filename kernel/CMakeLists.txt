@@ -1,4 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/*.S ${arch}/syscall/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${arch}/lwk/*.cpp ${arch}/lwk/*.S ${arch}/syscall/*.cpp
+     ${PROJECT_SOURCE_DIR}/arch/common/lwk/*.cpp)
 
 set(code_flags ${arch_lwk_flags} -fno-asynchronous-unwind-tables -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fno-strict-aliasing -fwrapv -Wframe-larger-than=3072 -flto -flto-partition=one)
