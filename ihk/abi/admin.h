@@ -45,7 +45,7 @@ enum nagi_admin_operation {
     NAGI_GET_USAGE, /* -> struct nagi_instance_usage */
 
     /* For the administrator. */
-    NAGI_RESERVE_CPUS,    /* __u32[], (whether a bus lock is to kill its program) */
+    NAGI_RESERVE_CPUS,    /* __u32[], (the options of Linux that machine_facts.h names) */
     NAGI_RELEASE_CPUS,    /* __u32[] */
     NAGI_RESERVE_MEMORY,  /* struct nagi_amounts, (the percentage of what is spare that "all" takes) */
     NAGI_RELEASE_MEMORY,  /* struct nagi_amounts */

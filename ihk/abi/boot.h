@@ -2,25 +2,23 @@
 /*
  * What the driver hands to the LWK at boot. All of it lies in the partition's memory, and stays shared.
  *
- * The driver starts the cores one at a time, core 0 first, at the image's entry: in 64-bit mode with
- * four-level paging, interrupts off and no stack, with the boot record's physical address as the first
- * argument and the core's index as the second. Its page table maps the image at NAGI_IMAGE_BASE and
- * every chunk at NAGI_DIRECT_MAP plus its address. Once a core sets `started`, it no longer needs
- * that table. The last core sets the state to NAGI_LWK_RUNNING first.
+ * The driver starts the cores one at a time, core 0 first, at the image's entry: with paging on, interrupts
+ * off and no stack, with the boot record's physical address as the first argument and the core's index as
+ * the second. machine_facts.h has the rest for each architecture. The first page table maps the image at
+ * NAGI_IMAGE_BASE and every chunk at NAGI_DIRECT_MAP plus its address. Once a core sets `started`, it no
+ * longer needs that table. The last core sets the state to NAGI_LWK_RUNNING first.
  */
 #ifndef NAGI_ABI_BOOT_H
 #define NAGI_ABI_BOOT_H
 
+#include "arch/this/machine_facts.h"
 #include "ihk/abi/channel.h"
 #include "ihk/abi/clock.h"
 #include "ihk/abi/counters.h"
 #include "ihk/abi/errors.h"
 
 #define NAGI_IMAGE_MAGIC 0x4b574c2d4947414eULL /* "NAGI-LWK" */
-#define NAGI_IMAGE_BASE 0xffffffff80000000ULL
-#define NAGI_DIRECT_MAP 0xffff800000000000ULL
-#define NAGI_CHUNK_ALIGN 0x200000ULL /* Also the most that an image may take. */
-#define NAGI_VECTOR_CHANNEL 0xe0     /* Linux interrupts a core with it. */
+#define NAGI_CHUNK_ALIGN 0x200000ULL           /* Also the most that an image may take. */
 #define NAGI_KARGS_SIZE 256
 #define NAGI_LOG_SIZE 0x20000U
 
@@ -64,16 +62,14 @@ struct nagi_seed {
     __u32 words[8];
 };
 
-#define NAGI_CRASH_REGISTERS 27
-
 /* The driver zeroes it and fills in what precedes `started`. */
 struct nagi_core_record {
     __u32 cpu; /* Linux's number. */
     __u32 node;
-    __u32 apic_id;
-    __u32 bus_locks_are_fatal; /* As the administrator has told Linux. */
-    __u64 doorbell; /* Linux's APIC id << 32 | vector, or on a card what to write to the doorbell register. */
-    __u64 bell;     /* Physical address of the struct nagi_bell that goes with it. */
+    __u64 hardware_id; /* Its address for interrupts. */
+    struct nagi_core_traits machine;
+    __u64 doorbell;   /* The route to Linux, or on a card what to write to the doorbell register. */
+    __u64 bell;       /* Physical address of the struct nagi_bell that goes with it. */
     __u64 reflection; /* That of the channel's reflection. Unless the core is a card's, it is the channel
                          itself. */
 
@@ -86,7 +82,7 @@ struct nagi_core_record {
     __u32 frequency_khz; /* While it was awake, between its last two looks. Zero if it cannot tell. */
     struct nagi_core_counters counters;
 
-    /* After a panic, or an NMI that finds the state no longer running. As in an ELF NT_PRSTATUS. */
+    /* After a panic, or an alarm that finds the state no longer running. As in an ELF NT_PRSTATUS. */
     __u64 crash_registers[NAGI_CRASH_REGISTERS];
 
     struct nagi_channel channel;
@@ -118,18 +114,12 @@ struct nagi_boot {
     __u32 core_count;
     __u64 cores[NAGI_MAX_CPUS]; /* Records, in the order of assignment. */
     __u64 cycles_khz;
-    __u64 apic_base;      /* Of the xAPIC's registers, or 0 if Linux runs in x2APIC mode. */
-    __u64 pat;            /* Linux's page attribute table. */
-    __u64 xsave_features; /* Linux's XCR0. */
-    __u64 tagged_tlb;     /* Whether Linux, which knows the errata, trusts PCIDs here. */
-    __u32 linux_nodes;    /* How many have memory. */
-    __u32 counts_frequency;
-    __u32 traps_split_locks;
-    __u32 error_traits; /* enum nagi_error_trait */
+    struct nagi_machine_traits machine;
+    __u32 linux_nodes; /* How many have memory. */
     char kargs[NAGI_KARGS_SIZE];
     struct nagi_crossing crossing;
 
-    /* The driver sets NAGI_LWK_HUNG, then sends NMIs. Each core logs where it was, and halts. */
+    /* The driver sets NAGI_LWK_HUNG, then alarms the cores. Each logs where it was, and halts. */
     __u32 state NAGI_OWN_LINE;
     __u64 page_table; /* The LWK's own, for reading a dump. */
     struct nagi_clock clock NAGI_OWN_LINE;

@@ -45,12 +45,10 @@ struct nagi_stub_facts {
     __u64 build_id;
     __u64 start, end; /* The memory that neither the stub nor the firmware uses. */
     struct nagi_crossing crossing;
-    __u64 apic_base;
-    __u64 xsave_features; /* All that the processor has. */
-    __u32 tagged_tlb;
+    struct nagi_machine_traits machine; /* All that the processor has. */
     __u32 cycles_khz;
     __u32 core_count;
-    __u32 first_apic_id; /* The others follow. */
+    __u32 first_hardware_id; /* The others follow. */
     char processor[48];
 };
 

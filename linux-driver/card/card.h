@@ -23,7 +23,7 @@ struct nagi_card_ops {
 	int (*prepare)(struct nagi_card *card, struct nagi_refusal *why);
 	/* After that: fills in the facts about the processor, and the crossing. */
 	void (*describe)(struct nagi_card *card, struct nagi_boot *boot);
-	u32 (*hardware_id)(struct nagi_card *card, unsigned int cpu);
+	u64 (*hardware_id)(struct nagi_card *card, unsigned int cpu);
 	/* As ihk/abi/boot.h says. */
 	int (*start_core)(struct nagi_card *card, unsigned int cpu, u64 boot, unsigned int index);
 	/* Interrupts the started cores, even if they have interrupts off. */

@@ -25,7 +25,7 @@ void nagi_lwks_exit(void)
 	WARN_ON(atomic_read(&lwk_count));
 }
 
-/* An APIC id is made of the numbers of the package, the core and the thread, in that order. */
+/* A hardware id is made of the numbers of the package, the core and the thread, in that order. */
 static void put_in_places(struct nagi_lwk *lwk, struct nagi_run *run)
 {
 	for_each_core(own, run) {

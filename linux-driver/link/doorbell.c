@@ -65,8 +65,8 @@ static int take_interrupt(struct nagi_channel_end *channel, const char *name,
 				   channel->linux_cpu);
 	irq = card ? card->ops->request_doorbell(card, channel->cpu, channel->linux_cpu,
 						 answer_card, name, channel, route)
-		   : nagi_request_doorbell(channel->linux_cpu, answer_doorbell, name, channel,
-					   route);
+		   : nagi_request_doorbell(channel->linux_cpu, channel->bell, answer_doorbell, name,
+					   channel, route);
 	if (irq < 0) {
 		nagi_drop_linux_cpu(channel->linux_cpu);
 		return nagi_refuse(why, irq, "CPU %u has no interrupt to spare (%pe)",

@@ -14,14 +14,20 @@ void nagi_machine_exit(void);
 /* Fills in the boot record's facts about the processor. */
 void nagi_describe_machine(struct nagi_boot *boot);
 
+/* Likewise for a core, whose record names it. @linux_options came with its reservation. */
+void nagi_describe_core(struct nagi_core_record *core, u32 linux_options);
+
+/* Leaves of the host's @facts what holds on a card too. Only where NAGI_RUNS_CARDS. */
+void nagi_fit_to_card(struct nagi_machine_traits *facts, const struct nagi_machine_traits *card);
+
 /* Whether Linux, on this processor and with its options, guards users against speculation. */
 bool nagi_speculation_leaks(void);
 
 /* The address of @cpu for interrupts. */
-u32 nagi_hardware_id(unsigned int cpu);
+u64 nagi_hardware_id(unsigned int cpu);
 
 /* Whether the two are hardware threads of one core. */
-bool nagi_share_a_core(u32 hardware_id, u32 other_id);
+bool nagi_share_a_core(u64 hardware_id, u64 other_id);
 
 /* Where a reserved CPU waits while it runs no LWK, and the settings that it gets for one. */
 struct nagi_parking;
@@ -51,7 +57,7 @@ static inline bool nagi_has_errors(const struct nagi_error_log *log)
 void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log);
 
 /* Interrupts a core even if it has interrupts off. It must have started. */
-void nagi_alarm_core(u32 hardware_id);
+void nagi_alarm_core(u64 hardware_id);
 
 /* What it takes to bring parked cores to the image's entry. */
 struct nagi_launch;
@@ -62,9 +68,9 @@ int nagi_launch_core(struct nagi_launch *launch, struct nagi_parking *parking, u
 /* Each core that was launched must have started, or have been parked. */
 void nagi_launch_end(struct nagi_launch *launch);
 
-/* Returns an IRQ on @cpu, which must stay online. @route is for nagi_core_record.doorbell. */
-int nagi_request_doorbell(unsigned int cpu, irq_handler_t handler, const char *name, void *data,
-			  u64 *route);
+/* Returns an IRQ for @bell on @cpu, which must stay online. @route is for the cores' records. */
+int nagi_request_doorbell(unsigned int cpu, const struct nagi_bell *bell, irq_handler_t handler,
+			  const char *name, void *data, u64 *route);
 void nagi_free_doorbell(int irq, void *data);
 
 /* Sends NAGI_VECTOR_CHANNEL. Safe in any context. */

@@ -15,10 +15,10 @@ static int check_cpu(const struct nagi_device *device, u32 cpu, struct nagi_refu
 }
 
 static int reserve_cpus(struct nagi_device *device, const u32 *cpus, unsigned int count,
-			bool bus_locks_are_fatal, struct nagi_refusal *why)
+			u32 linux_options, struct nagi_refusal *why)
 {
 	for (unsigned int i = 0; i < count; i++) {
-		device->cpus[cpus[i]] = (struct nagi_cpu){ NAGI_POOL, 0, bus_locks_are_fatal };
+		device->cpus[cpus[i]] = (struct nagi_cpu){ NAGI_POOL, 0, linux_options };
 		set_bit(cpus[i], device->reserved);
 	}
 	return 0;

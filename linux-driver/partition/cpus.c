@@ -68,14 +68,14 @@ static int return_cpu(unsigned int cpu)
 	return min(err, 0);
 }
 
-static int take_cpu(unsigned int cpu, bool bus_locks_are_fatal)
+static int take_cpu(unsigned int cpu, u32 linux_options)
 {
 	struct nagi_parking *parking = nagi_prepare_parking(cpu);
 	int err;
 
 	if (IS_ERR(parking))
 		return PTR_ERR(parking);
-	nagi_host->cpus[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), bus_locks_are_fatal,
+	nagi_host->cpus[cpu] = (struct nagi_cpu){ NAGI_POOL, cpu_to_node(cpu), linux_options,
 						  nagi_hardware_id(cpu), parking };
 	set_bit(cpu, nagi_host->reserved);
 	err = nagi_allocation_fails() ? -ENOMEM : remove_cpu(cpu);
@@ -105,8 +105,8 @@ static void explain_failure(unsigned int cpu, int err, struct nagi_refusal *why)
 		nagi_refuse(why, err, "Linux would not give up CPU %u (%pe)", cpu, ERR_PTR(err));
 }
 
-static int reserve(struct nagi_device *host, const u32 *cpus, unsigned int count,
-		   bool bus_locks_are_fatal, struct nagi_refusal *why)
+static int reserve(struct nagi_device *host, const u32 *cpus, unsigned int count, u32 linux_options,
+		   struct nagi_refusal *why)
 {
 	unsigned int taken;
 	int err = 0;
@@ -116,8 +116,7 @@ static int reserve(struct nagi_device *host, const u32 *cpus, unsigned int count
 	if (err)
 		return err;
 	for (taken = 0; taken < count; taken++) {
-		err = fatal_signal_pending(current) ? -EINTR
-						    : take_cpu(cpus[taken], bus_locks_are_fatal);
+		err = fatal_signal_pending(current) ? -EINTR : take_cpu(cpus[taken], linux_options);
 		if (err)
 			break;
 	}

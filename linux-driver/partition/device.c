@@ -74,7 +74,7 @@ static int check_owner(const struct nagi_device *device, const u32 *cpus, unsign
 }
 
 int nagi_reserve_cpus(struct nagi_device *device, const u32 *cpus, unsigned int count,
-		      bool bus_locks_are_fatal, struct nagi_refusal *why)
+		      u32 linux_options, struct nagi_refusal *why)
 {
 	int err = check_distinct(device, cpus, count, why);
 	unsigned int sleep_flags;
@@ -88,7 +88,7 @@ int nagi_reserve_cpus(struct nagi_device *device, const u32 *cpus, unsigned int 
 
 	/* Once a CPU is reserved, power.c keeps the machine awake. */
 	sleep_flags = lock_system_sleep();
-	err = device->cpu_ops->reserve(device, cpus, count, bus_locks_are_fatal, why);
+	err = device->cpu_ops->reserve(device, cpus, count, linux_options, why);
 	unlock_system_sleep(sleep_flags);
 	return err;
 }

@@ -17,8 +17,8 @@ struct nagi_run;
 struct nagi_cpu {
 	int owner; /* An instance, or NAGI_POOL. */
 	u32 node;
-	bool bus_locks_are_fatal;
-	u32 hardware_id; /* This and the next are for the host's. */
+	u32 linux_options;
+	u64 hardware_id; /* This and the next are for the host's. */
 	struct nagi_parking *parking;
 };
 
@@ -27,7 +27,7 @@ struct nagi_cpu_ops {
 	int (*check)(const struct nagi_device *device, u32 cpu, struct nagi_refusal *why);
 	/* The CPUs exist and are distinct. None is reserved yet, or else all are in the pool. */
 	int (*reserve)(struct nagi_device *device, const u32 *cpus, unsigned int count,
-		       bool bus_locks_are_fatal, struct nagi_refusal *why);
+		       u32 linux_options, struct nagi_refusal *why);
 	int (*release)(struct nagi_device *device, const u32 *cpus, unsigned int count,
 		       struct nagi_refusal *why);
 };
@@ -99,7 +99,7 @@ struct nagi_cpu *nagi_reserved_cpu(const struct nagi_device *device, unsigned in
 bool nagi_any_cpu_reserved(void);
 
 int nagi_reserve_cpus(struct nagi_device *device, const u32 *cpus, unsigned int count,
-		      bool bus_locks_are_fatal, struct nagi_refusal *why);
+		      u32 linux_options, struct nagi_refusal *why);
 int nagi_release_cpus(struct nagi_device *device, const u32 *cpus, unsigned int count,
 		      struct nagi_refusal *why);
 int nagi_move_cpus(struct nagi_device *device, const u32 *cpus, unsigned int count, int from,

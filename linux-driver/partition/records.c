@@ -4,6 +4,7 @@
 
 #include <linux/mm.h>
 
+#include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/blocks.h"
 
 static int list_chunks(struct nagi_run *run)
@@ -49,9 +50,8 @@ static bool lay_out_core(struct nagi_run *run, unsigned int index)
 		return false;
 	core->record->cpu = core->cpu;
 	core->record->node = core->node;
-	core->record->apic_id = core->hardware_id;
-	core->record->bus_locks_are_fatal =
-		nagi_reserved_cpu(run->device, core->cpu)->bus_locks_are_fatal;
+	core->record->hardware_id = core->hardware_id;
+	nagi_describe_core(core->record, nagi_reserved_cpu(run->device, core->cpu)->linux_options);
 	run->boot->cores[index] = nagi_run_address_of(run, core->record);
 	return true;
 }
@@ -80,6 +80,7 @@ static bool lay_out(struct nagi_run *run)
 	boot->log = nagi_run_address_of(run, run->log);
 	boot->chunk_count = run->chunk_count;
 	boot->core_count = run->core_count;
+	boot->linux_nodes = num_node_state(N_MEMORY);
 	strscpy(boot->kargs, instance->kargs, sizeof(boot->kargs));
 	run->device->core_ops->describe(run);
 	return true;

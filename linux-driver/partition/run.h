@@ -15,7 +15,7 @@ struct nagi_run_core {
 	u32 cpu;
 	u32 node;
 	u32 linux_cpu; /* Takes its interrupts. */
-	u32 hardware_id;
+	u64 hardware_id;
 	struct nagi_parking *parking;
 	bool launched;
 	bool started;

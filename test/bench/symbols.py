@@ -14,7 +14,8 @@ MODULE_POLLS = ("nagi_poll_for_request", "nagi_poll_for_result")
 
 
 def abi_constant(name):
-    return int(re.search(rf"#define {name} (0x[0-9a-f]+)", (ROOT / "ihk/abi/boot.h").read_text())[1], 16)
+    headers = (ROOT / "ihk/abi/boot.h", BUILD / "generated/arch/this/machine_facts.h")
+    return int(re.search(rf"#define {name} (0x[0-9a-f]+)", "".join(path.read_text() for path in headers))[1], 16)
 
 
 LWK_TEXT = range(abi_constant("NAGI_IMAGE_BASE"), abi_constant("NAGI_IMAGE_BASE") + abi_constant("NAGI_CHUNK_ALIGN"))

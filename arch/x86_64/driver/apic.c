@@ -29,13 +29,13 @@ static void send(u32 apic_id, u32 command)
 	local_irq_restore(flags);
 }
 
-u32 nagi_hardware_id(unsigned int cpu)
+u64 nagi_hardware_id(unsigned int cpu)
 {
 	return cpu_physical_id(cpu);
 }
 
 /* The low bits of an APIC id number the threads of a core. The first Zen lacks the usual leaf. */
-bool nagi_share_a_core(u32 hardware_id, u32 other_id)
+bool nagi_share_a_core(u64 hardware_id, u64 other_id)
 {
 	static int thread_bits = -1;
 	u32 bits, threads = 0, unused;
@@ -55,10 +55,10 @@ bool nagi_share_a_core(u32 hardware_id, u32 other_id)
 
 void nagi_interrupt_core(const struct nagi_core_record *core)
 {
-	send(core->apic_id, APIC_DM_FIXED | NAGI_VECTOR_CHANNEL);
+	send(core->hardware_id, APIC_DM_FIXED | NAGI_VECTOR_CHANNEL);
 }
 
-void nagi_alarm_core(u32 hardware_id)
+void nagi_alarm_core(u64 hardware_id)
 {
 	send(hardware_id, APIC_DM_NMI);
 }

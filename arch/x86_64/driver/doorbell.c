@@ -41,8 +41,8 @@ static const struct irq_domain_ops operations = {
 	.free = irq_domain_free_irqs_common,
 };
 
-int nagi_request_doorbell(unsigned int cpu, irq_handler_t handler, const char *name, void *data,
-			  u64 *route)
+int nagi_request_doorbell(unsigned int cpu, const struct nagi_bell *bell, irq_handler_t handler,
+			  const char *name, void *data, u64 *route)
 {
 	struct irq_alloc_info info = { .mask = cpumask_of(cpu) };
 	int irq = nagi_allocation_fails()
@@ -62,7 +62,7 @@ int nagi_request_doorbell(unsigned int cpu, irq_handler_t handler, const char *n
 		return err;
 	}
 	/* The configuration's own APIC id may be a logical one. */
-	*route = (u64)nagi_hardware_id(cpu) << 32 | irqd_cfg(irq_get_irq_data(irq))->vector;
+	*route = nagi_hardware_id(cpu) << 32 | irqd_cfg(irq_get_irq_data(irq))->vector;
 	return irq;
 }
 

@@ -59,12 +59,27 @@ bool nagi_speculation_leaks(void)
 void nagi_describe_machine(struct nagi_boot *boot)
 {
 	boot->cycles_khz = tsc_khz;
-	boot->apic_base = x2apic_mode ? 0 : __rdmsr(MSR_IA32_APICBASE) & PAGE_MASK;
-	boot->pat = __rdmsr(MSR_IA32_CR_PAT);
-	boot->tagged_tlb = boot_cpu_has(X86_FEATURE_PCID);
-	boot->linux_nodes = num_node_state(N_MEMORY);
-	boot->counts_frequency = boot_cpu_has(X86_FEATURE_APERFMPERF);
-	boot->traps_split_locks = boot_cpu_has(X86_FEATURE_SPLIT_LOCK_DETECT);
-	boot->error_traits = nagi_error_traits();
-	boot->xsave_features = xgetbv(XCR_XFEATURE_ENABLED_MASK);
+	boot->machine.apic_base = x2apic_mode ? 0 : __rdmsr(MSR_IA32_APICBASE) & PAGE_MASK;
+	boot->machine.pat = __rdmsr(MSR_IA32_CR_PAT);
+	boot->machine.tagged_tlb = boot_cpu_has(X86_FEATURE_PCID);
+	boot->machine.counts_frequency = boot_cpu_has(X86_FEATURE_APERFMPERF);
+	boot->machine.traps_split_locks = boot_cpu_has(X86_FEATURE_SPLIT_LOCK_DETECT);
+	boot->machine.error_traits = nagi_error_traits();
+	boot->machine.xsave_features = xgetbv(XCR_XFEATURE_ENABLED_MASK);
+}
+
+void nagi_describe_core(struct nagi_core_record *core, u32 linux_options)
+{
+	core->machine.bus_locks_are_fatal = !!(linux_options & NAGI_BUS_LOCKS_ARE_FATAL);
+}
+
+/* Page attributes and saved registers pass between the two kernels, so Linux's choices hold. */
+void nagi_fit_to_card(struct nagi_machine_traits *facts, const struct nagi_machine_traits *card)
+{
+	facts->xsave_features &= card->xsave_features;
+	facts->tagged_tlb = facts->tagged_tlb && card->tagged_tlb;
+	facts->apic_base = card->apic_base;
+	facts->counts_frequency = false;
+	facts->traps_split_locks = false;
+	facts->error_traits = 0;
 }

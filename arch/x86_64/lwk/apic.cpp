@@ -28,7 +28,7 @@ constexpr uint32_t longest_count = ~0U;
 
 uint64_t ticks_per_cycle; // Of the timer, times 2^32.
 
-bool is_x2apic() { return boot_record->apic_base == 0; }
+bool is_x2apic() { return boot_record->machine.apic_base == 0; }
 volatile uint32_t& mapped(Register name)
 {
     return *reinterpret_cast<volatile uint32_t*>(apic_page + uint32_t{name});
@@ -92,7 +92,7 @@ void enable_apic()
 
 void end_interrupt() { write(EndOfInterrupt, 0); }
 void unmask_counter_interrupt() { write(Counter, vector::counter); }
-void interrupt_core(const nagi_core_record& target) { send(target.apic_id, vector::from_core); }
+void interrupt_core(const nagi_core_record& target) { send(target.hardware_id, vector::from_core); }
 
 void interrupt_linux(const nagi_core_record& own)
 {

@@ -9,7 +9,7 @@ namespace nagi::arch {
 bool excuse_bus_lock(BusLockTrap trap)
 {
     const nagi_core_record& record = *this_record();
-    if (record.bus_locks_are_fatal)
+    if (record.machine.bus_locks_are_fatal)
         return false;
     write_msr(trap.msr, read_msr(trap.msr) & ~trap.enabled);
     log("CPU ", record.cpu, ": a program took a bus lock, which slows every core");

@@ -126,7 +126,7 @@ void set_model_registers(const CpuState& cpu)
     write_msr(lstar, reinterpret_cast<uint64_t>(system_call_entry));
     write_msr(flag_mask, 0x25'7fd5); // Every flag that a program can set, and interrupts.
     write_msr(sysenter_code, 0);     // It would still lead into Linux.
-    write_msr(pat, boot_record->pat);
+    write_msr(pat, boot_record->machine.pat);
     if (features.rdtscp)
         write_msr(tsc_aux, cpu_and_node(cpu));
 }
@@ -148,12 +148,12 @@ void probe_cpu()
         .smap = (structured.ebx & 1 << 20) != 0,
         .umip = (structured.ecx & 1 << 2) != 0,
         .rdtscp = (extended.edx & 1 << 27) != 0,
-        .tagged_tlb = boot_record->tagged_tlb != 0,
+        .tagged_tlb = boot_record->machine.tagged_tlb != 0,
         // A virtual machine's MWAIT may return at once.
         .monitor = (basic.ecx & 1 << 3) != 0 && !is_virtual,
-        .keys = (boot_record->xsave_features & key_state) != 0,
+        .keys = (boot_record->machine.xsave_features & key_state) != 0,
         .is_virtual = is_virtual,
-        .vector_state = boot_record->xsave_features,
+        .vector_state = boot_record->machine.xsave_features,
         .vector_state_size = 0,
         .size_without_tiles = 0,
         .key_rights_offset = Leaf(0xd, std::countr_zero(key_state)).ebx,
@@ -168,7 +168,7 @@ void probe_cpu()
 void log_features()
 {
     const auto name = [](bool present, std::string_view word) { return present ? word : ""; };
-    log("using:", name(boot_record->apic_base == 0, " x2apic"),
+    log("using:", name(boot_record->machine.apic_base == 0, " x2apic"),
         name(features.deadline_timer, " tsc-deadline"), name(features.gigabyte_pages, " 1g-pages"),
         name(features.base_instructions, " fsgsbase"), name(features.xsaveopt, " xsaveopt"),
         name(features.smep, " smep"), name(features.smap, " smap"), name(features.umip, " umip"),

@@ -96,7 +96,8 @@ Exception examine_exception(Context& context)
         return examine_machine_check(context);
     if (registers.vector == Unavailable)
         return examine_tile_trap(registers);
-    if (registers.vector == Alignment && is_split_lock(registers.rflags, boot_record->traps_split_locks) &&
+    if (registers.vector == Alignment &&
+        is_split_lock(registers.rflags, boot_record->machine.traps_split_locks) &&
         excuse_bus_lock(split_lock_fault))
         return {};
     if (const auto answered = registers.vector == Protection ? answer_secret_store(registers) : std::nullopt)

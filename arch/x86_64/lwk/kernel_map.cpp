@@ -124,8 +124,8 @@ void build_kernel_map()
     map_image();
     for (const nagi_chunk& chunk : chunks())
         map_chunk(chunk);
-    if (boot_record->apic_base != 0)
-        map(apic_page, boot_record->apic_base, variable | NAGI_PTE_UNCACHED);
+    if (boot_record->machine.apic_base != 0)
+        map(apic_page, boot_record->machine.apic_base, variable | NAGI_PTE_UNCACHED);
     if (is_on_card())
         map_crossing(boot_record->crossing);
     for (unsigned index = 0; index < boot_record->core_count; index++)

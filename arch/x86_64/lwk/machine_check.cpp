@@ -9,15 +9,19 @@ namespace {
 
 constexpr uint32_t capabilities_msr = 0x179, core_status_msr = 0x17a;
 
-unsigned bank_count() { return boot_record->error_traits != 0 ? read_msr(capabilities_msr) & 0xff : 0; }
-uint32_t status_msr(unsigned bank) { return nagi_status_register(bank, boot_record->error_traits); }
+unsigned bank_count()
+{
+    return boot_record->machine.error_traits != 0 ? read_msr(capabilities_msr) & 0xff : 0;
+}
+uint32_t status_msr(unsigned bank) { return nagi_status_register(bank, boot_record->machine.error_traits); }
 
 void read_bank(unsigned bank, nagi_hardware_error& error)
 {
     constexpr uint64_t has_syndrome = uint64_t{1} << 53;
     const uint32_t first = status_msr(bank);
     const uint64_t status = error.status = read_msr(first);
-    const bool is_scalable = status & NAGI_BANK_VALID && boot_record->error_traits & NAGI_ERRORS_SCALABLE;
+    const bool is_scalable =
+        status & NAGI_BANK_VALID && boot_record->machine.error_traits & NAGI_ERRORS_SCALABLE;
     error.bank = bank;
     error.address = status & NAGI_BANK_HAS_ADDRESS ? read_msr(first + 1) : 0;
     error.details = status & NAGI_BANK_HAS_DETAILS ? read_msr(first + 2) : 0;
@@ -41,9 +45,9 @@ bool publish(nagi_error_log& log, nagi_hardware_error error)
 nagi_harm take_error(nagi_core_record& record, unsigned bank, nagi_hardware_error& error)
 {
     read_bank(bank, error);
-    const nagi_harm harm = nagi_harm_of(&error, boot_record->error_traits);
+    const nagi_harm harm = nagi_harm_of(&error, boot_record->machine.error_traits);
     if (harm > NAGI_HARM_ANOTHERS && publish(record.errors, error) &&
-        !nagi_harms_whole_machine(&error, boot_record->error_traits))
+        !nagi_harms_whole_machine(&error, boot_record->machine.error_traits))
         write_msr(status_msr(bank), 0);
     return harm;
 }
@@ -62,7 +66,7 @@ Damage take_machine_check(nagi_core_record& record, const Registers& registers)
         const nagi_harm harm = take_error(record, bank, error);
         damage.harm = std::max(damage.harm, harm);
         if (harm == NAGI_HARM_CONSUMED && damage.page == PhysAddr{})
-            damage.page = PhysAddr{nagi_bad_page_of(&error, boot_record->error_traits)};
+            damage.page = PhysAddr{nagi_bad_page_of(&error, boot_record->machine.error_traits)};
     }
     write_msr(core_status_msr, 0);
     return damage;
@@ -75,7 +79,7 @@ void look_for_errors(nagi_core_record& record)
         // An urgent error belongs to its exception, which may be about to run on another core.
         error.status = read_msr(status_msr(bank));
         error.core_status = NAGI_CORE_IN_CHECK;
-        const bool is_urgent = nagi_harm_of(&error, boot_record->error_traits) >= NAGI_HARM_CONSUMED;
+        const bool is_urgent = nagi_harm_of(&error, boot_record->machine.error_traits) >= NAGI_HARM_CONSUMED;
         error.core_status = 0;
         if (!is_urgent)
             take_error(record, bank, error);

@@ -21,7 +21,7 @@ void measure_frequency(CpuState& cpu)
 // So that a core which has had no work yet has a frequency to show.
 void start_upkeep(CpuState& cpu)
 {
-    if (!boot_record->counts_frequency)
+    if (!boot_record->machine.counts_frequency)
         return;
     cpu.frequency.start(read_msr(actual_msr), read_msr(reference_msr));
     for (const uint64_t start = cycles(); cycles() - start < 2 * boot_record->cycles_khz;)
@@ -31,7 +31,7 @@ void start_upkeep(CpuState& cpu)
 [[gnu::noinline]] void do_upkeep(CpuState& cpu, uint64_t now, bool is_idle)
 {
     cpu.next_upkeep = now + frequency_interval_ms * boot_record->cycles_khz;
-    if (boot_record->counts_frequency)
+    if (boot_record->machine.counts_frequency)
         measure_frequency(cpu);
     if (is_idle && now >= cpu.next_look_for_errors) {
         cpu.next_look_for_errors = now + error_interval_ms * boot_record->cycles_khz;

@@ -110,7 +110,7 @@ bool connect(const PciDevice& device, nagi_stub_facts& facts)
         return false;
     const uint32_t last_vector = device.read(capability) >> 16 & 0x7ff;
     facts.core_count = last_vector;
-    facts.first_apic_id = apic::first_core_id;
+    facts.first_hardware_id = apic::first_core_id;
 
     device.write(PciDevice::Command, 0);
     facts.crossing = {.linux_start = device.wide_bar(NAGI_IVSHMEM_APERTURE),

@@ -38,9 +38,9 @@ void describe_processor(nagi_stub_facts& facts)
     const Leaf states(0xd);
     const std::array name{Leaf(0x8000'0002), Leaf(0x8000'0003), Leaf(0x8000'0004)};
     __builtin_memcpy(facts.processor, name.data(), sizeof facts.processor);
-    facts.xsave_features = uint64_t{states.edx} << 32 | states.eax;
-    facts.tagged_tlb = Leaf(1).ecx >> 17 & 1;
-    facts.apic_base = apic::base;
+    facts.machine.xsave_features = uint64_t{states.edx} << 32 | states.eax;
+    facts.machine.tagged_tlb = Leaf(1).ecx >> 17 & 1;
+    facts.machine.apic_base = apic::base;
     facts.cycles_khz = measure_cycles_khz();
 }
 

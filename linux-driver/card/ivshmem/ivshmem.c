@@ -24,25 +24,20 @@ static int prepare(struct nagi_card *card, struct nagi_refusal *why)
 	return err;
 }
 
-/* Page attributes and saved registers pass between the two kernels, so Linux's choices hold. */
 static void describe(struct nagi_card *card, struct nagi_boot *boot)
 {
 	const struct nagi_stub_facts *facts = &warden_of(card)->facts;
 
 	nagi_describe_machine(boot);
-	boot->xsave_features &= facts->xsave_features;
-	boot->tagged_tlb = boot->tagged_tlb && facts->tagged_tlb;
+	if (NAGI_RUNS_CARDS)
+		nagi_fit_to_card(&boot->machine, &facts->machine);
 	boot->cycles_khz = facts->cycles_khz;
-	boot->apic_base = facts->apic_base;
 	boot->crossing = facts->crossing;
-	boot->counts_frequency = false;
-	boot->traps_split_locks = false;
-	boot->error_traits = 0;
 }
 
-static u32 hardware_id(struct nagi_card *card, unsigned int cpu)
+static u64 hardware_id(struct nagi_card *card, unsigned int cpu)
 {
-	return warden_of(card)->facts.first_apic_id + cpu;
+	return warden_of(card)->facts.first_hardware_id + cpu;
 }
 
 static int start_core(struct nagi_card *card, unsigned int cpu, u64 boot, unsigned int index)
@@ -140,7 +135,7 @@ static int probe(struct pci_dev *device, const struct pci_device_id *id)
 	struct ivshmem_card *own;
 	int err;
 
-	if (!device->msix_cap)
+	if (!NAGI_RUNS_CARDS || !device->msix_cap)
 		return -ENODEV;
 	own = nagi_zalloc(sizeof(*own));
 	if (!own)

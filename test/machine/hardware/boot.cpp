@@ -31,7 +31,7 @@ PhysAddr write_records(const Shape& shape)
         nagi_core_record& core = *direct<nagi_core_record>(PhysAddr{boot.cores[index]});
         core.cpu = first_cpu + index;
         core.node = index * shape.nodes / shape.cores;
-        core.apic_id = index;
+        core.hardware_id = index;
         core.reflection = boot.cores[index] + offsetof(nagi_core_record, channel);
         core.bell =
             boot.cores[index - index % NAGI_BELL_CELLS] + offsetof(nagi_core_record, channel.to_linux);

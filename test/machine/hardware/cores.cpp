@@ -70,7 +70,7 @@ std::string kernel_log()
 namespace nagi::arch {
 namespace {
 
-unsigned index_of(const nagi_core_record& record) { return record.apic_id; }
+unsigned index_of(const nagi_core_record& record) { return record.hardware_id; }
 
 } // namespace
 
