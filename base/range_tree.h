@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/address.h"
+#include "base/atomic.h"
 
 namespace nagi {
 
@@ -128,6 +129,7 @@ private:
     {
         if (!tree) {
             node.left = node.right = nullptr;
+            order_stores(); // For a reader with no lock.
             return refreshed(node);
         }
         T*& side = side_of(*tree, node);

@@ -33,9 +33,10 @@ public:
     // Makes another core do what it has been asked to.
     void interrupt() const;
 
+    // A core that has just cleared `is_halted` must find what was asked of it while that was set.
     void serve_shootdowns()
     {
-        if (flushes_asked.load(std::memory_order_relaxed) != flushes_done.load(std::memory_order_relaxed))
+        if (flushes_asked != flushes_done.load(std::memory_order_relaxed))
             flush_for_others();
     }
 

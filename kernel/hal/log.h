@@ -28,6 +28,7 @@ inline LogLine start_log_line()
 inline void write_log(std::string_view line)
 {
     auto at = std::atomic_ref(shared_log().written).fetch_add(line.size());
+    order_stores(); // A reader tells by the count whether its copy was overwritten.
     for (const char letter : line)
         shared_log().text[at++ % NAGI_LOG_SIZE] = letter;
 }

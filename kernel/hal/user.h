@@ -9,7 +9,8 @@
 
 namespace nagi::arch {
 
-// A fault that cannot be resolved makes these return false. `expected` gets what was there.
+// A fault that cannot be resolved makes these return false. `expected` gets what was there, and an exchange
+// that succeeds is a full barrier.
 inline bool copy_in(void* to, UserAddr from, size_t size);
 inline bool copy_out(UserAddr to, const void* from, size_t size);
 extern "C" bool compare_exchange_user(UserAddr word, uint32_t* expected, uint32_t value);

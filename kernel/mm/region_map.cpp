@@ -61,6 +61,7 @@ Result<void> RegionMap::reserve()
     if (spare_count_ >= most_needed) [[likely]]
         return {};
     Frame& frame = *TRY(frames::take_for_kernel()).release();
+    order_stores(); // The driver may follow any link, and must not find what the frame held before.
     storage_.push(frame);
     *storage_size_ += page_size;
     for (Region& spare : std::span(frame.data<Region>(), page_size / sizeof(Region))) {

@@ -56,7 +56,8 @@ void Tlb::flush_among(const CpuSet& cores, Range range, Freeing freeing)
         return freeing == Freeing::Pages && other.is_halted;
     };
     bool others = false;
-    version_++; // A full barrier. A core that joins after it finds the new entries, and the new version.
+    // With the look at the cores, a full barrier. One that joins later finds the new entries and version.
+    version_++;
     cores.for_each([&](unsigned cpu) {
         if (cpu == self.cpu() || !cores_.contains(cpu))
             return;

@@ -55,6 +55,7 @@ Result<void> SignalActions::change(LinkedTask& self, int number, const SignalAct
         ((action.flags ^ wanted.flags) & SignalAction::flags_for_linux))
         TRY(self.ask(NAGI_SET_ACTION, {static_cast<uint64_t>(number), wanted.handler, wanted.flags}));
     std::atomic_ref(version_).fetch_add(1);
+    order_stores();
     action = {wanted.handler, wanted.flags & SignalAction::known_flags, wanted.restorer,
               wanted.mask & blockable_signals};
     store_release(version_, version_ + 1);

@@ -41,11 +41,11 @@ void Core::halt()
     } else {
         arch::wait_for_interrupt();
     }
-    is_halted = false; // A full barrier, which pairs with the one in Tlb::flush().
+    is_halted = false; // Either Tlb::flush() finds this and waits, or serve_shootdowns() finds its request.
     enter_kernel();
     store_release(record().idle, 0);
     idle_cycles_.store(idle_cycles(), std::memory_order_relaxed);
-    idle_since_.store(0, std::memory_order_relaxed);
+    idle_since_.store(0, std::memory_order_release);
 }
 
 uint64_t Core::idle_cycles() const

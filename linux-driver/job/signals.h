@@ -7,6 +7,7 @@
 #ifndef NAGI_JOB_SIGNALS_H
 #define NAGI_JOB_SIGNALS_H
 
+#include "arch/this/ordering.h"
 #include "linux-driver/job/shadow.h"
 #include "linux-driver/link/thread.h"
 
@@ -91,7 +92,7 @@ static inline void nagi_signals_before_request(struct nagi_shadow *shadow)
 
 	/* A signal that is queued only for the sake of real_blocked must not interrupt the call. */
 	smp_store_mb(current->real_blocked.sig[0], 0);
-	if (unlikely(spin_is_locked(&nagi_own_handlers()->siglock)))
+	if (!NAGI_LOCKING_IS_BARRIER || unlikely(spin_is_locked(&nagi_own_handlers()->siglock)))
 		nagi_await_sender();
 	if (unlikely(nagi_thread_has_signals(&shadow->endpoint)))
 		nagi_hand_over_signals(shadow);

@@ -31,7 +31,7 @@ void nagi_read_sizes(const struct nagi_remote *remote, struct nagi_process_facts
 /* Leaves @found zeroed if there is none. Returns whether it came to an end. */
 static bool search(const struct nagi_remote *remote, u64 address, struct nagi_layout_region *found)
 {
-	u64 link = READ_ONCE(layout_of(remote)->root);
+	u64 link = smp_load_acquire(&layout_of(remote)->root);
 
 	memset(found, 0, sizeof(*found));
 	for (unsigned int step = 0; link && step < MOST_STEPS; step++) {
@@ -44,7 +44,7 @@ static bool search(const struct nagi_remote *remote, u64 address, struct nagi_la
 							      .rights = READ_ONCE(node->rights),
 							      .flags = READ_ONCE(node->flags),
 							      .policy = node->policy };
-		link = end > address ? READ_ONCE(node->left) : READ_ONCE(node->right);
+		link = smp_load_acquire(end > address ? &node->left : &node->right);
 	}
 	return !link;
 }

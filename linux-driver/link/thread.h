@@ -147,9 +147,10 @@ static inline u32 nagi_thread_key_rights(const struct nagi_endpoint *endpoint)
 	return READ_ONCE(endpoint->near->key_rights);
 }
 
+/* Whoever finds a new mask also finds what the shadow did before the thread last got to run. */
 static inline u64 nagi_thread_signal_mask(const struct nagi_endpoint *endpoint)
 {
-	return READ_ONCE(nagi_facts(endpoint)->signal_mask);
+	return smp_load_acquire(&nagi_facts(endpoint)->signal_mask);
 }
 
 /* While it has a request out. */
