@@ -1,4 +1,5 @@
 // What attaching costs the cores of the LWK.
+#include "arch/this/relax.h"
 #include "test/guest/attaching/owner.h"
 
 #include "test/guest/probes/counters.h"
@@ -30,7 +31,7 @@ volatile uint64_t& turn_in(char* memory) { return word_at(memory + sizeof(uint64
 void await_turn(char* memory, Turn turn)
 {
     while (turn_in(memory) != turn)
-        __builtin_ia32_pause();
+        nagi::arch::relax();
 }
 
 // Linux's answer to the last system call may still be on its way, so a count gets several tries.

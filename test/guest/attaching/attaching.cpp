@@ -104,9 +104,8 @@ CASE(one_instruction_can_read_and_write_a_page_that_is_not_the_owners_own_yet)
     const Owner owner;
     char* from =
         owner.attach(owner.run([] { return map(page, read_write, anonymous | MAP_NORESERVE); }), page);
-    char* to = from + 8;
-    asm volatile("movsq" : "+S"(from), "+D"(to)::"memory");
-    IS_ZERO(from, 8);
+    cpu::move_word(from, from + 8);
+    IS_ZERO(from + 8, 8);
 }
 
 CASE(system_calls_reach_through_an_attachment)

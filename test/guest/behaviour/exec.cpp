@@ -252,7 +252,7 @@ CASE(auxiliary_vector)
     EQ(getauxval(AT_UID), getuid());
     EQ(getauxval(AT_SECURE), 0);
     EQ(getauxval(AT_CLKTCK), 100);
-    SAME_TEXT(reinterpret_cast<char*>(getauxval(AT_PLATFORM)), "x86_64");
+    SAME_TEXT(reinterpret_cast<char*>(getauxval(AT_PLATFORM)), cpu::platform);
     for (int image : {AT_BASE, AT_SYSINFO_EHDR})
         EQ(memcmp(reinterpret_cast<void*>(getauxval(image)), ELFMAG, SELFMAG), 0);
     EQ(reinterpret_cast<Elf64_Phdr*>(getauxval(AT_PHDR))->p_type, PT_PHDR);

@@ -219,8 +219,10 @@ CASE(paths_at_bad_addresses)
     FAILS(syscall(SYS_openat, AT_FDCWD, 8, O_RDONLY), EFAULT);
     FAILS(open(path + page - 5, O_RDONLY), EFAULT);
     FAILS(open(path, O_RDONLY), ENAMETOOLONG);
-    FAILS(syscall(SYS_readlink, 8, path, page), EFAULT);
-    FAILS(syscall(SYS_readlink, "/proc/self/exe", 8, page), EFAULT);
+    FAILS(readlink(path + page, path, page), EFAULT);
+    FAILS(readlink("/proc/self/exe", path + page, page), EFAULT);
+    FAILS(syscall(SYS_readlinkat, AT_FDCWD, 8, path, page), EFAULT);
+    FAILS(syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", 8, page), EFAULT);
     OK(open(strcpy(path + page - 2, "/"), O_RDONLY));
 }
 

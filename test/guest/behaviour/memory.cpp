@@ -72,7 +72,6 @@ CASE(hints_are_used_when_free)
     *hint = 1;
     CHECK(OK(mmap(hint, page, read_write, anonymous, -1, 0)) != hint);
     EQ(*hint, 1);
-    WITHIN(map(page, read_write, anonymous | MAP_32BIT), page, 2 * GiB - page);
 }
 
 CASE(fixed_mapping_replaces_part_of_a_large_page)

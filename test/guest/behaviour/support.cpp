@@ -248,17 +248,8 @@ int fault_of(void (*action)(void*), void* argument)
     return signal;
 }
 
-int read_fault(const void* address)
-{
-    return fault_of([](void* at) { asm volatile("movb (%0), %%al" ::"r"(at)
-                                                : "rax", "memory"); },
-                    const_cast<void*>(address));
-}
-
-int write_fault(void* address)
-{
-    return fault_of([](void* at) { asm volatile("orb $0, (%0)" ::"r"(at) : "cc", "memory"); }, address);
-}
+int read_fault(const void* address) { return fault_of(cpu::load_byte, const_cast<void*>(address)); }
+int write_fault(void* address) { return fault_of(cpu::store_same_byte, address); }
 
 char* map(size_t size, int rights, int flags, int file, off_t offset)
 {
@@ -280,6 +271,13 @@ char* map_aligned(size_t size)
     OK(munmap(room, size + 2 * large_page));
     return map_at(room + (-reinterpret_cast<uintptr_t>(room) & (large_page - 1)), size);
 }
+
+void write_code(void* place)
+{
+    __builtin___clear_cache(place, mempcpy(place, cpu::return_zero, sizeof cpu::return_zero));
+}
+
+void run_code(void* place) { EQ(reinterpret_cast<int (*)()>(place)(), 0); }
 
 void touch(char* memory, size_t size)
 {

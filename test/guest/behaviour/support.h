@@ -2,6 +2,7 @@
 #pragma once
 
 #include "test/guest/behaviour/harness.h"
+#include "test/guest/this/cpu.h"
 
 #include <atomic>
 #include <csignal>
@@ -133,6 +134,9 @@ template <class T> T* shared()
 {
     return reinterpret_cast<T*>(map(sizeof(T), read_write, MAP_SHARED | MAP_ANON));
 }
+// Copies the function that returns 0, and has the instruction caches see it.
+void write_code(void* place);
+void run_code(void* place);
 void touch(char* memory, size_t size);
 size_t resident_pages(char* memory, size_t size);
 

@@ -1,5 +1,5 @@
 // Which CPUs a thread may use, and moving between them.
-#include "test/guest/behaviour/vectors.h"
+#include "test/guest/this/vectors.h"
 
 namespace {
 
@@ -109,7 +109,7 @@ CASE(moves_under_calls_and_signals_keep_the_vectors)
     Counter stop = 0;
     const pthread_t thread = start([&] {
         id = gettid();
-        hold_vectors(5000, stop, SYS_getpgrp);
+        hold_vectors(5000, stop, SYS_getppid);
     });
     AWAIT(id);
     for (int round = 0; round < 2 * rounds(); round++) {

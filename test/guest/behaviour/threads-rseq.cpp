@@ -17,21 +17,7 @@ volatile rseq& own_area()
 
 uint32_t own_word(int index) { return reinterpret_cast<volatile uint32_t*>(&own_area())[index]; }
 
-// Sets `inside`, and spins in a section until it is aborted.
-void spin_in_section(Counter& inside)
-{
-    asm volatile(".pushsection .data\n"
-                 ".balign 32\n"
-                 "3: .long 0, 0; .quad 1f, 2f - 1f, 4f\n"
-                 ".popsection\n"
-                 "lea 3b(%%rip), %%rax; mov %%rax, %0\n"
-                 "1: movl $1, %1; jmp 1b\n"
-                 "2: .long %c2\n"
-                 "4:"
-                 : "=m"(own_area().rseq_cs), "=m"(inside)
-                 : "i"(RSEQ_SIG)
-                 : "rax", "memory");
-}
+void spin_in_section(Counter& inside) { cpu::spin_in_section<RSEQ_SIG>(&own_area().rseq_cs, &inside); }
 
 // Runs `disturb` until a thread on that CPU has been thrown out of its section.
 template <class Disturb> void abort_section_on(int cpu, Disturb disturb)

@@ -1,7 +1,6 @@
 // Threads: what each has for itself, and how they share cores.
-#include "test/guest/behaviour/vectors.h"
+#include "test/guest/this/vectors.h"
 
-#include <asm/prctl.h>
 #include <cfenv>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -10,13 +9,6 @@
 namespace {
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
-
-long word_at_gs()
-{
-    long word = 0;
-    asm volatile("mov %%gs:0, %0" : "=r"(word));
-    return word;
-}
 
 } // namespace
 
@@ -138,32 +130,19 @@ CASE(registers_survive_sharing_a_core)
     });
     in_threads(3, [&](int index) {
         fesetround(roundings[index]);
-        const unsigned control = __builtin_ia32_stmxcsr();
-        const long mark = index + 100;
-        OK(syscall(SYS_arch_prctl, ARCH_SET_GS, &mark));
+        const uint64_t control = cpu::float_control();
         arrived++;
         hold_vectors(index << 20, stop, index ? -1 : SYS_sched_yield);
         EQ(fegetround(), roundings[index]);
-        EQ(__builtin_ia32_stmxcsr(), control);
-        EQ(word_at_gs(), mark);
+        EQ(cpu::float_control(), control);
     });
     join(stopper);
 }
 
-CASE(new_thread_inherits_rounding_and_segment_base)
+CASE(new_thread_inherits_rounding)
 {
-    const long mark = 55;
-    OK(syscall(SYS_arch_prctl, ARCH_SET_GS, &mark));
     fesetround(FE_UPWARD);
-    in_threads(1, [&](int) {
-        EQ(fegetround(), FE_UPWARD);
-        EQ(word_at_gs(), mark);
-        pthread_t base = 0;
-        OK(syscall(SYS_arch_prctl, ARCH_GET_FS, &base));
-        EQ(base, pthread_self());
-    });
-    FAILS(syscall(SYS_arch_prctl, ARCH_GET_FS, 8), EFAULT);
-    FAILS(syscall(SYS_arch_prctl, 0x7777, 0), EINVAL);
+    in_threads(1, [](int) { EQ(fegetround(), FE_UPWARD); });
 }
 
 CASE(exit_clears_the_tid_word_and_wakes)

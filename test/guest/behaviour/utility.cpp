@@ -1,6 +1,6 @@
 // A utility thread is a thread like any other, but for where it runs.
 #include "test/guest/behaviour/utility.h"
-#include "test/guest/behaviour/vectors.h"
+#include "test/guest/this/vectors.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,4 +1,5 @@
 // What a utility thread costs the core that computes. Give the job only one.
+#include "arch/this/relax.h"
 #include "test/guest/behaviour/utility.h"
 #include "test/guest/probes/counters.h"
 
@@ -27,7 +28,7 @@ template <class Lap> long entries_during(int laps, Lap lap)
     const auto compute_until = [&](int lap_count) {
         wanted = lap_count;
         for (const long end = now() + 100 * millisecond; done < lap_count || now() < end;)
-            __builtin_ia32_pause();
+            nagi::arch::relax();
         return core_counters();
     };
     const nagi_core_counters before = compute_until(2), after = compute_until(laps + 2);

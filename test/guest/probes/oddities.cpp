@@ -1,6 +1,8 @@
 // Has what Fortran programs often have: a vast array that is barely used, strict alignment, and code on
 // the stack. Exits with 0 if all of it works.
-#include <cstdint>
+#include "test/guest/this/cpu.h"
+
+#include <cstring>
 
 namespace {
 
@@ -16,6 +18,9 @@ int main()
     volatile auto address = reinterpret_cast<uintptr_t>(common_block);
     if (common_block[0] || address % large_page)
         return 1;
-    volatile uint8_t return_zero[] = {0x31, 0xc0, 0xc3};
-    return reinterpret_cast<int (*)()>(const_cast<uint8_t*>(return_zero))();
+    alignas(16) char code[sizeof cpu::return_zero];
+    __builtin___clear_cache(code, mempcpy(code, cpu::return_zero, sizeof code));
+    asm volatile("" ::"r"(code) : "memory"); // The compiler does not know that a call reads its code.
+    const volatile int result = reinterpret_cast<int (*)()>(code)();
+    return result;
 }

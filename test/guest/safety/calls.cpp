@@ -66,7 +66,7 @@ constexpr Signature signatures[] = {
     {SYS_clone, "barra"},
     {SYS_clone3, "rl"},
     {SYS_execve, "rrr"},
-    {SYS_readlink, "ral"},
+    {cpu::call_of_readlink, cpu::call_of_readlink == SYS_readlinkat ? "dral" : "ral"},
     {SYS_pkey_alloc, "nn"},
     {SYS_pkey_free, "n"},
     {SYS_pkey_mprotect, "alwn"},
@@ -138,15 +138,5 @@ void fill_records(uint64_t* records)
 
 long make_call(const RandomCall& call)
 {
-    const uint64_t* values = call.arguments;
-    const long creates = call.number == SYS_clone || call.number == SYS_clone3;
-    long result = call.number;
-    asm volatile("mov 24(%[values]), %%r10; mov 32(%[values]), %%r8; mov 40(%[values]), %%r9; syscall\n"
-                 "test %[creates], %[creates]; jz 1f; test %%rax, %%rax; jnz 1f\n"
-                 "mov %[exit], %%eax; syscall; 1:"
-                 : "+a"(result)
-                 : "D"(values[0]), "S"(values[1]),
-                   "d"(values[2]), [values] "r"(values), [creates] "r"(creates), [exit] "i"(SYS_exit)
-                 : "rcx", "r8", "r9", "r10", "r11", "memory");
-    return result;
+    return cpu::call(call.number, call.arguments, call.number == SYS_clone || call.number == SYS_clone3);
 }

@@ -8,6 +8,8 @@
 #include "ihk/abi/job.h"
 #include "nagi_build_id.h"
 
+constexpr uint64_t lwk_memory = 64 * GiB, mark = 0x1234'5678;
+
 inline int open_instance() { return OK(open("/dev/mcos0", O_RDWR)); }
 inline int open_self() { return OK(open(own_path, O_RDONLY)); }
 
@@ -33,12 +35,12 @@ template <class Body> [[noreturn]] void above_the_window(Body body)
 {
     (void)start([&body] { // This frame never ends.
         Body on_this_stack = body;
-        AWAIT(atoi(read_file("/proc/self/syscall")) == SYS_pause);
+        AWAIT(atoi(read_file("/proc/self/syscall")) == SYS_ppoll);
         on_this_stack();
         _exit(0);
     });
     for (;;)
-        asm volatile("mov %0, %%eax; syscall" ::"i"(SYS_pause) : "rax", "rcx", "r11");
+        cpu::call(SYS_ppoll, {});
 }
 
 // glibc's fork would look at the first thread's storage.
@@ -85,7 +87,7 @@ struct Proxy {
         OK(answer(NAGI_LOAD_SEGMENTS));
         EQ(exchange->request.operation, NAGI_LOAD);
         image.copy = {reinterpret_cast<uint64_t>(code),
-                      reinterpret_cast<uint64_t>(map(64 * KiB)) + 64 * KiB - 8,
+                      reinterpret_cast<uint64_t>(map(64 * KiB)) + 64 * KiB - cpu::pushed_by_a_call,
                       GiB,
                       0,
                       0,
@@ -96,3 +98,10 @@ struct Proxy {
     nagi_bind_request bound = bind_request();
     nagi_exchange* exchange = reinterpret_cast<nagi_exchange*>(map(page));
 };
+
+inline void skip_to_death(const Proxy& proxy)
+{
+    while (proxy.exchange->request.operation == NAGI_DUMP_CORE)
+        OK(proxy.answer(0));
+    EQ(proxy.exchange->request.operation, NAGI_DIE_OF);
+}

@@ -1,7 +1,7 @@
 // Seeded abuse of the kernel that runs this program. A child may die of it, and nothing else may.
 #include "test/guest/safety/calls.h"
+#include "test/guest/this/privilege.h"
 
-#include <cstddef>
 #include <elf.h>
 #include <ucontext.h>
 
@@ -44,15 +44,6 @@ template <class Body> void beside_a_witness(Body body)
     EXITS(spawn([&] { HOLDS(witness, MiB, 1); }), 0);
 }
 
-void check_in_ring_3()
-{
-    constexpr long io_level = 3 << 12, interrupts_on = 1 << 9;
-    uint16_t code_segment = 0;
-    asm volatile("mov %%cs, %0" : "=r"(code_segment));
-    EQ(code_segment & 3, 3);
-    EQ(__builtin_ia32_readeflags_u64() & (io_level | interrupts_on), interrupts_on);
-}
-
 } // namespace
 
 CASE(system_calls)
@@ -83,15 +74,15 @@ CASE(signal_frames)
     const auto forge = [](int, siginfo_t*, void* frame) {
         auto* context = static_cast<ucontext_t*>(frame);
         if (one_in(2))
-            scribble(context->uc_mcontext.fpregs, 832, 1 + below(3));
+            scribble(cpu::vector_state(*context), cpu::vector_state_size, 1 + below(3));
         else
-            scribble(context, offsetof(ucontext_t, uc_sigmask) + 8, 1);
+            scribble(context, cpu::general_state_size, 1);
     };
     beside_a_witness([&] {
         while (*returns < 60 * rounds())
             expendable(*returns, second / 10, [&] {
                 handle(SIGUSR1, forge);
-                for (int i = 0; i < 50; i++, check_in_ring_3()) {
+                for (int i = 0; i < 50; i++, cpu::check_is_in_user_mode()) {
                     ++*returns;
                     raise(SIGUSR1);
                 }

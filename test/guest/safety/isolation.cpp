@@ -1,6 +1,6 @@
 // What an unprivileged user's program must not reach. $NAGI_NEIGHBOUR is the pid of another user's job.
 #include "ihk/abi/counters.h"
-#include "test/guest/behaviour/vectors.h"
+#include "test/guest/this/privilege.h"
 
 #include <cstddef>
 #include <elf.h>
@@ -17,11 +17,6 @@ namespace {
 constexpr uint64_t secret = 0x5ec2'e700'0000'0000;
 constexpr size_t neighbour_size = 2 * MiB;
 char* const neighbour_memory = reinterpret_cast<char*>(64 * GiB);
-
-// Where either kernel might lie, with four or five levels of paging, and an address that is not canonical.
-constexpr uintptr_t kernel_addresses[] = {0xffff'8000'0000'0000, 0xffff'8880'0010'0000, 0xffff'c000'0000'0000,
-                                          0xff11'0000'0010'0000, 0xffff'ffff'8000'0000, 0xffff'ffff'8100'0000,
-                                          0xffff'ffff'ffff'f000, 0x8000'0000'0000'0000};
 
 pid_t neighbour()
 {
@@ -53,9 +48,7 @@ ROLE(leave_secrets)
     fill(map(half), half, secret);
     for (size_t done = 0; done < half; done += 64 * KiB)
         fill(map(64 * KiB), 64 * KiB, secret);
-    spoil_vectors();
-    asm volatile("fldpi; mov %%ss, %%eax; mov %%eax, %%ds; mov %%eax, %%es" ::: "rax");
-    _exit(0);
+    cpu::exit_with_spoilt_registers();
 }
 
 ROLE(look_for_secrets)
@@ -76,7 +69,7 @@ ROLE(pin_pages)
 ROLE(exec_without_mkdir)
 {
     sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mkdir, 0, 1),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, cpu::call_of_mkdir, 0, 1),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EROFS),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     const sock_fprog filter = {sizeof steps / sizeof *steps, steps};
@@ -123,7 +116,7 @@ CASE(kernel_addresses_give_efault)
 {
     const int file = make_file("data", page, 1);
     char* own = map(page);
-    for (uintptr_t address : kernel_addresses) {
+    for (uintptr_t address : cpu::kernel_addresses) {
         FAILS(syscall(SYS_pread64, file, address, 8, 0), EFAULT);
         FAILS(syscall(SYS_pwrite64, file, address, 8, 0), EFAULT);
         FAILS(syscall(SYS_nanosleep, address, nullptr), EFAULT);
@@ -146,7 +139,7 @@ CASE(kernel_addresses_give_efault)
 
 CASE(kernel_addresses_cannot_be_mapped_or_touched)
 {
-    for (uintptr_t address : kernel_addresses) {
+    for (uintptr_t address : cpu::kernel_addresses) {
         void* place = reinterpret_cast<void*>(address);
         FAILS(mmap(place, page, read_write, anonymous | MAP_FIXED, -1, 0), ENOMEM);
         FAILS(mprotect(place, page, read_write), ENOMEM);
@@ -154,7 +147,7 @@ CASE(kernel_addresses_cannot_be_mapped_or_touched)
         FAILS(mremap(map(page), page, page, MREMAP_MAYMOVE | MREMAP_FIXED, place), EINVAL);
         EQ(read_fault(place), SIGSEGV);
         EQ(write_fault(place), SIGSEGV);
-        EQ(fault_of([](void* code) { reinterpret_cast<void (*)()>(code)(); }, place), SIGSEGV);
+        EQ(fault_of(run_code, place), SIGSEGV);
     }
 }
 
@@ -173,9 +166,9 @@ CASE(writes_to_the_vdso_stay_private)
 
     if (syscall(NAGI_SYS_ON_CARD) == 0) // Its clock lies in the kernel's half.
         return;
-    char* clock_data = vdso - 4 * page;
+    char* clock_data = vdso - cpu::clock_data_pages * page;
     EQ(read_fault(clock_data), 0);
-    CHECK(mprotect(clock_data, 4 * page, read_write) == -1);
+    CHECK(mprotect(clock_data, cpu::clock_data_pages * page, read_write) == -1);
     EQ(write_fault(clock_data), SIGSEGV);
 }
 

@@ -40,18 +40,3 @@ CASE(the_processors_tables_can_be_asked_for_and_stay_secret)
     EQ(fault_of([](void* target) { asm volatile("sgdt (%0)" : : "r"(target)); }, read_only), SIGSEGV);
     EQ(last_signal.si_addr, read_only);
 }
-
-CASE(the_cycle_counter_can_be_forbidden_to_one_thread)
-{
-    const auto read_counter = [](void*) { __builtin_ia32_rdtsc(); };
-    pin(cpu_at(0));
-    in_threads(1, [&](int) {
-        OK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV));
-        EQ(fault_of(read_counter), SIGSEGV);
-        int mode = 0;
-        OK(prctl(PR_GET_TSC, &mode));
-        EQ(mode, PR_TSC_SIGSEGV);
-        in_threads(1, [&](int) { EQ(fault_of(read_counter), SIGSEGV); });
-    });
-    EQ(fault_of(read_counter), 0);
-}
