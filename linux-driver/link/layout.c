@@ -44,7 +44,8 @@ static bool search(const struct nagi_remote *remote, u64 address, struct nagi_la
 							      .rights = READ_ONCE(node->rights),
 							      .flags = READ_ONCE(node->flags),
 							      .policy = node->policy };
-		link = smp_load_acquire(end > address ? &node->left : &node->right);
+		link = end > address ? smp_load_acquire(&node->left)
+				     : smp_load_acquire(&node->right);
 	}
 	return !link;
 }
