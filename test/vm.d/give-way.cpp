@@ -2,13 +2,15 @@
 // A guest has more CPUs than the host has cores, so the CPU that a spinner waits for is often not running.
 #include "test/bench/plugin/qemu.h"
 
+#include <algorithm>
 #include <chrono>
 #include <string_view>
 #include <thread>
 
 namespace {
 
-constexpr std::string_view pause_code = "\xf3\x90";
+// x86-64's PAUSE, and arm64's YIELD and WFE. None is an instruction of the other architecture.
+constexpr std::string_view pause_codes[] = {"\xf3\x90", "\x3f\x20\x03\xd5", "\x5f\x20\x03\xd5"};
 
 // About as long as a CPU that is running takes to answer.
 constexpr unsigned pauses_between_naps = 64;
@@ -23,14 +25,15 @@ void paused(unsigned, void*)
         std::this_thread::sleep_for(nap);
 }
 
-// A PAUSE always ends its block.
 void watch_block(QemuPluginId, QemuBlock* block)
 {
-    QemuInstruction* last = qemu_plugin_tb_get_insn(block, qemu_plugin_tb_n_insns(block) - 1);
-    const std::string_view code(static_cast<const char*>(qemu_plugin_insn_data(last)),
-                                qemu_plugin_insn_size(last));
-    if (code == pause_code)
-        qemu_plugin_register_vcpu_insn_exec_cb(last, paused, qemu_reads_no_registers, nullptr);
+    for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); ++i) {
+        QemuInstruction* instruction = qemu_plugin_tb_get_insn(block, i);
+        const std::string_view code(static_cast<const char*>(qemu_plugin_insn_data(instruction)),
+                                    qemu_plugin_insn_size(instruction));
+        if (std::ranges::count(pause_codes, code))
+            qemu_plugin_register_vcpu_insn_exec_cb(instruction, paused, qemu_reads_no_registers, nullptr);
+    }
 }
 
 } // namespace

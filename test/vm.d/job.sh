@@ -6,7 +6,7 @@ feeder_pid='' relay_pids=() terminal_mode='' timed_out=false
 
 # Lines that Linux logs only when it has gone wrong. A program's own crash is not among them.
 kernel_trouble='^\[[ 0-9.]+\] (WARNING: (CPU|possible|.*, CPU#)|(watchdog: )?BUG: |kernel BUG|Kernel panic|UBSAN: |'
-kernel_trouble+='.*: [0-9a-f]{4} \[#[0-9]+\]|INFO: task .* blocked for|rcu: INFO: .* stall)'
+kernel_trouble+='.*: [0-9a-f]{4,16} \[#[0-9]+\]|INFO: task .* blocked for|rcu: INFO: .* stall)'
 
 quoted() {
     local word
@@ -37,6 +37,7 @@ write_job() {
     fi
     {
         echo "rw=$(quoted "$rw")"
+        echo "system=$(quoted "$system")"
         echo "modules=$(quoted "$linux/modules")"
         echo "open_folders() { chmod o+x $(quoted /dev "${closed[@]}"); }"
         echo "set -- $(quoted -C "$(pwd -P)" HOME=/root USER=root LOGNAME=root SHELL=/bin/bash LANG=C.UTF-8 \

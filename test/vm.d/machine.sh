@@ -24,7 +24,7 @@ make_initramfs() {
     [[ ! -f $initramfs ]] || return 0
     local tree=$job/initramfs module number=10
     mkdir -p "$tree"/{bin,dev,modules,proc,sys}
-    install "$(command -v busybox)" "$tree/bin/busybox"
+    install "$system/bin/busybox" "$tree/bin/busybox"
     install "${@:2}" "$tree"
     # shellcheck disable=SC2086
     modprobe -C /dev/null -d "$linux" -S "$release" --show-depends -a $1 >"$job/modules"
@@ -50,7 +50,7 @@ add_numa_nodes() {
 }
 
 # They are written for the interface of QEMU 7.
-takes_plugins() { [[ $accelerator == tcg && $(qemu-system-x86_64 --version) == *'version 7.'* ]]; }
+takes_plugins() { [[ $accelerator == tcg && $($qemu --version) == *'version 7.'* ]]; }
 
 find_plugin() {
     local plugin=$build/test/give-way.so
@@ -64,28 +64,16 @@ gives_way() { ! $faithful || [[ $* == *-plugin* ]]; }
 describe_machine() {
     # Linux warns of a socket that spans nodes.
     local sockets=$((cpus % numa ? cpus : numa))
-    local arguments='console=ttyS0 loglevel=5 oops=panic panic=-1 no_timer_check'
-    machine=(-machine 'q35,sata=off,smbus=off,vmport=off' -nodefaults -no-user-config -display none
-        -no-reboot -m "$mem" -smp "$cpus,sockets=$sockets,cores=$((cpus / sockets)),threads=1")
-    if [[ $1 == kvm ]]; then
-        processor=(-accel kvm -cpu 'host,migratable=off')
-    else
-        # The emulator's TSC is steady but cannot say so, and without it the vDSO has no clock.
-        processor=(-accel tcg -cpu max)
-        arguments+=' tsc=reliable'
-        if $paced; then processor+=(-icount shift=0); fi
-        # With ERMS, Linux and the C library copy and clear by bytes, which it emulates one at a time.
-        $faithful || processor+=(-global x86_64-cpu.erms=off)
-        # QEMU 7.2's CMPXCHG16B can put a pointer into the flags, and Linux's slabs would use it all the time.
-        $faithful || arguments+=' clearcpuid=cx16'
-    fi
-    machine+=("${processor[@]}")
+    local board arguments
+    describe_board "$1"
+    if $paced; then processor+=(-icount shift=0); fi
+    machine=("${board[@]}" -nodefaults -no-user-config -display none -no-reboot -m "$mem"
+        -smp "$cpus,sockets=$sockets,cores=$((cpus / sockets)),threads=1" "${processor[@]}")
+    arguments+=' loglevel=5 oops=panic panic=-1'
     $faithful || arguments+=' init_on_alloc=0 cryptomgr.notests'
     if ((numa > 1)); then add_numa_nodes; fi
     machine+=(-kernel "$linux/vmlinuz" -initrd "$initramfs" -append "$arguments$append"
         -device virtio-serial-pci -device 'virtserialport,chardev=input,nr=1')
-    # This reseeds Linux's random numbers in each guest that is resumed from a snapshot.
-    machine+=(-device vmgenid)
     for share in host job rw; do machine+=(-device "virtio-9p-pci,fsdev=$share,mount_tag=$share"); done
 }
 
@@ -94,7 +82,7 @@ start_qemu() {
     local share=local,security_model=none,multidevs=remap writable=${rw:-$job}
     : >"$job/console"
     # QEMU must not outlive a runner that is killed outright.
-    setpriv --pdeathsig KILL qemu-system-x86_64 "${machine[@]}" -chardev "$1,id=input" \
+    setpriv --pdeathsig KILL "$qemu" "${machine[@]}" -chardev "$1,id=input" \
         -serial "file:$job/console" -fsdev "$share,id=host,path=/,readonly=on" \
         -fsdev "$share,id=job,path=${job//,/,,}" -fsdev "$share,id=rw,path=${writable//,/,,}" \
         "${@:4}" <"$2" >"$3" 2>"$job/qemu.log" &
@@ -142,7 +130,7 @@ boot_idle() {
 # A /dev/kvm that opens may still be unable to run a guest, as in some nested machines.
 probe_kvm() {
     [[ ! -s $1 ]] || return 0
-    local cpus=2 mem=512 numa=1 append='' answer=tcg
+    local cpus=2 mem=512 numa=1 append='' cpu_model='' answer=tcg
     describe_machine kvm
     if boot_idle 20; then answer=kvm; fi
     stop_qemu
@@ -151,7 +139,7 @@ probe_kvm() {
 
 choose_accelerator() {
     accelerator=${NAGI_VM_ACCEL:-}
-    if $paced; then
+    if $paced || $cross || [[ $el2 ]]; then
         accelerator=tcg
     elif [[ $accelerator ]]; then
         [[ $accelerator =~ ^(kvm|tcg)$ ]] || die "NAGI_VM_ACCEL is kvm or tcg, not '$accelerator'"
@@ -165,11 +153,14 @@ choose_accelerator() {
 
 prepare_machine() {
     local tool
-    for tool in qemu-system-x86_64 busybox cpio modprobe; do
+    for tool in "$qemu" "$system/bin/busybox" cpio modprobe; do
         command -v "$tool" >/dev/null || die "$tool is missing: 'make run' installs what the guest needs"
     done
+    if $cross && [[ $root/:$build/:$(pwd -P)/ =~ (^|:)/(usr|etc)/ ]]; then
+        die "a guest of another architecture has its own /usr and /etc: keep Nagi's files and yours elsewhere"
+    fi
     find_linux
-    host_id=$(stat -Lc '%s %Y' "$(command -v qemu-system-x86_64)" | cat - /proc/sys/kernel/random/boot_id | digest)
+    host_id=$(stat -Lc '%s %Y' "$(command -v "$qemu")" | cat - /proc/sys/kernel/random/boot_id | digest)
     initramfs=$cache/vm/initramfs-$release-$(cat "$here"/vm.d/{init,supervise} | digest)
     with_lock "$cache/vm/initramfs.lock" make_initramfs 'virtio_pci virtio_console 9pnet_virtio 9p overlay' \
         "$here"/vm.d/{init,supervise}

@@ -2,6 +2,7 @@
 # The runner's command line.
 
 kernel=6.12 cpus=4 mem=3072 numa=1 append='' qemu_extra=() rw='' timeout=0 faithful=false paced=false
+cpu_model='' el2='' acpi=false its=true
 card_cores=0 card_mem=0 card_extra=() command=()
 
 # check_number OPTION VALUE LEAST MOST
@@ -36,6 +37,11 @@ set_option() {
     case $1 in
     --kernel) check_kernel "$2" && kernel=$2 ;;
     --cpus) check_number "$@" 1 255 && cpus=$2 ;;
+    --cpu-model) cpu_model=$2 ;;
+    --el2)
+        [[ $2 =~ ^n?vhe$ ]] || die "--el2 takes vhe or nvhe, not '$2'"
+        el2=$2
+        ;;
     --mem) check_number "$@" 256 1048576 && mem=$2 ;;
     --numa) check_number "$@" 1 64 && numa=$2 ;;
     --timeout) check_number "$@" 1 999999999 && timeout=$2 ;;
@@ -53,7 +59,7 @@ set_option() {
 }
 
 parse_options() {
-    local known='^--(kernel|cpus|mem|numa|append|qemu|card|card-qemu|rw|timeout)$'
+    local known='^--(kernel|cpus|cpu-model|el2|mem|numa|append|qemu|card|card-qemu|rw|timeout)$'
     while [[ ${1:-} == -* && $1 != -- ]]; do
         if [[ $1 == --help || $1 == -h ]]; then
             show_help && exit
@@ -62,6 +68,12 @@ parse_options() {
             shift
         elif [[ $1 == --paced ]]; then
             paced=true
+            shift
+        elif [[ $1 == --acpi ]]; then
+            acpi=true
+            shift
+        elif [[ $1 == --no-its ]]; then
+            its=false
             shift
         elif ! [[ ${1%%=*} =~ $known ]]; then
             die "unknown option '$1': see --help"
@@ -77,5 +89,6 @@ parse_options() {
     if [[ ${1:-} == -- ]]; then shift; fi
     command=("$@")
     ((mem / numa >= 64)) || die "--mem $mem is too little for $numa nodes: each needs 64 MB"
+    check_board
     check_card
 }
