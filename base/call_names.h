@@ -2,13 +2,15 @@
 
 #include <string_view>
 
+#include "base/call_numbers.h"
+
 namespace nagi {
 
 // Empty for a number that is not in the table.
 constexpr std::string_view system_call_name(unsigned number)
 {
-#define NAMED(number, name)                                                                                  \
-    case number:                                                                                             \
+#define NAMED(name)                                                                                          \
+    case __NR_##name:                                                                                        \
         return #name;
 #define LOCAL NAMED
 #define SPLIT NAMED
@@ -18,9 +20,9 @@ constexpr std::string_view system_call_name(unsigned number)
 #define WRITES NAMED
 #define CREDS NAMED
 #define ADJUSTED NAMED
-#define REFUSE(number, name, error, reason) NAMED(number, name)
+#define REFUSE(name, error, reason) NAMED(name)
     switch (number) {
-#include "arch/this/syscalls.def"
+#include "base/syscalls.def"
     default:
         return "";
     }

@@ -4,23 +4,14 @@ include(record/record.cmake)
 include(waits/waits.cmake)
 include(proxy/view/unit.cmake)
 
-add_library(card-vdso MODULE ${arch}/vdso/vdso.cpp)
-target_compile_options(card-vdso PRIVATE -fno-stack-protector -fno-exceptions -fasynchronous-unwind-tables
-                       -fvisibility-inlines-hidden -mgeneral-regs-only)
-target_link_options(card-vdso PRIVATE -nostdlib -s LINKER:-T,${arch}/vdso/vdso.ld LINKER:-soname,linux-vdso.so.1
-                    LINKER:--hash-style=both,--eh-frame-hdr,--build-id=none,--no-undefined,-z,max-page-size=4096)
-set_target_properties(card-vdso PROPERTIES PREFIX "" LINKER_LANGUAGE C LINK_DEPENDS ${arch}/vdso/vdso.ld
-                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set_source_files_properties(${arch}/proxy/card_vdso.S PROPERTIES COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR}
-                            OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/card-vdso.so)
-
 # It has no C library, since the thread pointer, the robust list and signals 32 and 33 are the program's.
 # So are the vector registers, which the driver fills for a tracer.
 file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
 file(GLOB_RECURSE proxy_sources CONFIGURE_DEPENDS proxy/*.cpp)
-add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/proxy/card_vdso.S
-               ${arch}/string.S)
-add_dependencies(nagi-proxy card-vdso)
+add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/string.S)
+if(arch_has_cards)
+    include(${arch}/vdso/vdso.cmake)
+endif()
 target_compile_options(nagi-proxy PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
                        -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections ${arch_proxy_flags})
 target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)

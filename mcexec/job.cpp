@@ -169,7 +169,7 @@ Job open_job(const Options& options, int proxy)
                              (options.one_page_table ? NAGI_JOB_ONE_TABLE : 0);
 
     const std::string path = fmt::format("/dev/mcos{}", options.instance);
-    const Descriptor device(linux_call(SYS_open, path.c_str(), O_RDWR | O_CLOEXEC));
+    const Descriptor device(linux_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDWR | O_CLOEXEC));
     if (device.get() == -ENOENT || device.get() == -ENXIO || device.get() == -ENODEV)
         throw not_booted(options.instance);
     if (!device)

@@ -10,6 +10,7 @@
 #include <memory>
 #include <vector>
 
+#include "arch/this/proxy/executable.h"
 #include "mcexec/job.h"
 #include "mcexec/supervisor.h"
 
@@ -54,7 +55,7 @@ std::string search_path(const std::string& name)
 std::string own_file(std::string_view name)
 {
     std::array<char, PATH_MAX> own;
-    const long length = linux_call(SYS_readlink, "/proc/self/exe", own.data(), own.size());
+    const long length = linux_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", own.data(), own.size());
     if (length < 0)
         throw Failure(fmt::format("cannot read /proc/self/exe: {}", std::strerror(-length)));
     const auto parent_of = [](std::string_view path) { return path.substr(0, path.rfind('/')); };
@@ -65,7 +66,7 @@ std::string own_file(std::string_view name)
 Descriptor open_proxy()
 {
     const std::string path = own_file("nagi-proxy");
-    Descriptor proxy(linux_call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
+    Descriptor proxy(linux_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!proxy)
         throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(-proxy.get())));
     return proxy;
@@ -157,9 +158,9 @@ void apply_settings(const Options& options)
     if (const long result = program->open(AT_FDCWD, path.c_str(), 0); result < 0)
         throw cannot_run(path, -result, program->failed_part());
     if (program->kind() == Program::Kind::Foreign)
-        throw Failure(
-            fmt::format("{}: not an x86-64 ELF program, and not a script that starts with #!", path),
-            cannot_execute);
+        throw Failure(fmt::format("{}: not an {} ELF program, and not a script that starts with #!", path,
+                                  arch::machine_name),
+                      cannot_execute);
     if (program->kind() == Program::Kind::Unreadable)
         throw Failure(fmt::format("{}: a program must be readable to run on the LWK", path), cannot_execute);
     if (picks_utility_threads(options) && program->kind() == Program::Kind::ForLwk &&

@@ -212,6 +212,7 @@ struct nagi_image {
     struct nagi_copy copy;
     __u32 small_pages_only; /* After PR_SET_THP_DISABLE. */
     __u32 denies_new_code;  /* After PR_SET_MDWE. */
+    __u64 default_restorer; /* Where a handler returns to without SA_RESTORER, if the CPU allows that. */
     __u64 signal_mask;
     __u64 ignored_signals; /* The driver fills this in. */
 };

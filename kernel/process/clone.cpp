@@ -106,6 +106,7 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
     child.plan.sparse_mappings = 0;
     child.plan.denies_new_code &= !parent.plan.child_may_have_new_code;
     child.plan.child_may_have_new_code = false;
+    child.default_restorer = parent.default_restorer;
     child.large_vectors = parent.large_vectors;
     child.first_copy = {parent.copy_of(self).heap_start, parent.copy_of(self).heap_end};
     const auto copy = [&] {
@@ -130,7 +131,8 @@ Result<long> fork(Thread& self, const clone_args& arguments, bool is_clone3)
 
 Result<long> clone(Thread& self, const clone_args& arguments, bool is_clone3)
 {
-    if ((arguments.flags & CLONE_SETTLS) && UserAddr{arguments.tls} >= arch::user_limit)
+    if (arch::thread_pointer_is_checked && (arguments.flags & CLONE_SETTLS) &&
+        UserAddr{arguments.tls} >= arch::user_limit)
         return Errno::NotPermitted;
     if (frames::free_bytes(frames::nodes()) < frames::total_bytes() / 16)
         reclaim_untouched_pages();

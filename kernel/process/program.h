@@ -56,6 +56,8 @@ public:
     std::atomic<unsigned> first_concurrency_id = 0;
     std::atomic<unsigned> keepers = 0; // See utility::KeptHere.
 
+    uint64_t default_restorer = 0; // See struct nagi_image.
+
     // The layout lock guards the rest.
     bool large_vectors = false; // It may use registers that make signal frames much larger.
 

@@ -41,6 +41,8 @@ void accept(Thread& self, const nagi_signal& signal, const SignalAction& action)
     Delivery& delivery = self.signal.emplace();
     std::memcpy(&delivery.info, signal.info, sizeof delivery.info);
     delivery.action = action;
+    if (!(action.flags & SignalAction::has_restorer))
+        delivery.action.restorer = self.program().default_restorer;
     delivery.old_mask = self.signal_mask();
     self.set_signal_mask(mask_met_by(self, signal) | action.mask |
                          (action.flags & SA_NODEFER ? 0 : signal_bit(number_of(signal))));

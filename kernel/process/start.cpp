@@ -48,6 +48,7 @@ Result<void> load_segments(Thread& self, const nagi_image& image)
     const UserAddr top{image.mapping_top};
     if (image.count > NAGI_IMAGE_SEGMENTS || !bounds.contains(top))
         return Errno::Invalid;
+    self.program().default_restorer = image.default_restorer;
     space.plan.denies_new_code = image.denies_new_code != 0;
     space.pages.lock()->small_pages_only = image.small_pages_only != 0;
     space.plan.mapping_top = align_down(top);

@@ -55,16 +55,16 @@ constexpr auto build_table()
 {
     std::array<CallHandler, NAGI_SYSCALL_SLOTS> table{};
     table.fill(typed<refuse<ENOSYS>>);
-#define LOCAL(number, name) table[number] = typed<sys_##name>;
+#define LOCAL(name) table[__NR_##name] = typed<sys_##name>;
 #define SPLIT LOCAL
 #define SHORTCUT LOCAL
-#define FORWARD(number, name) table[number] = typed<forward>;
+#define FORWARD(name) table[__NR_##name] = typed<forward>;
 #define ADJUSTED FORWARD
-#define READS(number, name) table[number] = typed<forward_read>;
-#define WRITES(number, name) table[number] = typed<forward_write>;
-#define CREDS(number, name) table[number] = typed<forward_credentials>;
-#define REFUSE(number, name, error, reason) table[number] = typed<refuse<error>>;
-#include "arch/this/syscalls.def"
+#define READS(name) table[__NR_##name] = typed<forward_read>;
+#define WRITES(name) table[__NR_##name] = typed<forward_write>;
+#define CREDS(name) table[__NR_##name] = typed<forward_credentials>;
+#define REFUSE(name, error, reason) table[__NR_##name] = typed<refuse<error>>;
+#include "base/syscalls.def"
     return table;
 }
 
@@ -112,8 +112,8 @@ constexpr std::array<CallHandler, NAGI_SYSCALL_SLOTS> call_handlers = build_tabl
 
 bool is_made_by_linux(unsigned number)
 {
-    constexpr std::array<unsigned, 6> by_the_proxy{__NR_sysinfo, __NR_readlink, __NR_readlinkat,
-                                                   __NR_getcwd,  __NR_chdir,    __NR_fstatfs};
+    constexpr std::array<unsigned, 6> by_the_proxy{
+        __NR_sysinfo, arch::old_call::readlink, __NR_readlinkat, __NR_getcwd, __NR_chdir, __NR_fstatfs};
     const std::array<CallHandler, 4> forwarding{typed<forward>, typed<forward_read>, typed<forward_write>,
                                                 typed<forward_credentials>};
     return number < call_handlers.size() && std::ranges::count(forwarding, call_handlers[number]) != 0 &&
@@ -131,8 +131,8 @@ bool is_shortcut(unsigned number)
 #define WRITES LOCAL
 #define CREDS LOCAL
 #define REFUSE LOCAL
-#define SHORTCUT(number, name) case number:
-#include "arch/this/syscalls.def"
+#define SHORTCUT(name) case __NR_##name:
+#include "base/syscalls.def"
         return true;
     default:
         return false;

@@ -45,7 +45,7 @@ Result<Deadline> read_deadline(const Thread& self, UserPtr<const timespec> time,
 Result<void> require_newest_calls(Thread& self)
 {
     if (!self.program().linux_has_futex2) {
-        if (const Errno answer = self.perform(futex_wake_call, {0, 0, 0, ~0U}).error();
+        if (const Errno answer = self.perform(__NR_futex_wake, {0, 0, 0, ~0U}).error();
             answer != Errno::Invalid)
             return answer;
         self.program().linux_has_futex2 = true;

@@ -109,8 +109,7 @@ Result<long> sys_gettid(Thread& self);
 Result<long> sys_set_tid_address(Thread& self, UserAddr address);
 Result<long> sys_fork(Thread& self);
 Result<long> sys_vfork(Thread& self);
-Result<long> sys_clone(Thread& self, uint32_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid,
-                       uint64_t thread_pointer);
+Result<long> sys_clone(Thread& self, uint32_t flags, uint64_t stack, uint64_t parent_tid);
 Result<long> sys_clone3(Thread& self, UserPtr<const uint8_t> arguments, size_t size);
 Result<long> sys_execve(Thread& self, uint64_t path, uint64_t arguments, uint64_t environment);
 Result<long> sys_execveat(Thread& self, uint64_t directory, uint64_t path, uint64_t arguments,
@@ -174,7 +173,7 @@ Result<long> sys_sigaltstack(Thread& self, UserPtr<const StackDescription> wante
                              UserPtr<StackDescription> old);
 Result<long> sys_rt_sigreturn(Thread& self);
 
-// In the machine's own folder of system calls.
+// In the folder of system calls of the machine that has it.
 Result<long> sys_arch_prctl(Thread& self, int option, uint64_t argument);
 
 // utility.cpp

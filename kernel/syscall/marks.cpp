@@ -21,7 +21,7 @@ Result<RegionNames::Text> read_name(UserPtr<const char> from)
 
 Result<long> sys_mseal(Thread& self, UserAddr address, size_t length, uint64_t flags)
 {
-    TRY(self.perform(mseal_call, {0, 0, flags}));
+    TRY(self.perform(__NR_mseal, {0, 0, flags}));
     const Range range = TRY(layout::page_range(address, length, Errno::Invalid));
     TRY(layout::adopt(self, range));
     AddressSpace& space = self.space();

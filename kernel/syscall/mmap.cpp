@@ -64,7 +64,7 @@ Result<Range> choose_range(AddressSpace& space, const MapRequest& request)
 {
     if (!request.is_fixed()) {
         const layout::Wish wish{request.size(), request.address, request.unit(), 0,
-                                (request.flags & MAP_32BIT) != 0};
+                                (request.flags & arch::map_low) != 0};
         return Range::at(TRY(layout::find_room(space, wish)), request.size());
     }
     const Range range = Range::at(request.address, request.size());
@@ -85,7 +85,7 @@ Result<long> try_to_mirror(Thread& self, const MapRequest& request, uint64_t fil
     TRY(layout::check_limits(self, range, request.attributes));
     const Rights rights = request.attributes.rights;
     const unsigned shift = std::countr_zero(request.unit());
-    const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | MAP_32BIT);
+    const uint64_t flags = request.flags & ~(MAP_FIXED_NOREPLACE | arch::map_low);
     Arguments arguments{raw(range.start), range.size(), rights.for_mirror(), flags | MAP_FIXED, file, offset};
     auto mapped = layout::map_in_proxy(self, range, NAGI_MAP, shift, arguments);
     if (mapped && mapped.take() <= NAGI_MOST_PAGE_SHIFT)

@@ -18,19 +18,19 @@ Result<long> sys_set_tid_address(Thread& self, UserAddr address)
     return self.tid();
 }
 
-Result<long> sys_fork(Thread& self) { return sys_clone(self, SIGCHLD, 0, 0, 0, 0); }
-Result<long> sys_vfork(Thread& self) { return sys_clone(self, CLONE_VM | CLONE_VFORK | SIGCHLD, 0, 0, 0, 0); }
+Result<long> sys_fork(Thread& self) { return sys_clone(self, SIGCHLD, 0, 0); }
+Result<long> sys_vfork(Thread& self) { return sys_clone(self, CLONE_VM | CLONE_VFORK | SIGCHLD, 0, 0); }
 
-Result<long> sys_clone(Thread& self, uint32_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid,
-                       uint64_t thread_pointer)
+// The order of the other two arguments is the CPU's. Each counts only with its flag.
+Result<long> sys_clone(Thread& self, uint32_t flags, uint64_t stack, uint64_t parent_tid)
 {
     clone_args arguments{};
     arguments.flags = flags & ~CSIGNAL;
     arguments.exit_signal = flags & CSIGNAL;
     arguments.stack = stack;
     arguments.parent_tid = parent_tid;
-    arguments.child_tid = child_tid;
-    arguments.tls = thread_pointer;
+    arguments.child_tid = self.registers().arguments()[arch::child_tid_argument];
+    arguments.tls = self.registers().arguments()[arch::thread_pointer_argument];
     return clone(self, arguments, false);
 }
 

@@ -81,6 +81,8 @@ Result<long> sys_pkey_alloc(Thread& self, uint64_t, uint32_t denials)
 {
     const auto held = TRY(self.space().layout.lock(self));
     const long key = TRY(forward(self)) % key_count;
+    if (!arch::features.keys)
+        return Errno::NoSpace;
     self.space().plan.keys |= 1 << key;
     arch::set_denials(key, denials & (PKEY_DISABLE_ACCESS | PKEY_DISABLE_WRITE));
     return key;

@@ -19,7 +19,8 @@ Result<long> become_strict(Thread& self)
 {
     if (self.checks.filter())
         return Errno::Invalid;
-    TRY(self.perform(__NR_prctl, {PR_SET_TSC, PR_TSC_SIGSEGV}));
+    if (arch::strict_seccomp_hides_cycles)
+        TRY(self.perform(__NR_prctl, {PR_SET_TSC, PR_TSC_SIGSEGV}));
     self.checks.make_strict();
     self.request_work();
     return 0;
@@ -64,6 +65,9 @@ FaultSignal refusal(const seccomp_data& call, int code, int data = 0)
             data};
 }
 
+// A handler of SIGSYS finds the registers as they were at the call.
+long left_unmade(const seccomp_data& call) { return arch::before_result(call.nr, call.args[0]); }
+
 std::optional<Result<long>> redirect(Thread& self, const CallChecks::Dispatch& dispatch,
                                      const seccomp_data& call)
 {
@@ -77,7 +81,7 @@ std::optional<Result<long>> redirect(Thread& self, const CallChecks::Dispatch& d
         raise_fault(self, refusal(call, by_dispatch));
     else
         raise_fatal_fault(self, {read ? SIGSYS : SIGSEGV, SI_KERNEL});
-    return call.nr;
+    return left_unmade(call);
 }
 
 seccomp_data describe(const arch::Registers& registers)
@@ -124,14 +128,14 @@ std::optional<Result<long>> carry_out(Thread& self, Filter::Verdict verdict, con
         return -long{std::min(data, highest_errno)};
     case SECCOMP_RET_TRAP:
         raise_fault(self, refusal(call, by_seccomp, data));
-        return call.nr;
+        return left_unmade(call);
     case SECCOMP_RET_KILL_THREAD:
         if (!is_alone(self))
             return sys_exit(self, 0);
         [[fallthrough]];
     default:
         raise_fatal_fault(self, refusal(call, by_seccomp, data));
-        return call.nr;
+        return left_unmade(call);
     }
 }
 

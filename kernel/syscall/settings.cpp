@@ -59,7 +59,8 @@ Result<long> describe_layout(Thread& self, uint64_t what, UserAddr value)
 
 Result<long> sys_prctl(Thread& self, int option, uint64_t first, uint64_t second)
 {
-    constexpr int deny_write_and_execute = 65; // PR_SET_MDWE, which is newer than the headers.
+    // These are newer than the headers.
+    constexpr int deny_write_and_execute = 65, first_for_shadow_stack = 74, last_for_shadow_stack = 76;
     switch (option) {
     case PR_SET_SECCOMP:
         if (first == SECCOMP_MODE_FILTER)
@@ -80,7 +81,19 @@ Result<long> sys_prctl(Thread& self, int option, uint64_t first, uint64_t second
             return Errno::NoSuchThing;
         return restrict_thread(self);
     case PR_SET_TSC:
+    case PR_SVE_SET_VL:
+    case PR_PAC_RESET_KEYS:
+    case PR_PAC_SET_ENABLED_KEYS:
         return restrict_thread(self);
+
+    // The LWK offers no memory tags, matrix registers or shadow stacks, whatever Linux has.
+    case PR_SET_TAGGED_ADDR_CTRL:
+        return first & ~PR_TAGGED_ADDR_ENABLE ? Errno::Invalid : restrict_thread(self);
+    case PR_SME_SET_VL:
+    case PR_SME_GET_VL:
+    case first_for_shadow_stack ... last_for_shadow_stack:
+        return Errno::Invalid;
+
     case PR_GET_TID_ADDRESS:
         TRY(UserPtr<UserAddr>(UserAddr{first}).write(self.tid_to_clear));
         return 0;

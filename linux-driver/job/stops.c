@@ -62,7 +62,9 @@ static long interruption_of(long number)
 	case __NR_nanosleep:
 	case __NR_clock_nanosleep:
 		return -ERESTART_RESTARTBLOCK;
+#ifdef __NR_pause
 	case __NR_pause:
+#endif
 	case __NR_rt_sigsuspend:
 		return -ERESTARTNOHAND;
 	case __NR_futex:

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/executable.h"
 #include "mcexec/linux/calls.h"
 
 namespace nagi {
@@ -54,6 +54,38 @@ const Elf64_Phdr* ElfFile::find(uint32_t type) const
     const auto all = segments();
     const auto found = std::ranges::find(all, type, &Elf64_Phdr::p_type);
     return found == all.end() ? nullptr : &*found;
+}
+
+std::optional<uint32_t> ElfFile::read_code_rights(int descriptor, uint64_t hwcap2) const
+{
+    // Each property has a type, a size and data that is padded to two words. Linux allows no longer note.
+    struct Note {
+        Elf64_Nhdr header;
+        std::array<char, 4> owner;
+        std::array<uint32_t, 252> words;
+    } note;
+    const Elf64_Phdr* const place = find(PT_GNU_PROPERTY);
+    if (!place)
+        return 0;
+    if (place->p_filesz > sizeof note)
+        return std::nullopt;
+    const long room = linux_call(SYS_pread64, descriptor, &note, place->p_filesz, place->p_offset) -
+                      long{offsetof(Note, words)};
+    if (room < 0 || note.header.n_type != NT_GNU_PROPERTY_TYPE_0 ||
+        note.header.n_namesz != note.owner.size() || note.owner != std::to_array(ELF_NOTE_GNU) ||
+        note.header.n_descsz > room || note.header.n_descsz % 8 != 0)
+        return std::nullopt;
+
+    uint32_t rights = 0;
+    for (auto left = std::span(note.words).first(note.header.n_descsz / 4); !left.empty();) {
+        const size_t length = 2 + align_up(size_t{left[1]}, 8) / 4;
+        if (length > left.size())
+            return std::nullopt;
+        if (left[1] == sizeof(uint32_t))
+            rights |= arch::rights_for_property(left[0], left[2], hwcap2);
+        left = left.subspan(length);
+    }
+    return rights;
 }
 
 } // namespace nagi

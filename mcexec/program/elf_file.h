@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "base/address.h"
@@ -24,6 +25,9 @@ public:
     const Elf64_Ehdr& header() const { return header_; }
     std::span<const Elf64_Phdr> segments() const { return {segments_.data(), header_.e_phnum}; }
     const Elf64_Phdr* find(uint32_t type) const;
+
+    // What its code gets besides PROT_EXEC. Nothing if the note with its GNU properties is not sound.
+    std::optional<uint32_t> read_code_rights(int descriptor, uint64_t hwcap2) const;
 
     bool is_movable() const { return header_.e_type == ET_DYN; }
     Range extent() const { return extent_; } // Whole pages, before it is moved.

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/this/proxy/executable.h"
+
 namespace nagi {
 namespace {
 
@@ -50,6 +52,11 @@ bool changes_identity(const struct stat& status)
     constexpr mode_t sets_group = S_ISGID | S_IXGRP;
     return ((status.st_mode & S_ISUID) && status.st_uid != linux_call(SYS_geteuid)) ||
            ((status.st_mode & sets_group) == sets_group && status.st_gid != linux_call(SYS_getegid));
+}
+
+long check_properties(const ElfFile& elf, int file)
+{
+    return !arch::properties_give_rights || elf.read_code_rights(file, 0) ? 0 : -ENOEXEC;
 }
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
@@ -155,14 +162,16 @@ long Program::check_elf()
     else if (is_privileged_ || linux_call(SYS_fgetxattr, file_.get(), "security.capability", nullptr, 0) > 0)
         kind_ = Kind::Privileged;
     const Elf64_Phdr* const request = elf.find(PT_INTERP);
-    if (kind_ != Kind::ForLwk || !request)
+    if (kind_ != Kind::ForLwk || result < 0)
         return kind_ != Kind::ForLwk ? 0 : result;
+    if (!request)
+        return check_properties(elf, file_.get());
 
     loader_ = open_loader(file_.get(), *request, loader_path_);
     failed_part_ = loader_path_.data();
     if (!loader_)
         return loader_.get();
-    return elf.read(loader_.get()) < 0 ? -ELIBBAD : 0;
+    return elf.read(loader_.get()) < 0 ? -ELIBBAD : check_properties(elf, loader_.get());
 }
 
 } // namespace nagi

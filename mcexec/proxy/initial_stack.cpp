@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "arch/this/proxy/executable.h"
 #include "mcexec/include/nagi/pvas.h"
 #include "mcexec/proxy/launch.h"
 
@@ -89,7 +90,7 @@ void InitialStack::write(const Loaded& loaded) const
         case AT_PLATFORM:
             return extras.string(reinterpret_cast<const char*>(value));
         default:
-            return value;
+            return arch::offered(proxys.a_type, value);
         }
     };
     map.auxv = reinterpret_cast<__u64*>(words.at());

@@ -11,6 +11,13 @@ struct Launch {
     const char* name; // As it was given to exec.
     std::span<char*const> leading_words, arguments, environment;
     std::span<const Elf64_auxv_t> auxiliary;
+
+    // Zero if Linux has given none.
+    uint64_t auxiliary_value(uint64_t type) const
+    {
+        const auto found = std::ranges::find(auxiliary, type, &Elf64_auxv_t::a_type);
+        return found == auxiliary.end() ? 0 : found->a_un.a_val;
+    }
 };
 
 // What the loader has done, for the auxiliary vector and for /proc.

@@ -4,19 +4,18 @@
 
 #include <cstring>
 
-#include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/executable.h"
 #include "mcexec/include/nagi/pvas.h"
+#include "mcexec/program/vdso.h"
 #include "mcexec/proxy/launch.h"
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"
-
-extern "C" [[gnu::visibility("hidden")]] const char card_vdso[], card_vdso_end[];
 
 namespace nagi {
 namespace {
 
 constexpr size_t gibibyte = size_t{1} << 30, tebibyte = size_t{1} << 40;
-constexpr UserAddr usual_program_base{0x5555'5555'4000};
+constexpr UserAddr usual_program_base{align_down(arch::highest_address / 3 * 2)};
 
 // For the stack and for the heap of each copy, if there are several.
 constexpr size_t room_of_a_copy = 16 * gibibyte;
@@ -27,8 +26,7 @@ public:
     // Linux has randomised the proxy's own stack exactly if it would have the program's.
     explicit Randomiser(const Launch& launch)
     {
-        const auto name = std::ranges::find(launch.auxiliary, uint64_t{AT_EXECFN}, &Elf64_auxv_t::a_type);
-        if (name == launch.auxiliary.end() || align_up(name->a_un.a_val) != arch::highest_address)
+        if (align_up(launch.auxiliary_value(AT_EXECFN)) != arch::highest_address)
             linux_call(SYS_getrandom, numbers_.data(), sizeof numbers_, 0);
     }
 
@@ -56,6 +54,9 @@ public:
         constexpr int get_memory_rules = 66; // PR_GET_MDWE, which is newer than the headers.
         image_.denies_new_code = linux_call(SYS_prctl, get_memory_rules) == 1;
         image_.small_pages_only = linux_call(SYS_prctl, PR_GET_THP_DISABLE) == 1;
+        if (!arch::default_restorer.empty())
+            image_.default_restorer =
+                find_in_vdso(launch_.auxiliary_value(AT_SYSINFO_EHDR), arch::default_restorer);
         image_.mapping_top = places.window_end - random_.below(16 * gibibyte);
         stack_gap_ = random_.below(launch_.start.supervisor != 0 ? gibibyte : tebibyte / 16);
         program_base_ = std::min(usual_program_base, align_down(UserAddr{places.window_end / 4 * 3})) +
@@ -101,11 +102,12 @@ private:
     // Moving the proxy's own pages needs no descriptor, and no right to make new code.
     void map_vdso()
     {
-        const size_t size = card_vdso_end - card_vdso;
+        const std::span<const char> code = arch::vdso_of_card();
+        const size_t size = code.size();
         vdso_ = image_.mapping_top - size;
         image_.mapping_top = vdso_ - page_size;
         const long result =
-            linux_call(SYS_mremap, card_vdso, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, vdso_);
+            linux_call(SYS_mremap, code.data(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, vdso_);
         require(result >= 0, "Linux could not map the card's vDSO", result);
         add(Range::at(UserAddr{vdso_}, size), PROT_READ | PROT_EXEC, NAGI_REGION_MIRROR | NAGI_REGION_VDSO);
     }
@@ -240,12 +242,23 @@ private:
         }
     }
 
+    // A program that has a dynamic loader leaves its own properties to that.
+    uint32_t rights_from_properties(const ElfFile& elf, int file) const
+    {
+        if (!arch::properties_give_rights || elf.find(PT_INTERP))
+            return 0;
+        const auto rights = elf.read_code_rights(file, launch_.auxiliary_value(AT_HWCAP2));
+        require(rights.has_value(), "its GNU properties are damaged");
+        return rights.value_or(0);
+    }
+
     void map_segments(const ElfFile& elf, int file, uint64_t bias)
     {
         const Range window{UserAddr{NAGI_WINDOW_START}, UserAddr{places.window_end}};
         const Range extent = Range::at(elf.extent().start + bias, elf.extent().size());
         require(!extent.empty() && window.contains(extent),
                 "it asks for addresses that a program cannot have");
+        const uint32_t code_rights = rights_from_properties(elf, file);
         for (const Elf64_Phdr& segment : elf.segments()) {
             if (segment.p_type != PT_LOAD)
                 continue;
@@ -253,8 +266,11 @@ private:
             const Range from_file{align_down(start), segment.p_filesz == 0
                                                          ? align_down(start)
                                                          : align_up(start + segment.p_filesz)};
-            if (!from_file.empty())
+            if (!from_file.empty()) {
                 map_file_part(segment, file, from_file, start + segment.p_filesz);
+                add(from_file, rights_of(segment) | (segment.p_flags & PF_X ? code_rights : 0),
+                    NAGI_REGION_MIRROR);
+            }
             add({from_file.end, align_up(start + segment.p_memsz)},
                 rights_of(segment) | PROT_READ | PROT_WRITE, 0);
         }
@@ -269,7 +285,6 @@ private:
             require(copy_to_program(raw(data_end), zeros.data(), pages.end - data_end) == 0,
                     "it is cut short");
         }
-        add(pages, rights, NAGI_REGION_MIRROR);
     }
 
     Shadow& shadow_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/executable.h"
 #include "mcexec/proxy/launch.h"
 #include "mcexec/proxy/requests/requests.h"
 #include "mcexec/proxy/shadow/signals.h"

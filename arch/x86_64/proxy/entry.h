@@ -1,17 +1,11 @@
 #pragma once
 
-#include <elf.h>
 #include <linux/types.h>
 #include <ucontext.h>
 
-#include <array>
 #include <cstdint>
 
 namespace nagi::arch {
-
-constexpr uint16_t elf_machine = EM_X86_64;
-constexpr uint32_t relative_relocation = R_X86_64_RELATIVE;
-constexpr uint64_t highest_address = 0x7fff'ffff'f000;
 
 extern "C" {
 
@@ -33,18 +27,19 @@ inline void abort_guarded_call(ucontext_t& context)
         next = reinterpret_cast<greg_t>(guard_abort);
 }
 
-// Returns the stack pointer with which a child of guarded_call() goes on in `function`.
+// The child goes on in the function that prepare_child_stack() has named.
+inline long clone_call(long number, const __u64* arguments)
+{
+    const __u32 unguarded = 0;
+    return guarded_call(&unguarded, number, arguments);
+}
+
+// Returns the stack pointer with which a child of clone_call() goes on in `function`.
 inline uint64_t prepare_child_stack(void* top, void (*function)())
 {
     auto* const return_address = static_cast<void (**)()>(top) - 2;
     *return_address = function;
     return reinterpret_cast<uint64_t>(return_address);
-}
-
-inline std::array<__u64, 6> clone_arguments(uint64_t flags, uint64_t stack, uint64_t parent_tid,
-                                            uint64_t child_tid)
-{
-    return {flags, stack, parent_tid, child_tid};
 }
 
 } // namespace nagi::arch

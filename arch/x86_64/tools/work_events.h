@@ -7,20 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
+
+#include "common/weighted_events.h"
 
 namespace nagi::arch {
-
-// A quantity is the sum of its events' counts, each times its weight.
-struct WeightedEvent {
-    uint32_t type;
-    uint64_t config, weight;
-};
-
-// A list is empty if the processor cannot tell.
-struct WorkEvents {
-    std::vector<WeightedEvent> operations, bytes_read;
-};
 
 struct Model {
     enum Vendor : uint8_t { Intel, Amd, Other } vendor;

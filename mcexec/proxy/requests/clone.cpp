@@ -74,13 +74,13 @@ long clone_onto(Shadow& child, clone_args arguments, bool is_clone3)
     arguments.stack = child.block();
     arguments.stack_size = stack_pointer - child.block();
 
-    const __u32 unguarded = 0;
-    auto registers = is_clone3
-                         ? std::array<__u64, 6>{reinterpret_cast<uint64_t>(&arguments), sizeof arguments}
-                         : arch::clone_arguments(arguments.flags | arguments.exit_signal, stack_pointer,
-                                                 arguments.parent_tid, arguments.child_tid);
+    std::array<__u64, 6> registers{reinterpret_cast<uint64_t>(&arguments), sizeof arguments};
+    if (!is_clone3) {
+        registers = {arguments.flags | arguments.exit_signal, stack_pointer, arguments.parent_tid};
+        registers[arch::child_tid_argument] = arguments.child_tid;
+    }
     put_own_mark(SYS_clone, registers);
-    return arch::guarded_call(&unguarded, is_clone3 ? SYS_clone3 : SYS_clone, registers.data());
+    return arch::clone_call(is_clone3 ? SYS_clone3 : SYS_clone, registers.data());
 }
 
 void inherit_process(Shadow::Birth& birth, Shadow& parent)

@@ -100,7 +100,7 @@ long serve_weights(std::span<__u8> weights)
     for (size_t node = 0; node < weights.size(); node++) {
         Text<64> path;
         path << "/sys/kernel/mm/mempolicy/weighted_interleave/node" << node;
-        const Descriptor file(linux_call(SYS_open, path.c_str(), O_RDONLY | O_CLOEXEC));
+        const Descriptor file(linux_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC));
         weights[node] = file ? view::find_number(file.get(), "") : 1;
     }
     return 0;
@@ -109,8 +109,8 @@ long serve_weights(std::span<__u8> weights)
 long serve_pid_of(int pidfd)
 {
     Text<48> path;
-    const Descriptor file(
-        linux_call(SYS_open, (path << "/proc/thread-self/fdinfo/" << pidfd).c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor file(linux_call(
+        SYS_openat, AT_FDCWD, (path << "/proc/thread-self/fdinfo/" << pidfd).c_str(), O_RDONLY | O_CLOEXEC));
     return file ? static_cast<long>(view::find_number(file.get(), "Pid:")) : file.get();
 }
 
@@ -137,11 +137,11 @@ long serve_find_peer(Shadow& shadow, int pid)
     // The number must mean the same in this /proc as it does to the program.
     Text<32> own, path;
     std::array<char, 32> link;
-    const long length = linux_call(SYS_readlink, "/proc/self", link.data(), link.size());
+    const long length = linux_call(SYS_readlinkat, AT_FDCWD, "/proc/self", link.data(), link.size());
     if (length < 0 || (own << linux_call(SYS_getpid)).view() != std::string_view(link.data(), length))
         return 0;
     const Descriptor memory(
-        linux_call(SYS_open, (path << "/proc/" << pid << "/mem").c_str(), O_RDWR | O_CLOEXEC));
+        linux_call(SYS_openat, AT_FDCWD, (path << "/proc/" << pid << "/mem").c_str(), O_RDWR | O_CLOEXEC));
     if (!memory)
         return memory.get();
     shadow.head().value = memory.get();

@@ -15,7 +15,7 @@ namespace {
 // Those that the LWK would only pass on, or could.
 constexpr auto are_linuxs = [] {
     std::array<bool, NAGI_SYSCALL_SLOTS> table{};
-#define FORWARD(number, name) table[number] = true;
+#define FORWARD(name) table[__NR_##name] = true;
 #define ADJUSTED FORWARD
 #define READS FORWARD
 #define WRITES FORWARD
@@ -24,7 +24,7 @@ constexpr auto are_linuxs = [] {
 #define SPLIT LOCAL
 #define CREDS LOCAL
 #define REFUSE LOCAL
-#include "arch/this/syscalls.def"
+#include "base/syscalls.def"
     return table;
 }();
 

@@ -30,20 +30,20 @@ std::optional<long> serve(Shadow& shadow, const nagi_request& call)
     const auto redirect = [&] { return Redirector(shadow, call, Topology::of_job()); };
     const auto& args = call.args;
     switch (call.number) {
-    case SYS_open:
+    case arch::old_call::open:
         return redirect().open(0, args[1]);
     case SYS_openat:
         return redirect().open(1, args[2]);
     case SYS_openat2:
         return redirect().open_with_how();
 
-    case SYS_stat:
-    case SYS_access:
+    case arch::old_call::stat:
+    case arch::old_call::access:
     case SYS_statfs:
     case SYS_getxattr:
     case SYS_listxattr:
         return redirect().look_up({0});
-    case SYS_lstat:
+    case arch::old_call::lstat:
     case SYS_lgetxattr:
     case SYS_llistxattr:
         return redirect().look_up({0, false});
@@ -55,7 +55,7 @@ std::optional<long> serve(Shadow& shadow, const nagi_request& call)
     case SYS_statx:
         return redirect().look_up(path_at(args[2]));
 
-    case SYS_readlink:
+    case arch::old_call::readlink:
         return redirect().read_link(0);
     case SYS_readlinkat:
         return redirect().read_link(1);
@@ -97,7 +97,7 @@ std::optional<long> serve(Shadow& shadow, const nagi_request& call)
             return std::nullopt;
         [[fallthrough]];
     case SYS_dup:
-    case SYS_dup2:
+    case arch::old_call::dup2:
     case SYS_dup3:
         if (!is_marked(shadow, args[0]))
             return std::nullopt;

@@ -11,9 +11,9 @@ namespace {
 
 // They change nothing that this model has.
 constexpr std::array<unsigned, 15> always_succeed{
-    __NR_getpid,          __NR_getppid,     __NR_mlock2,     __NR_munlock,     __NR_msync,
-    __NR_mbind,           __NR_prctl,       __NR_membarrier, __NR_personality, __NR_set_mempolicy_home_node,
-    __NR_process_madvise, nagi::mseal_call, __NR_setuid,     __NR_pkey_free,   __NR_migrate_pages};
+    __NR_getpid,          __NR_getppid, __NR_mlock2,     __NR_munlock,     __NR_msync,
+    __NR_mbind,           __NR_prctl,   __NR_membarrier, __NR_personality, __NR_set_mempolicy_home_node,
+    __NR_process_madvise, __NR_mseal,   __NR_setuid,     __NR_pkey_free,   __NR_migrate_pages};
 
 long write_to_pipe(Space& space, uint64_t address, size_t size)
 {

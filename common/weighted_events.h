@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace nagi::arch {
+
+// A quantity is the sum of its events' counts, each times its weight.
+struct WeightedEvent {
+    uint32_t type;
+    uint64_t config, weight;
+};
+
+// A list is empty if the processor cannot tell.
+struct WorkEvents {
+    std::vector<WeightedEvent> operations, bytes_read;
+};
+
+} // namespace nagi::arch
