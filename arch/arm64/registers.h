@@ -63,4 +63,12 @@ struct nagi_thread_state {
     struct nagi_registers steered; /* What a tracer has made of them, until the LWK takes that. */
 };
 
+/* A utility thread's, in the proxy's memory. */
+struct nagi_lent_state {
+    __u64 general[34]; /* A struct user_pt_regs. */
+    __u64 thread_pointer;
+    __u64 vector_length; /* Zero if the vectors are in the form without SVE. */
+    struct nagi_vectors vectors;
+};
+
 #endif

@@ -22,11 +22,12 @@ struct nagi_futex_tallies {
 };
 
 struct nagi_utility_places {
-    __u64 state;     /* The address of the thread's struct nagi_lent_state, */
-    __u64 tallies;   /* and of its address space's struct nagi_futex_tallies. */
-    __u64 entry;     /* The driver sends the shadow there for each call of its program, */
-    __u64 stack;     /* with this stack pointer. */
-    __u32 cpu_count; /* Linux's possible CPUs. The driver fills this in. */
+    __u64 state;        /* The address of the thread's struct nagi_lent_state, */
+    __u64 tallies;      /* and of its address space's struct nagi_futex_tallies. */
+    __u64 entry;        /* The driver sends the shadow there for each call of its program, */
+    __u64 stack;        /* with this stack pointer. */
+    __u64 stack_bottom; /* A call from between these two is the proxy's own. */
+    __u32 cpu_count;    /* Linux's possible CPUs. The driver fills this in. */
 };
 
 struct nagi_futex_wake {

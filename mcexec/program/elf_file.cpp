@@ -1,6 +1,5 @@
 #include "mcexec/program/elf_file.h"
 
-#include <bit>
 #include <cstring>
 
 #include "arch/this/proxy/executable.h"
@@ -43,7 +42,7 @@ bool ElfFile::measure()
             return false;
         extent_.start = std::min(extent_.start, align_down(UserAddr{segment.p_vaddr}));
         extent_.end = std::max(extent_.end, align_up(UserAddr{segment.p_vaddr + segment.p_memsz}));
-        if (std::has_single_bit(segment.p_align))
+        if ((segment.p_align & (segment.p_align - 1)) == 0) // std::has_single_bit() may call libgcc.
             alignment_ = std::max<size_t>(alignment_, segment.p_align);
     }
     return !extent_.empty();

@@ -1,4 +1,4 @@
-// The parts of the proxy that C++ cannot express. See entry.h.
+// The parts of the proxy that C++ cannot express. See entry.h and lent_state.h.
 #include <asm/unistd.h>
 
 // With the number in x8.
@@ -8,6 +8,23 @@
     ldp x2, x3, [\from, 16]
 .endm
 
+// With their address in x0.
+.macro move_vectors operation
+    .irp range, v0.16b-v3.16b, v4.16b-v7.16b, v8.16b-v11.16b, v12.16b-v15.16b, \
+                v16.16b-v19.16b, v20.16b-v23.16b, v24.16b-v27.16b, v28.16b-v31.16b
+    \operation {\range}, [x0], 64
+    .endr
+.endm
+
+// See base/own_calls.h.
+.macro own_call number
+    movz x5, 0x6e61, lsl 48
+    movk x5, 0x6769, lsl 32
+    mov x8, \number
+    svc 0
+.endm
+
+.arch_extension simd
 .text
 .globl _start
 _start:
@@ -22,12 +39,13 @@ run_on_stack:
 
 .globl guarded_call, guard_start, guard_end, guard_abort
 guarded_call:
-    mov x9, x0
+    mov x10, x0
     mov x8, x1
     load_arguments x2
+    adr x9, guard_end // By this the driver tells a call that Linux has wound back from one that has ended.
 guard_start:
-    ldr w9, [x9]
-    cbnz w9, guard_abort
+    ldr w10, [x10]
+    cbnz w10, guard_abort
 guard_end:
     svc 0
     ret
@@ -47,11 +65,44 @@ clone_call:
     mov x29, 0
     blr x1
 
-.globl return_from_signal
+.globl return_to_frame, return_from_signal
+return_to_frame:
+    mov sp, x0
 return_from_signal:
-    movz x5, 0x6e61, lsl 48 // own_mark
-    movk x5, 0x6769, lsl 32
-    mov x8, __NR_rt_sigreturn
-    svc 0
+    own_call __NR_rt_sigreturn
+
+.globl store_plain_vectors
+store_plain_vectors:
+    mrs x1, fpsr
+    mrs x2, fpcr
+    stp w1, w2, [x0], 16
+    move_vectors st1
+    ret
+
+.globl load_plain_vectors
+load_plain_vectors:
+    msr fpsr, x1
+    msr fpcr, x2
+    move_vectors ld1
+    ret
+
+// No instruction loads every register and jumps, so the driver does. It knows this call by its place, two
+// instructions before enter_from_call.
+.globl resume_after_call, last_resuming_step, enter_from_call
+resume_after_call:
+    ldr w1, [x1]
+    ldr w2, [x2]
+    and w2, w2, w3
+    orr w1, w1, w2
+    cbnz w1, 1f
+    own_call __NR_getpid
+last_resuming_step = . - 4
+1:  ret
+
+// From nagi_divert_call(), which has put the program's registers on the stack.
+enter_from_call:
+    mov x0, sp
+    mov x29, 0
+    bl serve_utility_call
 
 .section .note.GNU-stack, "", @progbits

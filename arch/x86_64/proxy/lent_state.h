@@ -2,6 +2,7 @@
 #pragma once
 
 #include <asm/prctl.h>
+#include <linux/prctl.h>
 #include <ucontext.h>
 
 #include <atomic>
@@ -14,6 +15,8 @@
 
 namespace nagi::arch {
 
+using SavedRegisters = greg_t;
+
 extern "C" {
 [[noreturn]] void return_to_context(const ucontext_t* context);
 
@@ -22,6 +25,12 @@ void enter_from_call();
 // Loads all general registers but the one that `syscall` destroys. It returns if the flag or a bit is set.
 void resume_after_call(const greg_t* registers, const __u32* flag, const void* word, uint32_t bits);
 extern const char last_resuming_step[];
+}
+
+inline long stop_calls_outside(const char* start, const char* end)
+{
+    return linux_call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, start, end - start,
+                      nullptr);
 }
 
 // The vectors that an area has room for, as in XCR0.

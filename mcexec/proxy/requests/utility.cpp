@@ -1,10 +1,9 @@
-// Runs a utility thread's program in its shadow. Syscall User Dispatch stops each of its calls, and the
-// driver sends the shadow here.
+// Runs a utility thread's program in its shadow. The driver hears of each of its calls before Linux makes
+// it, and sends the shadow here.
 //
 // Calls and signals both begin at the top of the shadow's stack, so nothing there outlives an entry into the
 // program. Whatever finds the thread needing the LWK never returns: it answers, and serves the requests
 // itself.
-#include <linux/prctl.h>
 #include <linux/rseq.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -89,11 +88,7 @@ void drop_pending_recall()
 }
 
 // The LWK turns it off whenever it has Linux judge a program's own use of it.
-long stop_calls_of_program()
-{
-    return linux_call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, __ehdr_start,
-                      __etext - __ehdr_start, nullptr);
-}
+long stop_calls_of_program() { return arch::stop_calls_outside(__ehdr_start, __etext); }
 
 // It lies between its shadow and the stack.
 class Utility {
@@ -139,9 +134,12 @@ void Utility::begin()
     Shadow& shadow = Shadow::current();
     Utility& self = *new (&of(shadow)) Utility(shadow);
     shadow.use_interceptor(intercept);
-    shadow.payload().utility = {
-        reinterpret_cast<uint64_t>(&self.state_), reinterpret_cast<uint64_t>(futex_tallies),
-        reinterpret_cast<uint64_t>(arch::enter_from_call), reinterpret_cast<uint64_t>(&self), 0};
+    shadow.payload().utility = {reinterpret_cast<uint64_t>(&self.state_),
+                                reinterpret_cast<uint64_t>(futex_tallies),
+                                reinterpret_cast<uint64_t>(arch::enter_from_call),
+                                reinterpret_cast<uint64_t>(&self),
+                                shadow.block(),
+                                0};
     const stack_t stack = self.signal_stack();
     shadow.answer(linux_call(SYS_sigaltstack, &stack, nullptr));
     serve_requests(shadow);
@@ -297,7 +295,7 @@ long prepare_utility(Shadow& shadow, bool is_first)
     arch::run_on_stack(&Utility::of(shadow), Utility::begin);
 }
 
-extern "C" [[noreturn]] void serve_utility_call(greg_t* registers)
+extern "C" [[noreturn]] void serve_utility_call(arch::SavedRegisters* registers)
 {
     Utility::of(Shadow::current()).serve_call(arch::ProgramRegisters(registers));
 }
