@@ -45,6 +45,14 @@ struct nagi_thread_controls {
     __u16 tagged_addresses; /* Whether system calls accept them. */
 };
 
+#define NAGI_DEBUG_SLOTS 16
+#define NAGI_BYTES_AND_ACCESS 0x1ff8 /* In DBGBCR<n>_EL1 and DBGWCR<n>_EL1. */
+
+struct nagi_debug_slots {
+    __u64 addresses[NAGI_DEBUG_SLOTS];
+    __u16 controls[NAGI_DEBUG_SLOTS]; /* Zero for one that is not in use. */
+};
+
 /* The driver writes to it only while the thread has a request out. But for the controls, its shadow is
  * stopped. */
 struct nagi_thread_state {
@@ -58,6 +66,13 @@ struct nagi_thread_state {
         vectors[NAGI_VECTOR_PIECES]; /* Physical addresses of a struct nagi_vectors, or zero past its end. */
 
     struct nagi_thread_controls controls;
+
+    __u64 has_breakpoints; /* Of either kind. */
+    struct nagi_debug_slots breakpoints, watchpoints;
+
+    /* For the driver alone: the SVC of the last call that a tracer saw as interrupted, and how it was. */
+    __u64 interrupted_at;
+    __s64 interruption;
 
     __u64 is_steered;
     struct nagi_registers steered; /* What a tracer has made of them, until the LWK takes that. */

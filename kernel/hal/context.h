@@ -40,6 +40,7 @@ static_assert(requires(Registers registers, UserAddr address) {
         registers.result()
         } -> std::same_as<long>;
     registers.set_result(0);
+    registers.clear_result(); // To what Linux gives for a call that a tracer skips.
     registers.repeat_call();
     {
         registers.mark_forwarded()
@@ -49,6 +50,9 @@ static_assert(requires(Registers registers, UserAddr address) {
         } -> std::same_as<bool>;
     registers.end_call(); // Only a tracer can tell.
 });
+
+// Of the SIGTRAP after a single step over a system call.
+static_assert(std::same_as<decltype(code_of_stepped_call), const int>);
 
 // The rest of its state, and its stack in the LWK. Only the core that runs the thread may use that stack.
 static_assert(requires(Context context, std::span<const PhysAddr> pages, void (*main)(), uint64_t idle) {

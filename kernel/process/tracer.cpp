@@ -35,7 +35,7 @@ std::optional<Result<long>> show_beginning(Thread& self, nagi_operation how, con
 {
     arch::Registers& registers = self.registers();
     const bool is_skipped = self.tracer_wishes(NAGI_SKIP_CALLS);
-    registers.set_result(to_linux(Errno::NoSys));
+    registers.clear_result();
     if (const auto shown = self.ask(how, arguments, registers.call_number()); !shown)
         return shown;
     if (self.context.is_steered())
@@ -72,7 +72,7 @@ void end_call(Thread& self, Result<long> outcome)
     if (is_repeated)
         registers.repeat_call();
     else if (!self.context.is_steered())
-        end_step(self, TRAP_BRKPT);
+        end_step(self, arch::code_of_stepped_call);
 }
 
 void show_start(Thread& self)
@@ -85,7 +85,7 @@ void show_start(Thread& self)
 void end_step(Thread& self, int code)
 {
     if (self.tracer_wishes(NAGI_STEP) && !self.fault)
-        raise_fault(self, {SIGTRAP, code, self.registers().instruction()});
+        raise_fault(self, {SIGTRAP, code, code == SI_USER ? UserAddr{} : self.registers().instruction()});
 }
 
 void obey(Thread& self)

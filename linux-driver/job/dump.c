@@ -70,7 +70,8 @@ static void give_registers(struct nagi_space *space)
 		       time_before(jiffies, deadline))
 			msleep(1);
 		preempt_disable();
-		nagi_show_registers(task, nagi_thread_view(&shadow->endpoint), -ERESTARTSYS);
+		nagi_show_registers(task, nagi_thread_view(&shadow->endpoint), NAGI_BETWEEN_CALLS,
+				    -ERESTARTSYS);
 		preempt_enable();
 	}
 }

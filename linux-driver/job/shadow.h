@@ -51,7 +51,8 @@ struct nagi_trace_state {
 	bool is_showing_start;
 	bool was_stopped;	  /* On a card, since it last came into the driver. */
 	bool has_put_off_signals; /* Under siglock. */
-	u8 stop;
+	bool lacks_result;	  /* At this stop, its call has none yet. */
+	u8 stop, moment;
 	u32 wishes;
 	struct nagi_hidden_exec exec;
 	struct pt_regs own, shown;

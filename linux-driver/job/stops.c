@@ -38,15 +38,18 @@ static enum stop stop_of(const struct task_struct *task)
 	return task->ptrace_message ? AT_CALL : BETWEEN;
 }
 
-static bool is_interruption(long result)
+static enum nagi_moment moment_of(const struct nagi_trace_state *trace)
 {
-	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+	if (trace->stop == AT_CALL || trace->stop == AT_OWN_CALL)
+		return trace->owes_end ? NAGI_AT_BEGINNING : NAGI_AT_END;
+	return trace->stop == AT_EVENT ? NAGI_AT_EVENT : NAGI_BETWEEN_CALLS;
 }
 
-static bool is_interrupted(struct task_struct *task, struct pt_regs *registers)
+static bool is_interrupted(const struct pt_regs *own)
 {
-	return syscall_get_nr(task, registers) >= 0 &&
-	       is_interruption(syscall_get_return_value(task, registers));
+	const struct nagi_call_state call = nagi_own_call(own);
+
+	return call.number >= 0 && nagi_is_interruption(call.result);
 }
 
 static bool is_transfer(long number)
@@ -62,15 +65,12 @@ static long interruption_of(long number)
 	case __NR_nanosleep:
 	case __NR_clock_nanosleep:
 		return -ERESTART_RESTARTBLOCK;
-#ifdef __NR_pause
-	case __NR_pause:
-#endif
-	case __NR_rt_sigsuspend:
-		return -ERESTARTNOHAND;
 	case __NR_futex:
 	case __NR_futex_waitv:
 		return -ERESTARTSYS;
 	default:
+		if (nagi_handler_ends_call(number))
+			return -ERESTARTNOHAND;
 		return is_transfer(number) ? -ERESTARTSYS : -ERESTARTNOINTR;
 	}
 }
@@ -79,12 +79,11 @@ static long interruption_of(long number)
 static bool has_made_call(struct nagi_shadow *shadow, long number)
 {
 	return shadow->request.operation == NAGI_FORWARD && shadow->tracing.stop != AT_OWN_CALL &&
-	       syscall_get_nr(shadow->endpoint.task, &shadow->tracing.own) == number;
+	       nagi_own_call(&shadow->tracing.own).number == number;
 }
 
 static long result_so_far(struct nagi_shadow *shadow, long number)
 {
-	struct task_struct *task = shadow->endpoint.task;
 	struct nagi_trace_state *trace = &shadow->tracing;
 
 	if (trace->stop == AT_EVENT || (trace->stop != BETWEEN && trace->owes_end) ||
@@ -93,8 +92,8 @@ static long result_so_far(struct nagi_shadow *shadow, long number)
 	if (shadow->request.operation == NAGI_TAKE_SIGNAL)
 		return interruption_of(number);
 	if (has_made_call(shadow, number) ||
-	    (shadow->request.operation == NAGI_FORWARD && is_interrupted(task, &trace->own)))
-		return syscall_get_return_value(task, &trace->own);
+	    (shadow->request.operation == NAGI_FORWARD && is_interrupted(&trace->own)))
+		return nagi_own_call(&trace->own).result;
 	return -ERESTARTNOINTR;
 }
 
@@ -103,6 +102,7 @@ static void lend(struct nagi_shadow *shadow, struct task_struct *task)
 	const struct nagi_thread_view thread = nagi_thread_view(&shadow->endpoint);
 	struct nagi_trace_state *trace = &shadow->tracing;
 	bool is_at_call;
+	long result;
 
 	trace->own = *task_pt_regs(task);
 	trace->stop = stop_of(task);
@@ -114,10 +114,13 @@ static void lend(struct nagi_shadow *shadow, struct task_struct *task)
 	} else if (event_of(task) == PTRACE_EVENT_EXEC && trace->exec.former_id) {
 		task->ptrace_message = trace->exec.former_id;
 	}
-	nagi_show_registers(task, thread, result_so_far(shadow, nagi_call_in_progress(thread)));
+	result = result_so_far(shadow, nagi_call_in_progress(thread));
+	trace->moment = moment_of(trace);
+	trace->lacks_result = result == -ENOSYS && trace->moment != NAGI_AT_END;
+	nagi_show_registers(task, thread, trace->moment, result);
 	trace->shown = *task_pt_regs(task);
 	if (is_at_call)
-		trace->has_shown_result = !trace->owes_end && !is_interrupted(task, &trace->shown);
+		trace->has_shown_result = !trace->owes_end && !is_interrupted(&trace->shown);
 	trace->is_lent = true;
 }
 
@@ -138,7 +141,7 @@ static bool call_goes_on_unseen(struct nagi_shadow *shadow, struct task_struct *
 {
 	const long number = nagi_call_in_progress(nagi_thread_view(&shadow->endpoint));
 
-	if (has_made_call(shadow, number) && !is_interrupted(task, &shadow->tracing.own))
+	if (has_made_call(shadow, number) && !is_interrupted(&shadow->tracing.own))
 		return false;
 	return number >= 0 && shadow->tracing.stop == BETWEEN && !shadow->tracing.owes_end &&
 	       !shadow->tracing.has_shown_result && !runs_handler(task) &&
@@ -160,21 +163,22 @@ static bool must_give_up_call(const struct nagi_shadow *shadow, struct task_stru
 		return wanted_number != syscall_get_nr(task, own);
 	if (shadow->tracing.stop == AT_OWN_CALL)
 		return syscall_get_nr(task, own) != __NR_msync;
-	return is_interrupted(task, own);
+	return is_interrupted(own);
 }
 
 /* Past its beginning, a call that has no result yet gets one from the LWK. */
 static void steer(struct nagi_shadow *shadow, struct task_struct *task)
 {
 	const struct nagi_thread_view thread = nagi_thread_view(&shadow->endpoint);
+	struct nagi_trace_state *trace = &shadow->tracing;
 	struct pt_regs wanted = *task_pt_regs(task);
 	const long number = syscall_get_nr(task, &wanted);
 	const bool lacks_result = nagi_call_in_progress(thread) >= 0 && number >= 0 &&
 				  !shows_beginning(shadow->request.operation) &&
-				  syscall_get_return_value(task, &wanted) == -ENOSYS;
+				  trace->lacks_result;
 
-	nagi_steer(task, thread, lacks_result ? -ERESTARTNOINTR : 0);
-	*task_pt_regs(task) = shadow->tracing.own;
+	nagi_steer(task, thread, trace->moment, lacks_result ? -ERESTARTNOINTR : 0);
+	*task_pt_regs(task) = trace->own;
 	if (shadow->request.operation != NAGI_FORWARD)
 		return;
 	if (must_give_up_call(shadow, task, number))

@@ -87,6 +87,9 @@ static bool serve(struct nagi_shadow *shadow, long *result)
 	case NAGI_SHOW_FAULT:
 		show_fault(shadow);
 		return false;
+	case NAGI_EXECUTE:
+		nagi_return_breakpoints();
+		return false;
 	case NAGI_DIE_OF:
 		die_unseen((int)shadow->payload.signal.info[0]);
 		return false;

@@ -8,17 +8,16 @@
 #include "ihk/abi/meter.h"
 
 /*
- * Copies the code of an active hardware event, and the counter that Linux has chosen for it.
- * Returns false if the LWK cannot count it.
+ * Fills in the plan's next counter, but for its value, from a hardware event that is active on this
+ * CPU. Returns false if the LWK cannot count it on @core, which is one of Linux's numbers.
  */
-bool nagi_describe_counter(const struct perf_event *event, struct nagi_counter *counter);
+bool nagi_describe_counter(const struct perf_event *event, unsigned int core,
+			   struct nagi_meter *plan);
 
-unsigned int nagi_counter_width(void);
+/* Without @counter, the least that any has. */
+unsigned int nagi_counter_width(const struct nagi_counter *counter);
 
 /* @registers are an LWK thread's. */
 void nagi_registers_for_sample(struct pt_regs *to, const void *registers);
-
-/* Touches the frames that Linux will read for a call chain, which it does without faulting. */
-void nagi_touch_call_chain(const struct pt_regs *registers, unsigned int most_frames);
 
 #endif

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "linux-driver/machine/counters.h"
 
-#include <linux/sizes.h>
-#include <linux/uaccess.h>
-
 #include "arch/x86_64/registers.h"
 #include "linux-driver/base/compat.h"
 
@@ -11,9 +8,6 @@
 #define INTEL_FIXED_COUNTERS 4
 #define INTEL_COUNTER_LEAF 0xa
 #define AMD_COUNTER_WIDTH 48
-
-/* Without frame pointers the chain leads anywhere, and a touch may allocate. */
-#define LARGEST_FRAME SZ_8M
 
 static bool is_intel(void)
 {
@@ -37,8 +31,10 @@ static bool is_plain_intel_counter(const struct hw_perf_event *place)
 
 /* The units of a hybrid processor have other names, and a code of one may not suit the LWK's core.
  */
-bool nagi_describe_counter(const struct perf_event *event, struct nagi_counter *counter)
+bool nagi_describe_counter(const struct perf_event *event, unsigned int core,
+			   struct nagi_meter *plan)
 {
+	struct nagi_counter *counter = &plan->counters[plan->counter_count];
 	const struct hw_perf_event *place = &event->hw;
 	const u64 not_for_lwk = is_intel() ? ICL_EVENTSEL_ADAPTIVE
 					   : AMD64_EVENTSEL_HOSTONLY | AMD64_EVENTSEL_GUESTONLY;
@@ -54,7 +50,7 @@ bool nagi_describe_counter(const struct perf_event *event, struct nagi_counter *
 }
 
 /* A hypervisor is slow to answer CPUID. */
-unsigned int nagi_counter_width(void)
+unsigned int nagi_counter_width(const struct nagi_counter *counter)
 {
 	static unsigned int width;
 
@@ -75,18 +71,4 @@ void nagi_registers_for_sample(struct pt_regs *to, const void *registers)
 				.sp = from->rsp,
 				.ss = __USER_DS };
 	memcpy(to, from, offsetof(struct pt_regs, orig_ax));
-}
-
-void nagi_touch_call_chain(const struct pt_regs *registers, unsigned int most_frames)
-{
-	unsigned long below = registers->sp, frame = registers->bp;
-
-	while (most_frames-- && frame - below < LARGEST_FRAME) {
-		unsigned long saved[2];
-
-		if (copy_from_user(saved, (const void __user *)frame, sizeof(saved)))
-			return;
-		below = frame + sizeof(saved);
-		frame = saved[0];
-	}
 }

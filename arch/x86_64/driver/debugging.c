@@ -9,6 +9,7 @@
 #include <linux/io.h>
 #include <linux/regset.h>
 #include <linux/sched/task_stack.h>
+#include <linux/unistd.h>
 
 #include "arch/x86_64/registers.h"
 #include "ihk/abi/mailbox.h"
@@ -62,6 +63,16 @@ long nagi_call_in_progress(struct nagi_thread_view thread)
 	return is_in_call(registers) ? (u32)registers->vector : -1L;
 }
 
+bool nagi_handler_ends_call(long number)
+{
+	return number == __NR_pause || number == __NR_rt_sigsuspend;
+}
+
+struct nagi_call_state nagi_own_call(const struct pt_regs *own)
+{
+	return (struct nagi_call_state){ (int)own->orig_ax, own->ax };
+}
+
 static bool suit_both_kernels(u64 fs_base, u64 gs_base)
 {
 	return fs_base < LWK_USER_LIMIT && gs_base < LWK_USER_LIMIT;
@@ -75,7 +86,8 @@ static void show_bases(struct task_struct *task, const struct nagi_thread_state 
 		wrmsrq(MSR_FS_BASE, state->fs_base);
 }
 
-void nagi_show_registers(struct task_struct *task, struct nagi_thread_view thread, long result)
+void nagi_show_registers(struct task_struct *task, struct nagi_thread_view thread,
+			 enum nagi_moment moment, long result)
 {
 	const struct nagi_thread_state *state = thread.state;
 	const struct nagi_registers *from = state->is_steered ? &state->steered : thread.registers;
@@ -170,7 +182,8 @@ u32 nagi_take_wishes(struct task_struct *task)
 	return wishes;
 }
 
-void nagi_steer(struct task_struct *task, struct nagi_thread_view thread, long result)
+void nagi_steer(struct task_struct *task, struct nagi_thread_view thread, enum nagi_moment moment,
+		long result)
 {
 	const struct nagi_registers *own = thread.registers;
 	const struct pt_regs *from = task_pt_regs(task);
@@ -186,7 +199,7 @@ void nagi_steer(struct task_struct *task, struct nagi_thread_view thread, long r
 	smp_store_release(&state->is_steered, true);
 }
 
-void nagi_take_breakpoints(const struct task_struct *task, struct nagi_thread_view thread)
+void nagi_take_breakpoints(struct task_struct *task, struct nagi_thread_view thread)
 {
 	struct nagi_thread_state *state = thread.state;
 	u64 control = 0;
@@ -202,6 +215,11 @@ void nagi_take_breakpoints(const struct task_struct *task, struct nagi_thread_vi
 			   << (DR_CONTROL_SHIFT + index * DR_CONTROL_SIZE);
 	}
 	state->debug_control = control;
+}
+
+/* The task has kept its own. */
+void nagi_return_breakpoints(void)
+{
 }
 
 void nagi_show_debug_status(struct nagi_thread_view thread)

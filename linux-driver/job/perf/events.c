@@ -218,29 +218,52 @@ static void set_next_sample(struct perf_event *event, enum nagi_event_kind kind,
 		hrtimer_start(timer, distance, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
+/* At a frequency, Linux's tick would drop a distance that is far beyond the period that it knows.
+ */
+static void set_period(struct perf_event *event, const struct nagi_dial *dial, u64 period)
+{
+	if (dial->kind == NAGI_EVENT_HARDWARE && event->attr.freq)
+		event->hw.sample_period = period;
+}
+
 /*
  * Linux starts a software event again whenever the shadow gets a CPU. Its page of a hardware event
  * tells of the counter on that CPU, which must not tempt the program.
  */
 void nagi_restrain_event(struct perf_event *event, struct nagi_dial *dial)
 {
+	set_period(event, dial, FAR_OFF);
 	if (dial->kind == NAGI_EVENT_CLOCK || dial->kind == NAGI_EVENT_HARDWARE)
 		set_next_sample(event, dial->kind, FAR_OFF);
 	else if (dial->kind != NAGI_EVENT_SILENT && event->state == PERF_EVENT_STATE_ACTIVE)
 		event->pmu->stop(event, 0);
 	if (dial->kind == NAGI_EVENT_HARDWARE && event->hw.flags & PERF_EVENT_FLAG_USER_READ_CNT) {
 		event->hw.flags &= ~PERF_EVENT_FLAG_USER_READ_CNT;
-		dial->program_may_read = true;
+		dial->offers_reading = true;
 	}
+}
+
+/* The administrator may forbid it at any time, and the event then has no index. */
+bool nagi_program_may_read(struct perf_event *event, const struct nagi_dial *dial)
+{
+	bool has_index;
+
+	if (!dial->offers_reading)
+		return false;
+	event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
+	has_index = event->pmu->event_idx(event);
+	event->hw.flags &= ~PERF_EVENT_FLAG_USER_READ_CNT;
+	return has_index;
 }
 
 static void return_event(struct perf_event *event, struct nagi_dial *dial, void *unused)
 {
+	set_period(event, dial, dial->period);
 	if (dial->kind == NAGI_EVENT_CLOCK || dial->kind == NAGI_EVENT_HARDWARE)
 		set_next_sample(event, dial->kind, min(event->hw.sample_period, FAR_OFF));
 	else if (dial->kind != NAGI_EVENT_SILENT && event->state == PERF_EVENT_STATE_ACTIVE)
 		event->pmu->start(event, 0);
-	if (dial->program_may_read)
+	if (dial->offers_reading)
 		event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
 }
 

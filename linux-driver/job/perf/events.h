@@ -35,6 +35,7 @@ void nagi_free_dials(struct nagi_meter_state *meter);
 /* These are for a visitor. */
 struct nagi_reading nagi_read_event(struct perf_event *event);
 void nagi_restrain_event(struct perf_event *event, struct nagi_dial *dial);
+bool nagi_program_may_read(struct perf_event *event, const struct nagi_dial *dial);
 
 static inline bool nagi_event_is_enabled(const struct perf_event *event)
 {

@@ -174,9 +174,8 @@ static bool is_read_at_end(const struct perf_event *event)
 	return event->attr.sig_data == NAGI_READ_AT_END;
 }
 
-/* The thread gets the counter that Linux has given the event here, which suits its constraints. */
-static void plan_counter(struct stock *stock, const struct perf_event *event,
-			 struct nagi_dial *dial)
+/* The thread gets a counter if Linux has found the event one here, among all its constraints. */
+static void plan_counter(struct stock *stock, struct perf_event *event, struct nagi_dial *dial)
 {
 	struct nagi_meter *plan = stock->plan;
 	struct nagi_counter *counter = &plan->counters[plan->counter_count];
@@ -185,16 +184,17 @@ static void plan_counter(struct stock *stock, const struct perf_event *event,
 	dial->counter = NULL;
 	if (!dial->is_enabled || event->state != PERF_EVENT_STATE_ACTIVE ||
 	    stock->shadow->endpoint.link->card || plan->counter_count == NAGI_MAX_COUNTERS ||
-	    !nagi_describe_counter(event, counter))
+	    !nagi_describe_counter(event, stock->core, plan))
 		return;
-	left = BIT_ULL(nagi_counter_width() - 1) - 1;
+	left = BIT_ULL(nagi_counter_width(counter) - 1) - 1;
 	if (dial->period)
 		left = clamp_t(s64, dial->left,
 			       event->attr.exclude_kernel ? 1 : LEAST_PERIOD_WITH_KERNEL, left);
 	counter->value = dial->counter_value = -left;
 	dial->counter = counter;
 	plan->counter_count++;
-	plan->program_may_read |= dial->page && dial->program_may_read;
+	dial->is_readable = dial->page && nagi_program_may_read(event, dial);
+	plan->program_may_read |= dial->is_readable;
 	if (event->owner != current && !is_read_at_end(event))
 		ask_within(stock, REPORT_EVERY_NS);
 }

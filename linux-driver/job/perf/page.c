@@ -68,7 +68,7 @@ bool nagi_map_event_page(struct nagi_shadow *shadow, long *result)
 void nagi_write_event_page(const struct nagi_dial *dial)
 {
 	struct perf_event_mmap_page *page = page_address(dial->page);
-	const bool has_counter = dial->counter && dial->program_may_read;
+	const bool has_counter = dial->counter && dial->is_readable;
 
 	page->lock++;
 	smp_wmb();
@@ -77,8 +77,8 @@ void nagi_write_event_page(const struct nagi_dial *dial)
 	page->time_enabled = dial->last.enabled_ns;
 	page->time_running = dial->last.running_ns;
 	page->cap_bit0_is_deprecated = 1;
-	page->cap_user_rdpmc = dial->program_may_read;
-	page->pmc_width = dial->program_may_read ? nagi_counter_width() : 0;
+	page->cap_user_rdpmc = dial->offers_reading;
+	page->pmc_width = dial->offers_reading ? nagi_counter_width(dial->counter) : 0;
 	page->size = offsetof(struct perf_event_mmap_page, __reserved);
 	page->data_offset = PAGE_SIZE;
 	smp_wmb();

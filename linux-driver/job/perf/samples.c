@@ -2,12 +2,16 @@
 #include "linux-driver/job/perf/samples.h"
 
 #include <linux/pagemap.h>
+#include <linux/sizes.h>
 
 #include "linux-driver/job/perf/events.h"
 #include "linux-driver/link/thread.h"
 
 /* For the periods that have passed in one long call. They share the weight of all. */
 #define MOST_SAMPLES_AT_ONCE 16
+
+/* Without frame pointers the chain leads anywhere, and a touch may allocate. */
+#define LARGEST_FRAME SZ_8M
 
 struct occasion {
 	struct pt_regs registers;
@@ -33,6 +37,21 @@ static void note_needs(struct perf_event *event, struct nagi_dial *dial, void *d
 		occasion->frames = max_t(unsigned int, occasion->frames, wish->sample_max_stack);
 	if (is_due(dial) && wish->sample_type & PERF_SAMPLE_STACK_USER)
 		occasion->stack_bytes = max(occasion->stack_bytes, wish->sample_stack_user);
+}
+
+/* Linux reads a call chain without faulting. A frame starts with the address of its caller's. */
+static void touch_call_chain(struct pt_regs *registers, unsigned int most_frames)
+{
+	unsigned long below = user_stack_pointer(registers), frame = frame_pointer(registers);
+
+	while (most_frames-- && frame - below < LARGEST_FRAME) {
+		unsigned long saved[2];
+
+		if (copy_from_user(saved, (const void __user *)frame, sizeof(saved)))
+			return;
+		below = frame + sizeof(saved);
+		frame = saved[0];
+	}
 }
 
 static bool are_twins(const struct perf_event *one, const struct perf_event *other)
@@ -149,7 +168,7 @@ void nagi_take_samples(struct nagi_shadow *shadow)
 		return;
 
 	nagi_visit_events(&shadow->meter, note_needs, &occasion);
-	nagi_touch_call_chain(&occasion.registers, occasion.frames);
+	touch_call_chain(&occasion.registers, occasion.frames);
 	fault_in_readable((const char __user *)user_stack_pointer(&occasion.registers),
 			  occasion.stack_bytes);
 	nagi_visit_events(&shadow->meter, sample, &occasion);

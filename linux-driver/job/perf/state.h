@@ -42,7 +42,8 @@ struct nagi_dial {
 	/* Of a hardware event. */
 	struct nagi_counter *counter; /* In the mailbox, or NULL. */
 	s64 counter_value;	      /* As last seen. */
-	bool program_may_read;
+	bool offers_reading;	      /* Linux has marked it so. */
+	bool is_readable;	      /* The program may read `counter` itself. */
 
 	struct page *page; /* See page.h. */
 };

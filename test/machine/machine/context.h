@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cerrno>
+#include <csignal>
 #include <optional>
 #include <span>
 #include <utility>
@@ -12,6 +14,7 @@
 namespace nagi::arch {
 
 constexpr uint32_t audit_architecture = 0x5153;
+constexpr int code_of_stepped_call = TRAP_BRKPT;
 
 struct Registers {
     static Registers at_entry(UserAddr entry, UserAddr stack) { return {.code = entry, .stack = stack}; }
@@ -27,6 +30,7 @@ struct Registers {
     std::array<uint64_t, 6> arguments() const { return given; }
     long result() const { return returned; }
     void set_result(long result) { returned = result; }
+    void clear_result() { returned = -ENOSYS; }
     void repeat_call() { repeats = true; }
     bool mark_forwarded() { return !std::exchange(is_forwarded, true); }
     bool was_forwarded() const { return is_forwarded; }

@@ -5,6 +5,9 @@
 #include <linux/audit.h>
 
 #include <array>
+#include <cerrno>
+#include <csignal>
+#include <optional>
 #include <span>
 
 #include "arch/arm64/registers.h"
@@ -16,9 +19,11 @@
 namespace nagi::arch {
 
 constexpr uint32_t audit_architecture = AUDIT_ARCH_AARCH64;
+constexpr int code_of_stepped_call = SI_USER;
 
 struct Registers : nagi_registers {
     static constexpr size_t instruction_size = 4;
+    static constexpr uint64_t step_flag = 1 << 21; // A single step has yet to run its instruction.
 
     static Registers at_entry(UserAddr entry, UserAddr stack)
     {
@@ -38,6 +43,7 @@ struct Registers : nagi_registers {
     void set_stack_pointer(UserAddr stack) { sp = raw(stack); }
     void set_result(long result) { x[0] = result; }
     long result() const { return x[0]; }
+    void clear_result() { x[0] = static_cast<int>(call) == -1 ? -ENOSYS : x[0]; }
     static bool is_stepping() { return false; } // A program cannot step itself.
 
     // The entry code marks each system call as begun.
@@ -62,7 +68,7 @@ struct Registers : nagi_registers {
     void skip_instruction()
     {
         pc += instruction_size;
-        pstate &= ~uint64_t{PSR_BTYPE_MASK};
+        pstate &= ~(PSR_BTYPE_MASK | step_flag);
     }
 };
 
@@ -122,8 +128,10 @@ private:
     KernelStack stack_;
     uint64_t stack_pointer_ = 0;
     const CpuState* last_cpu_ = nullptr;
-    bool has_armed_breakpoints_ = false;
-    nagi_thread_controls controls_{}; // Those in force. The driver may be writing the state's.
+    bool has_armed_breakpoints_ = false; // Or a single step.
+    bool is_stepped_ = false;
+    std::optional<uint64_t> step_ended_at_; // Its trap is still to come.
+    nagi_thread_controls controls_{};       // Those in force. The driver may be writing the state's.
     nagi_thread_state state_{};
 };
 

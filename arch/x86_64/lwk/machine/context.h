@@ -4,6 +4,8 @@
 #include <linux/audit.h>
 
 #include <array>
+#include <cerrno>
+#include <csignal>
 #include <span>
 
 #include "arch/x86_64/registers.h"
@@ -14,6 +16,7 @@
 namespace nagi::arch {
 
 constexpr uint32_t audit_architecture = AUDIT_ARCH_X86_64;
+constexpr int code_of_stepped_call = TRAP_BRKPT;
 constexpr uint16_t user_data = 0x2b, user_code = 0x33;
 
 struct Registers : nagi_registers {
@@ -41,6 +44,7 @@ struct Registers : nagi_registers {
     void set_stack_pointer(UserAddr stack) { rsp = raw(stack); }
     void set_result(long result) { rax = result; }
     long result() const { return rax; }
+    void clear_result() { rax = -ENOSYS; }
     bool is_stepping() const { return (rflags & trap_flag) != 0; }
 
     // The entry code marks each system call as begun.
