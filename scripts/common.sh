@@ -24,8 +24,20 @@ build=$(realpath -m "${NAGI_BUILD:-$build}")
 show_help() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
 
 check_kernel() {
-    [[ $1 != *' '* && " ${all_kernels[*]} " == *" $1 "* ]] ||
-        die "unknown kernel '$1': choose from ${all_kernels[*]}"
+    local known=${all_kernels[*]}
+    if [[ $arch == arm64 ]]; then known+=' 6.12-64k'; fi
+    [[ $1 != *' '* && " $known " == *" $1 "* ]] || die "unknown kernel '$1': choose from $known"
+}
+
+# Prints the archive of Debian's linux-source-6.12. Unless that is installed, it is downloaded to the current folder.
+linux_sources() {
+    local package=linux-source-6.12
+    if [[ -f /usr/src/$package.tar.xz ]]; then
+        cat "/usr/src/$package.tar.xz"
+    else
+        apt-get -qq download "$package" >&2
+        dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xO "./usr/src/$package.tar.xz"
+    fi
 }
 
 # listed_packages LIST...: after a name, an architecture means only there, and `host` means never in a root.

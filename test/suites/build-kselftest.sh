@@ -31,15 +31,6 @@ trap 'rm -rf "$tree"' EXIT
 chmod 755 "$tree"
 cd "$tree"
 
-source_archive() {
-    if [ -f "/usr/src/$package.tar.xz" ]; then
-        cat "/usr/src/$package.tar.xz"
-    else
-        apt-get -qq download "$package" >&2
-        dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xO "./usr/src/$package.tar.xz"
-    fi
-}
-
 build() {
     local directory=$1 goals=(all)
     case $directory in
@@ -59,7 +50,7 @@ build() {
         -exec cp -a --no-preserve=ownership -t "$out/$directory" {} +
 }
 
-source_archive | xz -dT0 | tar -x --strip-components=1 --no-same-owner \
+linux_sources | xz -dT0 | tar -x --strip-components=1 --no-same-owner \
     "$package"/{Makefile,arch/x86,include,lib/test_hmm_uapi.h,mm/gup_test.h,scripts,tools,usr}
 make -s -j"$(nproc)" ARCH=x86 headers
 for directory in "${directories[@]}"; do
