@@ -13,6 +13,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 include(GNUInstallDirs)
 include(cmake/arch.cmake)
 include(cmake/build-id.cmake)
+include(cmake/page-sizes.cmake)
 include(cmake/unit-test.cmake)
 
 file(GLOB lists RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS

@@ -46,6 +46,7 @@ rig_lists := $(long_lists) $(addsuffix /packages.txt,./scripts ./test ./test/sui
 host_lists := ./packages.txt $(addsuffix /packages.txt,./scripts ./test/fuzz ./test/machine ./test/models)
 part_lists := $(if $(PARTS),$(shell find $(addprefix ./,$(subst ;, ,$(PARTS))) -name packages.txt),$(all_lists))
 running := $(if $(cross),,$(if $(wildcard /lib/modules/$(shell uname -r)/build/Makefile),running))
+for_64k := $(filter %-64k install 65536,$(KERNELS) $(MAKECMDGOALS) $(shell getconf PAGESIZE))
 usual_kernel := $(or $(filter 6.12,$(KERNELS)),$(lastword $(KERNELS)))
 other_kernels := $(filter-out $(usual_kernel),$(KERNELS))
 demo_card := --card 2,1024
@@ -110,7 +111,7 @@ lint: test-packages programs $(if $(PARTS),,module)
 
 # The module holds the digest of the image.
 module: configure linux
-	@ninja -C $(BUILD) -j$(JOBS) nagi.img
+	@ninja -C $(BUILD) -j$(JOBS) nagi.img $(if $(for_64k),pages-64k)
 	@for kernel in $(KERNELS) $(running); do scripts/build-module $$kernel -j$(JOBS) || exit; done
 
 workloads:

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+
+#include "ihk/abi/page.h"
 
 namespace nagi {
 
@@ -14,10 +17,12 @@ enum class FarAddr : uint64_t {}; // In a job's far memory.
 template <class T>
 concept Address = std::same_as<T, PhysAddr> || std::same_as<T, UserAddr> || std::same_as<T, FarAddr>;
 
-constexpr size_t page_size = size_t{4} << 10;
-constexpr size_t large_page_size = size_t{2} << 20;
-constexpr size_t huge_page_size = size_t{1} << 30;
-constexpr size_t pages_per_large_page = large_page_size / page_size;
+// In the LWK and the proxy these are constant expressions. A command may learn them only as it starts.
+inline const size_t page_size = NAGI_PAGE_SIZE;
+inline const unsigned page_shift = std::countr_zero(page_size);
+constexpr size_t large_page_size = NAGI_LARGE_PAGE_SIZE;
+inline const size_t huge_page_size = NAGI_HUGE_PAGE_SIZE;
+inline const size_t pages_per_large_page = large_page_size / page_size;
 
 enum class PageSize : uint8_t { Small, Large };
 constexpr size_t bytes(PageSize size) { return size == PageSize::Large ? large_page_size : page_size; }

@@ -1,6 +1,7 @@
 # Writes generated/nagi_build_id.h: a hash of the private contract between the module, the LWK and
 # mcexec, by which each refuses a partner from another build.
-file(GLOB contract CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ihk/abi/*.h ${arch}/machine_facts.h ${arch}/page_bits.h)
+file(GLOB contract CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ihk/abi/*.h ${arch}/machine_facts.h ${arch}/page_bits.h
+     ${arch}/page_sizes.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${contract})
 
 set(hashes "")

@@ -8,14 +8,19 @@ include(proxy/view/unit.cmake)
 # So are the vector registers, which the driver fills for a tracer.
 file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
 file(GLOB_RECURSE proxy_sources CONFIGURE_DEPENDS proxy/*.cpp)
-add_executable(nagi-proxy ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/string.S)
+function(add_proxy name shift folder)
+    add_executable(${name} ${proxy_sources} ${program_sources} ${arch}/proxy/entry.S ${arch}/string.S)
+    target_compile_definitions(${name} PRIVATE NAGI_PAGE_SHIFT=${shift})
+    target_compile_options(${name} PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
+                           -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections ${arch_proxy_flags})
+    target_link_options(${name} PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi${folder})
+endfunction()
+nagi_for_each_page_size(add_proxy nagi-proxy)
 if(arch_has_cards)
     include(${arch}/vdso/vdso.cmake)
 endif()
-target_compile_options(nagi-proxy PRIVATE -fPIE -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
-                       -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections ${arch_proxy_flags})
-target_link_options(nagi-proxy PRIVATE -nostdlib -static-pie LINKER:--gc-sections LINKER:-z,noseparate-code)
-set_target_properties(nagi-proxy PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nagi)
 
 # Static, so that it starts quickly and the program's LD_PRELOAD does not reach it.
 add_executable(mcexec main.cpp job.cpp rank.cpp ${program_sources} supervisor.cpp ../ihk/lib/lists.cpp options.cpp)

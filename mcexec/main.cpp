@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arch/this/proxy/executable.h"
+#include "common/page_folder.h"
 #include "mcexec/job.h"
 #include "mcexec/supervisor.h"
 
@@ -65,7 +66,7 @@ std::string own_file(std::string_view name)
 
 Descriptor open_proxy()
 {
-    const std::string path = own_file("nagi-proxy");
+    const std::string path = own_file(page_folder() + "nagi-proxy");
     Descriptor proxy(linux_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!proxy)
         throw Failure(fmt::format("cannot open {}: {}", path, std::strerror(-proxy.get())));

@@ -3,6 +3,7 @@ set(module_source src/nagi-${PROJECT_VERSION})
 configure_file(dkms.conf.in dkms.conf @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dkms.conf ${PROJECT_BINARY_DIR}/generated/nagi_build_id.h
         ${PROJECT_BINARY_DIR}/generated/nagi_image_digest.h DESTINATION ${module_source})
+install(FILES ${PROJECT_BINARY_DIR}/generated/64k/nagi_image_digest.h DESTINATION ${module_source}/64k OPTIONAL)
 foreach(folder linux-driver ihk/abi arch/common/driver arch/${arch_name}/driver)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/ DESTINATION ${module_source}/${folder} OPTIONAL
             PATTERN ".*" EXCLUDE PATTERN packages.txt EXCLUDE)

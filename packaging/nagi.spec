@@ -90,7 +90,8 @@ cores back.
 # Each MPI has a folder of its own, and persistent RDMA is built only for those that are found.
 export PKG_CONFIG_PATH=%{_libdir}/openmpi/lib/pkgconfig:%{_libdir}/mpich/lib/pkgconfig
 parts=$(dirname */CMakeLists.txt tools/*/CMakeLists.txt | paste -sd ';')
-cmake -G Ninja -B build -DPARTS="$parts" -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib}
+cmake -G Ninja -B build -DPARTS="$parts" -DALL_PAGE_SIZES=ON \
+    -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib}
 cmake --build build %{?_smp_mflags}
 
 %install

@@ -3,3 +3,4 @@ set(arch_lwk_flags -mcmodel=kernel -fno-pie -mgeneral-regs-only -mno-red-zone -m
     -fcf-protection=none)
 set(arch_proxy_flags -mpopcnt -mgeneral-regs-only)
 set(arch_has_cards ON)
+set(arch_has_64k_pages OFF)

@@ -14,6 +14,8 @@
 #include <stddef.h> /* NOLINT(modernize-deprecated-headers) */
 #endif
 
+#include "ihk/abi/page.h"
+
 #define NAGI_MAX_CPUS 1024 /* Bounds Linux's CPU numbers. */
 #define NAGI_MAX_NODES 64  /* Bounds Linux's node numbers. */
 #define NAGI_MAX_THREADS 32768

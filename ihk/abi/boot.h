@@ -28,6 +28,7 @@ struct nagi_image_header {
     __u64 build_id;
     __u64 entry;
     __u64 memory_size; /* With the part that the driver must fill with zeros. */
+    __u64 page_size;
 };
 
 /* Start and size are multiples of NAGI_CHUNK_ALIGN. */

@@ -69,7 +69,7 @@ struct nagi_call {
     __s64 result;
     union {
         union nagi_payload payload;
-        __u8 page[4096];
+        __u8 page[NAGI_MOST_PAGE_SIZE];
     };
 };
 

@@ -31,7 +31,7 @@ struct nagi_core_counters {
     __u64 linux_wait_ns; /* Summed over the threads that waited for Linux. */
     __u64 bytes_read;
     __u64 bytes_written;
-    __u64 huge_pages;      /* Of 1 GiB, given to programs. */
+    __u64 huge_pages;      /* Of NAGI_HUGE_PAGE_SIZE, given to programs. */
     __u64 table_loads;     /* Changes of page table. */
     __u64 bytes_paged_out; /* To far memory. */
     __u64 bytes_paged_in;

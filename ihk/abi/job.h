@@ -80,7 +80,10 @@ struct nagi_job_usage {
  * A proxy keeps no descriptor, for the program would see it and could close it. It enters the driver
  * with msync(gate + N). The driver then acts on the exchange at window_end + N, or on the first if N is zero.
  */
-#define NAGI_GATE_SIZE (1ULL << 32)
+#define NAGI_GATE_SIZE (NAGI_MAX_THREADS * NAGI_SHADOW_BLOCK_SIZE)
+
+/* What the proxy has for each thread: a guard page, a stack, and a page that starts with the exchange. */
+#define NAGI_SHADOW_BLOCK_SIZE (NAGI_PAGE_SIZE == 0x1000 ? 0x20000ULL : 0x40000ULL)
 
 enum nagi_gate_operation {
     NAGI_GATE_SERVE,        /* Answers with `result`, and waits for the next request. */

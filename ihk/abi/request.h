@@ -125,6 +125,8 @@ struct nagi_limits {
  */
 #define NAGI_MOST_PAGE_SHIFT 0xff
 
+#define NAGI_REGION_UNIT_AT 23
+
 enum nagi_region_flag {
     NAGI_REGION_MIRROR = 1 << 0, /* Linux's memory. Otherwise it is the LWK's, private and anonymous. */
     NAGI_REGION_SHARED = 1 << 1,
@@ -141,7 +143,6 @@ enum nagi_region_flag {
     NAGI_REGION_WIPE_ON_FORK = 1 << 12,
     NAGI_REGION_DONT_DUMP = 1 << 13,
     NAGI_REGION_SYSTEM_V = 1 << 14,
-    NAGI_REGION_GIGANTIC = 1 << 15, /* With HUGETLB: Linux's pages are of 1 GiB. */
     NAGI_REGION_LARGE_PAGES = 1 << 16,
     NAGI_REGION_SEALED = 1 << 17,
     NAGI_REGION_SAVED = 1 << 18, /* It was there at the last NAGI_USE_WRITES. */
@@ -149,12 +150,20 @@ enum nagi_region_flag {
     NAGI_REGION_WATCH_WRITES = 1 << 20,
     NAGI_REGION_WATCH_FOLLOWS = 1 << 21, /* When it is moved. */
     NAGI_REGION_WATCHED = NAGI_REGION_WATCH_MISSING | NAGI_REGION_WATCH_WRITES | NAGI_REGION_WATCH_FOLLOWS,
-    NAGI_REGION_VDSO = 1 << 22, /* A card's. */
+    NAGI_REGION_VDSO = 1 << 22,                   /* A card's. */
+    NAGI_REGION_UNIT = 63 << NAGI_REGION_UNIT_AT, /* With HUGETLB: the shift of its pages. */
 
     /* Only in the answer to an inquiry. */
     NAGI_REGION_INELIGIBLE = 1 << 29, /* For large pages. */
     NAGI_REGION_NAMED = 1 << 30,
 };
+
+/* What Linux rounds a region's addresses and lengths to. */
+static inline __u64 nagi_region_unit(__u32 flags)
+{
+    return flags & NAGI_REGION_HUGETLB ? 1ULL << ((flags & NAGI_REGION_UNIT) >> NAGI_REGION_UNIT_AT)
+                                       : NAGI_PAGE_SIZE;
+}
 
 /* What /proc/PID/clear_refs can clear. */
 enum nagi_use { NAGI_USE_REFERENCES, NAGI_USE_WRITES };
@@ -310,7 +319,7 @@ enum nagi_resolve_option {
 #define NAGI_MIRROR_WRITABLE 2ULL
 
 /* The pages lie in one aligned block of so many. */
-#define NAGI_MIRROR_PAGES 512
+#define NAGI_MIRROR_PAGES (NAGI_LARGE_PAGE_SIZE / NAGI_PAGE_SIZE)
 
 struct nagi_mirror_pages {
     __u64 revocations; /* The pages hold only if the LWK has served this many NAGI_REVOKE, no more. */
@@ -392,7 +401,7 @@ struct nagi_thread_facts {
 };
 
 struct nagi_machine_facts {
-    __u32 total_pages[NAGI_MAX_NODES]; /* Of 4 KiB. */
+    __u32 total_pages[NAGI_MAX_NODES]; /* Small ones. */
     __u32 free_pages[NAGI_MAX_NODES];
     struct nagi_cpu_mask cores;
 };

@@ -62,7 +62,7 @@ static inline bool nagi_can_afford(const struct nagi_space_record* record, __s64
 /* A fault takes a large page only while there is plenty. */
 static inline bool nagi_can_afford_fault(const struct nagi_space_record* record)
 {
-    return nagi_can_afford(record, record->plenty > 0 ? 2 << 20 : 4 << 10);
+    return nagi_can_afford(record, record->plenty > 0 ? NAGI_LARGE_PAGE_SIZE : NAGI_PAGE_SIZE);
 }
 
 #endif

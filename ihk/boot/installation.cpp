@@ -7,6 +7,7 @@
 #include <climits>
 #include <memory>
 
+#include "common/page_folder.h"
 #include "ihk/lib/device.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/waiting.h"
@@ -51,7 +52,15 @@ std::string installed(const std::string& part)
     return path + '/' + part;
 }
 
-std::string default_image() { return installed("lib/nagi/nagi.img"); }
+std::string default_image()
+{
+    std::string path = installed(fmt::format("lib/nagi/{}nagi.img", page_folder()));
+    if (!page_folder().empty() && access(path.c_str(), F_OK) != 0)
+        throw Error(ENOENT, "Linux has pages of {} KiB, and {}", NAGI_PAGE_SIZE >> 10,
+                    NAGI_PAGE_SIZE == NAGI_MOST_PAGE_SIZE ? "no LWK is built for those: there is no " + path
+                                                          : "Nagi runs only with 4 KiB and 64 KiB");
+    return path;
+}
 
 void load_driver()
 {

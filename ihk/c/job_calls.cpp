@@ -16,10 +16,11 @@ static_assert(NAGI_MAX_CPUS <= IHK_MAX_NUM_CPUS && NAGI_MAX_NODES <= IHK_MAX_NUM
 ihk_os_rusage to_rusage(const nagi_instance_usage& usage)
 {
     constexpr unsigned long tick_ns = 10'000'000; // As in a cgroup's cpuacct.stat.
+    const auto small = NAGI_PAGE_SIZE == 4096 ? IHK_OS_PGSIZE_4KB : IHK_OS_PGSIZE_64KB;
     ihk_os_rusage rusage{};
-    rusage.memory_stat_rss[IHK_OS_PGSIZE_4KB] = usage.resident[NAGI_PAGE_SMALL];
+    rusage.memory_stat_rss[small] = usage.resident[NAGI_PAGE_SMALL];
     rusage.memory_stat_rss[IHK_OS_PGSIZE_2MB] = usage.resident[NAGI_PAGE_LARGE];
-    rusage.memory_stat_mapped_file[IHK_OS_PGSIZE_4KB] = usage.mirrored;
+    rusage.memory_stat_mapped_file[small] = usage.mirrored;
     rusage.memory_max_usage = usage.peak_resident;
     rusage.memory_kmem_usage = usage.kernel;
     rusage.memory_kmem_max_usage = usage.peak_kernel;

@@ -113,7 +113,7 @@ void reboot(const Options& options, char** argv)
         return;
     }
     become_root(argv);
-    plan.image = read_image(options.image.value_or(default_image()));
+    plan.image = read_image(options.image ? *options.image : default_image());
     run_in_worker([&] {
         const AdminLock lock;
         stop_if_asked();

@@ -86,7 +86,7 @@ public:
     {
         const uint64_t notes_offset =
             head_.size() + (1 + stored_.size() + aliases.size()) * sizeof(Elf64_Phdr);
-        size_ = (notes_offset + notes.size() + page_size - 1) / page_size * page_size;
+        size_ = align_up(notes_offset + notes.size());
         for (const Mapping& run : stored_)
             offsets_.push_back(std::exchange(size_, size_ + run.size));
 
@@ -105,11 +105,11 @@ public:
             errno = ENOSPC; // A short write sets none.
             check(pwrite(file.get(), bytes.data(), bytes.size(), offset) == std::ssize(bytes), "write", path);
         };
-        using Page = std::array<char, page_size>;
+        std::vector<char> page(page_size);
         put(head_, 0);
         for (size_t run = 0; run < stored_.size(); run++) {
             for (uint64_t at = 0; at < stored_[run].size; at += page_size) {
-                const auto page = memory.read<Page>(stored_[run].physical + at);
+                memory.read(stored_[run].physical + at, page);
                 if (page[0] != 0 || std::memcmp(page.data(), page.data() + 1, page_size - 1) != 0)
                     put(page, offsets_[run] + at);
             }

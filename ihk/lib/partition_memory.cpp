@@ -1,7 +1,6 @@
 #include "ihk/lib/partition_memory.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "admin/dump_format.h"
@@ -10,8 +9,6 @@ namespace nagi::ihk {
 namespace {
 
 constexpr size_t cached_blocks = 32;
-
-using PageWords = std::array<uint64_t, page_size / 8>;
 
 void append(std::vector<Mapping>& mappings, Mapping next)
 {
@@ -32,9 +29,9 @@ struct TableWalk {
     {
         if (!memory.contains(table) || !visited.insert(table).second)
             return;
-        const auto entries = memory.read<PageWords>(table);
+        const auto entries = memory.read_page(table);
         for (uint64_t index = first; index < entries.size(); index++) {
-            const uint64_t address = base + (index * page_size << 9 * level);
+            const uint64_t address = base + (index * page_size << (page_shift - 3) * level);
             const uint64_t physical = arch::entry_address(entries[index]);
             if (!arch::entry_is_present(entries[index]))
                 continue;
@@ -65,7 +62,7 @@ struct PageSearch {
         for (uint64_t page = 0; !unread.empty(); unread.erase(page)) {
             const auto next = unread.lower_bound(page);
             page = next == unread.end() ? *unread.begin() : *next;
-            for (const uint64_t word : memory.read<PageWords>(page)) {
+            for (const uint64_t word : memory.read_page(page)) {
                 if (word >= NAGI_DIRECT_MAP)
                     add(word - NAGI_DIRECT_MAP, 1);
             }
@@ -116,6 +113,13 @@ void PartitionMemory::read(uint64_t address, std::span<char> into)
         address += size;
         into = into.subspan(size);
     }
+}
+
+std::vector<uint64_t> PartitionMemory::read_page(uint64_t address)
+{
+    std::vector<uint64_t> words(page_size / sizeof(uint64_t));
+    read(address, {reinterpret_cast<char*>(words.data()), page_size});
+    return words;
 }
 
 std::vector<Mapping> kernel_mappings(PartitionMemory& memory, const nagi_boot& boot)

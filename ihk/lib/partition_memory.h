@@ -8,11 +8,10 @@
 #include <span>
 #include <vector>
 
+#include "base/address.h"
 #include "ihk/abi/boot.h"
 
 namespace nagi::ihk {
-
-inline constexpr uint64_t page_size = 4096;
 
 class PartitionMemory {
 public:
@@ -33,6 +32,8 @@ public:
         read(address, {reinterpret_cast<char*>(&record), sizeof record});
         return record;
     }
+
+    std::vector<uint64_t> read_page(uint64_t address);
 
 private:
     const nagi_chunk* chunk_at(uint64_t address) const;

@@ -13,7 +13,7 @@ namespace nagi {
 
 // Which small pages of 2 MiB are free.
 struct FreeParts {
-    std::array<uint64_t, pages_per_large_page / 64> free_map{};
+    std::array<uint64_t, (pages_per_large_page + 63) / 64> free_map{};
     unsigned free_count = 0;
 
     bool has_free(size_t page) const { return (free_map[page / 64] >> page % 64 & 1) != 0; }
@@ -181,7 +181,7 @@ private:
     void break_up(Block& taken)
     {
         free_pages_ += pages_per_large_page;
-        taken.free_map.fill(~uint64_t{0});
+        taken.free_map.fill(~uint64_t{0} >> (64 - std::min<size_t>(pages_per_large_page, 64)));
         taken.free_count = pages_per_large_page;
         broken_.push_front(taken);
     }

@@ -5,7 +5,8 @@
 namespace nagi::frames {
 namespace {
 
-constexpr unsigned cache_batch = 32;
+// No other core can have what is cached, so there are fewer pages if they are larger.
+constexpr unsigned cache_batch = std::max<size_t>((128 << 10) / page_size, 8);
 constexpr unsigned cache_limit = 4 * cache_batch;
 
 struct alignas(64) Node {

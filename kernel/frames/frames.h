@@ -15,7 +15,7 @@ namespace nagi {
 using NodeSet = uint64_t;
 constexpr NodeSet node_bit(unsigned node) { return NodeSet{1} << node; }
 
-// There is one for each 4 KiB. A large frame uses its first.
+// There is one for each small page. A large frame uses its first.
 struct Frame {
     // A frame with any of these does not simply go back to its pool.
     enum Mark : uint16_t { Bad = 1 << 0, HasBadPart = 1 << 1, Hidden = 1 << 2 };

@@ -42,7 +42,7 @@ bool put_in_bell(Cpu& core, unsigned slot)
                       call.space,
                       {call.args[0], call.args[1]},
                       call.payload,
-                      std::as_writable_bytes(std::span(call.page))};
+                      std::as_writable_bytes(std::span(call.page).first<page_size>())};
     const uint32_t number = call.asked;
     answer.result = to_linux(execute(order).error());
     if (&answer != &call) {

@@ -7,7 +7,7 @@
 namespace nagi::slots {
 namespace {
 
-constexpr size_t memory_per_slot = 128 << 10;
+constexpr size_t memory_per_slot = std::max<size_t>(128 << 10, 8 * page_size); // As on Linux.
 
 struct Ledger {
     uint16_t* returned; // A stack, so that the same few slots stay warm in both kernels.

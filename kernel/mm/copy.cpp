@@ -6,7 +6,7 @@ namespace {
 
 // A process that has written so many small pages of a block is likely to write the rest. They are counted
 // only at every so many pages.
-constexpr size_t enough_to_join = 64, count_every = 16;
+constexpr size_t enough_to_join = pages_per_large_page / 8, count_every = enough_to_join / 4;
 
 } // namespace
 

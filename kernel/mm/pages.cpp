@@ -41,7 +41,7 @@ Result<void> Pages::cut_at(UserAddr address)
         return {};
     if (regions.totals().huge != 0) {
         const Region* const region = regions.tree().containing(address);
-        if (region && region->has(NAGI_REGION_HUGETLB))
+        if (region && region->has(NAGI_REGION_HUGETLB) && !is_aligned(address, region->unit()))
             return Errno::Invalid;
     }
     const Leaf leaf = table.find(address);

@@ -17,7 +17,7 @@ class MemoryTask;
 class Pages {
 public:
     using Leaf = PageTable::Leaf;
-    static constexpr size_t stack_guard_gap = 1 << 20;
+    static constexpr size_t stack_guard_gap = 256 * page_size;
 
     RegionMap regions;
     PageTable table;

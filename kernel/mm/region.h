@@ -28,18 +28,12 @@ struct Attributes {
         watcher = 0;
     }
 
-    // What Linux rounds this mapping's addresses and lengths to.
-    size_t unit() const
-    {
-        return !has(NAGI_REGION_HUGETLB)   ? page_size
-               : has(NAGI_REGION_GIGANTIC) ? huge_page_size
-                                           : large_page_size;
-    }
+    size_t unit() const { return nagi_region_unit(flags); }
     void set_unit(size_t size)
     {
-        flags &= ~(NAGI_REGION_HUGETLB | NAGI_REGION_GIGANTIC);
-        flags |= (size > page_size ? NAGI_REGION_HUGETLB : 0) |
-                 (size == huge_page_size ? NAGI_REGION_GIGANTIC : 0);
+        flags &= ~(NAGI_REGION_HUGETLB | NAGI_REGION_UNIT);
+        if (size > page_size)
+            flags |= NAGI_REGION_HUGETLB | std::countr_zero(size) << NAGI_REGION_UNIT_AT;
     }
 
     // The window is writable unless the program may read but not write: only a real mprotect in the

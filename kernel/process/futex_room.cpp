@@ -19,12 +19,12 @@ template <class T> T* take_page(FrameList& taken)
 
 size_t FutexRoom::fit(Table& table, size_t threads)
 {
-    static_assert(Table::buckets_per_page * sizeof(Table::Bucket) == page_size &&
-                  (size_t{1} << bits_of_sizes.back()) / Table::buckets_per_page * sizeof(void*) <= page_size);
+    static_assert(Table::buckets_per_page == 1 << least_bits &&
+                  (size_t{1} << most_bits) / Table::buckets_per_page * sizeof(void*) <= page_size);
     if (threads == 1 || threads * least_buckets_per_thread <= table.bucket_count() ||
         sizes_used_ == sizes_.size())
         return 0;
-    const unsigned bits = bits_of_sizes[sizes_used_];
+    const unsigned bits = std::min<unsigned>(least_bits + sizes_used_ * more_bits, most_bits);
     const size_t pages = (size_t{1} << bits) / Table::buckets_per_page;
     FrameList taken;
     Table::Bucket** const directory = pages == 1 ? &first_page_ : take_page<Table::Bucket*>(taken);

@@ -20,9 +20,10 @@ public:
     size_t fit(Table& table, size_t threads);
 
 private:
-    static constexpr std::array<unsigned, 4> bits_of_sizes{6, 9, 12, 15};
+    // The smallest size fills a page.
+    static constexpr unsigned least_bits = page_shift - 6, more_bits = 3, most_bits = 15;
 
-    std::array<Table::Size, bits_of_sizes.size()> sizes_{};
+    std::array<Table::Size, 1 + (most_bits - least_bits + more_bits - 1) / more_bits> sizes_{};
     Table::Bucket* first_page_ = nullptr; // The whole directory of the smallest size.
     size_t sizes_used_ = 0;
     FrameList frames_;

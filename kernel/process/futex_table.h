@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/address.h"
 #include "base/list.h"
 #include "base/result.h"
 #include "kernel/cpu/locked.h"
@@ -33,7 +34,7 @@ public:
     struct alignas(64) Bucket : Locked<Waiters> {};
 
     // The buckets lie in pages, whose addresses are in a directory. Zeroed memory makes empty ones.
-    static constexpr size_t buckets_per_page = 64;
+    static constexpr size_t buckets_per_page = page_size / sizeof(Bucket);
     struct Size {
         Bucket* const* directory;
         unsigned bits;

@@ -155,7 +155,7 @@ void raise_memory_fault(Thread& self, Errno error, UserAddr address)
     else if (error == Errno::Io)
         raise_fault(self, {SIGBUS, BUS_ADRERR, address});
     else if (error == Errno::BadMemory)
-        raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, {std::countr_zero(page_size)}});
+        raise_fault(self, {SIGBUS, BUS_MCEERR_AR, address, {page_shift}});
 }
 
 void raise_bad_memory(Thread& self, PhysAddr address)

@@ -33,7 +33,7 @@ uint32_t region_flags(uint32_t flags)
 Result<void> use_pages(MapRequest& request, unsigned shift)
 {
     const size_t unit = size_t{1} << shift % 64;
-    if (unit != page_size && unit != large_page_size && unit != huge_page_size)
+    if (unit != page_size && !(unit & NAGI_HUGETLB_SIZES))
         return Errno::Invalid;
     request.attributes.set_unit(unit);
     if (request.length == 0)
@@ -45,15 +45,14 @@ Result<void> use_pages(MapRequest& request, unsigned shift)
 
 Result<MapRequest> parse(const Thread& self, UserAddr address, size_t length, Rights rights, uint32_t flags)
 {
-    constexpr unsigned small_shift = std::countr_zero(page_size),
-                       large_shift = std::countr_zero(large_page_size);
+    constexpr unsigned usual_shift = std::countr_zero(NAGI_USUAL_HUGETLB_SIZE);
     const AddressSpace& space = self.space();
     MapRequest request{address, length, flags, space.attributes(rights, region_flags(flags))};
     Attributes& attributes = request.attributes;
     const unsigned asked = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
-    if ((flags & MAP_HUGETLB) && asked == small_shift)
+    if ((flags & MAP_HUGETLB) && asked == page_shift)
         return Errno::Invalid;
-    TRY(use_pages(request, !(flags & MAP_HUGETLB) ? small_shift : asked != 0 ? asked : large_shift));
+    TRY(use_pages(request, !(flags & MAP_HUGETLB) ? page_shift : asked != 0 ? asked : usual_shift));
     if ((flags & MAP_LOCKED) && self.limits().locked == 0)
         return Errno::NotPermitted;
     attributes.flags |= space.plan.future_locks;
@@ -120,10 +119,10 @@ Result<long> map_mirror(Thread& self, MapRequest request, uint64_t file, uint64_
 Result<long> map_anonymous(Thread& self, const MapRequest& request, Range range, Mutex::Hold held)
 {
     TRY(layout::map(self, range, request.attributes));
-    if (request.unit() == huge_page_size ||
+    if (request.unit() >= huge_page_size ||
         ((request.flags & MAP_HUGETLB) && !(request.flags & MAP_NORESERVE))) {
         if (range.size() <= frames::total_bytes() &&
-            (request.unit() == huge_page_size ? populate_huge(self, range) : populate(self, range)))
+            (request.unit() >= huge_page_size ? populate_huge(self, range) : populate(self, range)))
             return raw(range.start);
         TRY(layout::unmap(self, range));
         return Errno::NoMemory;

@@ -8,7 +8,7 @@ namespace nagi {
 // As on Linux, a signal ends the call after a whole number of pages, and a bad page where that begins.
 Result<long> sys_getrandom(Thread& self, UserAddr buffer, size_t size, uint32_t flags)
 {
-    constexpr size_t most_at_once = 0x7fff'f000;
+    constexpr size_t most_at_once = align_down(size_t{0x7fff'ffff});
     constexpr uint32_t contrary = GRND_RANDOM | GRND_INSECURE;
     if ((flags & ~(contrary | GRND_NONBLOCK)) || (flags & contrary) == contrary)
         return Errno::Invalid;

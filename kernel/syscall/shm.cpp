@@ -12,14 +12,15 @@ namespace {
 // Linux rounds a segment up to its pages, and tells their size only by where it refuses to cut a mapping.
 Result<size_t> find_unit(Thread& self, int id, size_t size)
 {
-    size = align_up(size, huge_page_size);
-    const Range room = Range::at(TRY(layout::find_room(self.space(), {size, {}, huge_page_size})), size);
+    constexpr size_t largest = std::bit_floor(NAGI_HUGETLB_SIZES);
+    size = align_up(size, largest);
+    const Range room = Range::at(TRY(layout::find_room(self.space(), {size, {}, largest})), size);
     TRY(layout::map_in_proxy(self, room, NAGI_PERFORM, OwnCall(__NR_shmat),
                              {static_cast<uint64_t>(id), raw(room.start), SHM_REMAP | SHM_RDONLY}));
     size_t unit = page_size;
-    while (unit < huge_page_size &&
+    while (unit < largest &&
            self.perform(__NR_mprotect, {raw(room.start), unit, PROT_NONE}).error() == Errno::Invalid)
-        unit *= pages_per_large_page;
+        unit = size_t{1} << std::countr_zero(align_down(NAGI_HUGETLB_SIZES, 2 * unit));
     TRY(window::show(self, room, read_write));
     return unit;
 }

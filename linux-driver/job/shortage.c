@@ -6,7 +6,8 @@
 #include "linux-driver/job/kill.h"
 
 /* What the LWK takes for a thread, at least. */
-#define THREAD_SIZE_ON_LWK (5 * SZ_4K)
+/* Its record, its stack and its vector registers. */
+#define THREAD_SIZE_ON_LWK (2 * PAGE_SIZE + PAGE_ALIGN(12 * SZ_1K))
 
 #define NEARLY_NOTHING SZ_4M
 

@@ -8,7 +8,7 @@
 
 #include <linux/mm.h>
 
-/* The entry for the 2 MiB around the address, or NULL. */
+/* The entry for the PMD_SIZE bytes around the address, or NULL. */
 static inline pmd_t *nagi_find_block(struct mm_struct *mm, unsigned long address)
 {
 	pgd_t *pgd = pgd_offset(mm, address);

@@ -5,7 +5,11 @@
 #include <linux/security.h>
 
 #include "nagi_build_id.h"
+#if NAGI_PAGE_SHIFT == 16
+#include "64k/nagi_image_digest.h"
+#else
 #include "nagi_image_digest.h"
+#endif
 
 static bool is_our_own(const void *image, size_t size)
 {
@@ -23,6 +27,10 @@ int nagi_check_image(const struct nagi_image_header *image, size_t size, struct 
 	if (image->build_id != NAGI_BUILD_ID)
 		return nagi_refuse(why, -EINVAL,
 				   "the image and the driver come from different builds");
+	if (image->page_size != PAGE_SIZE)
+		return nagi_refuse(why, -EINVAL,
+				   "the image is for pages of %llu KiB, but Linux's have %lu KiB",
+				   image->page_size >> 10, PAGE_SIZE >> 10);
 	if (image->memory_size < size || image->memory_size > NAGI_CHUNK_ALIGN ||
 	    image->entry - NAGI_IMAGE_BASE >= size)
 		return nagi_refuse(why, -EINVAL, "the image's header is damaged");

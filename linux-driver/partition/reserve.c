@@ -13,8 +13,8 @@
 #include "linux-driver/partition/lock.h"
 
 #define BLOCK_ORDER ilog2(NAGI_BLOCK_PAGES)
-#define GIB_PAGES (SZ_1G / PAGE_SIZE)
-#define GIB_BLOCKS (GIB_PAGES / NAGI_BLOCK_PAGES)
+#define PAGES_IN_HUGE (NAGI_HUGE_PAGE_SIZE / PAGE_SIZE)
+#define BLOCKS_IN_HUGE (PAGES_IN_HUGE / NAGI_BLOCK_PAGES)
 
 /* Allows one reservation at a time.  */
 static DEFINE_MUTEX(reservation_lock);
@@ -94,45 +94,47 @@ static int take_block(int node, struct list_head *unwanted)
 }
 
 /* Linux moves its pages out of the way, or refuses if one cannot move. */
-static bool allocate_gibibyte(struct zone *zone, unsigned long start)
+static bool allocate_huge_page(struct zone *zone, unsigned long start)
 {
 	cond_resched();
-	for (unsigned long pfn = start; pfn < start + GIB_PAGES; pfn += NAGI_BLOCK_PAGES) {
+	for (unsigned long pfn = start; pfn < start + PAGES_IN_HUGE; pfn += NAGI_BLOCK_PAGES) {
 		const struct page *page = pfn_to_online_page(pfn);
 
 		if (!page || page_zone(page) != zone)
 			return false;
 	}
-	return !nagi_alloc_contig_range(start, start + GIB_PAGES, GFP_KERNEL | __GFP_NOWARN);
+	return !nagi_alloc_contig_range(start, start + PAGES_IN_HUGE, GFP_KERNEL | __GFP_NOWARN);
 }
 
 /* Older kernels ignore __GFP_ZERO for a range. */
-static void zero_gibibyte(unsigned long start)
+static void zero_huge_page(unsigned long start)
 {
-	for (unsigned long pfn = start; pfn < start + GIB_PAGES && !want_init_on_alloc(0); pfn++) {
+	for (unsigned long pfn = start; pfn < start + PAGES_IN_HUGE && !want_init_on_alloc(0);
+	     pfn++) {
 		clear_page(page_address(pfn_to_page(pfn)));
 		cond_resched();
 	}
 }
 
 /*
- * The LWK's largest pages need an aligned GiB, which single blocks add up to only by luck.
+ * The LWK's largest pages need an aligned run, which single blocks add up to only by luck.
  * The highest come first, because a boot uses up the start of the lowest chunk.
  */
-static int take_gibibytes(int node, unsigned long wanted, unsigned long *taken)
+static int take_huge_pages(int node, unsigned long wanted, unsigned long *taken)
 {
 	struct zone *zone = &NODE_DATA(node)->node_zones[ZONE_NORMAL];
-	unsigned long start = round_down(zone_end_pfn(zone), GIB_PAGES);
+	unsigned long start = round_down(zone_end_pfn(zone), PAGES_IN_HUGE);
 	int err = 0;
 
-	while (!err && wanted - *taken >= GIB_BLOCKS && start >= zone->zone_start_pfn + GIB_PAGES) {
+	while (!err && wanted - *taken >= BLOCKS_IN_HUGE &&
+	       start >= zone->zone_start_pfn + PAGES_IN_HUGE) {
 		if (signal_pending(current))
 			return -EINTR;
-		start -= GIB_PAGES;
-		if (!allocate_gibibyte(zone, start))
+		start -= PAGES_IN_HUGE;
+		if (!allocate_huge_page(zone, start))
 			continue;
-		zero_gibibyte(start);
-		for (unsigned long i = 0; i < GIB_BLOCKS; i++) {
+		zero_huge_page(start);
+		for (unsigned long i = 0; i < BLOCKS_IN_HUGE; i++) {
 			if (err)
 				nagi_free_block(nagi_host, start / NAGI_BLOCK_PAGES + i);
 			else
@@ -149,7 +151,7 @@ static int take_from_node(int node, unsigned long wanted, bool fewer_will_do,
 	struct page *page, *next;
 	unsigned long taken = 0;
 	LIST_HEAD(unwanted);
-	int err = take_gibibytes(node, wanted, &taken);
+	int err = take_huge_pages(node, wanted, &taken);
 
 	while (taken < wanted && !err) {
 		err = signal_pending(current) ? -EINTR : take_block(node, &unwanted);

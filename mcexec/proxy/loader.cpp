@@ -126,7 +126,7 @@ private:
         const UserAddr stack_top{image_.mapping_top};
         const size_t stack_room = std::clamp<size_t>(launch_.start.stack_limit.rlim_cur, gibibyte / 8,
                                                      group ? room_of_a_copy : tebibyte / 4) +
-                                  (1 << 20);
+                                  256 * page_size;
         image_.mapping_top = raw(align_down(stack_top - stack_room - stack_gap_));
         loaded_ = {};
         loaded_.vdso = vdso_;

@@ -8,7 +8,7 @@
 namespace nagi::record {
 namespace {
 
-constexpr uint64_t page_sizes[NAGI_PAGE_SIZES] = {4096, uint64_t{2} << 20};
+const uint64_t page_sizes[NAGI_PAGE_SIZES] = {NAGI_PAGE_SIZE, NAGI_LARGE_PAGE_SIZE};
 
 double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 

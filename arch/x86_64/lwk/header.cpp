@@ -9,6 +9,7 @@ extern "C" [[gnu::section(".header"), gnu::used]] const struct ImageHeader {
     __u64 build_id;
     const char* entry;
     const char* memory_size;
-} image_header{NAGI_IMAGE_MAGIC, NAGI_BUILD_ID, boot_entry, image_size};
+    __u64 page_size;
+} image_header{NAGI_IMAGE_MAGIC, NAGI_BUILD_ID, boot_entry, image_size, NAGI_PAGE_SIZE};
 
 static_assert(sizeof image_header == sizeof(nagi_image_header));

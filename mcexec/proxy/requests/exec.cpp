@@ -24,7 +24,8 @@ public:
     long read(uint64_t from)
     {
         for (size_t count = 0; from != 0;) {
-            const size_t batch = std::max<size_t>((page_size - from % page_size) / sizeof(char*), 1);
+            constexpr size_t step = 4096; // It crosses into no page that the list may not reach.
+            const size_t batch = std::max<size_t>((step - from % step) / sizeof(char*), 1);
             if (count + batch + start_record_room > strings_.size() && !grow())
                 return -E2BIG;
             const auto part = strings_.subspan(count, batch);

@@ -26,18 +26,17 @@ bool is_small_data_segment(size_t size, uint64_t rights, uint64_t flags)
            (rights & PROT_WRITE) && size <= most_copied_ahead && !(job_flags & NAGI_JOB_PLACES_PAGES);
 }
 
-constexpr long small_page_shift = 12, large_page_shift = 21;
-
-// A network's file system may ask its server for statfs, but never for this statx.
+// A network's file system may ask its server for statfs, but never for this statx. That tells a size of 4 GiB
+// or more as zero.
 long page_shift_of_file(int file)
 {
     struct statx facts {};
     struct statfs system {};
     const bool is_huge =
         linux_call(SYS_statx, file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &facts) == 0 &&
-        facts.stx_blksize >> large_page_shift != 0 && linux_call(SYS_fstatfs, file, &system) == 0 &&
+        (facts.stx_blksize & ~NAGI_HUGETLB_SIZES) == 0 && linux_call(SYS_fstatfs, file, &system) == 0 &&
         system.f_type == HUGETLBFS_MAGIC;
-    return is_huge ? std::countr_zero(facts.stx_blksize) : small_page_shift;
+    return is_huge ? std::countr_zero<uint64_t>(system.f_bsize) : page_shift;
 }
 
 long page_shift_of_mapping(uint64_t flags, int file)
@@ -45,7 +44,7 @@ long page_shift_of_mapping(uint64_t flags, int file)
     if (!(flags & MAP_ANONYMOUS))
         return page_shift_of_file(file);
     if (!(flags & MAP_HUGETLB))
-        return small_page_shift;
+        return page_shift;
     if (const long shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK)
         return shift;
     const Descriptor sample(linux_call(SYS_memfd_create, "", MFD_HUGETLB | MFD_CLOEXEC));

@@ -7,17 +7,15 @@
 #include <new>
 
 #include "arch/this/proxy/entry.h"
-#include "base/address.h"
 #include "mcexec/proxy/shadow/signals.h"
 
 namespace nagi {
 namespace {
 
-// A block has a guard page, the stack and the shadow.
-constexpr size_t shadow_offset = Shadow::block_size - sizeof(Shadow);
-static_assert(Shadow::block_size * NAGI_MAX_THREADS <= NAGI_GATE_SIZE && sizeof(Shadow) == page_size);
+constexpr size_t shadow_offset = Shadow::block_size - page_size;
+static_assert(sizeof(Shadow) <= page_size);
 
-alignas(Shadow) constinit std::array<std::byte, Shadow::block_size> first_block{};
+alignas(page_size) constinit std::array<std::byte, Shadow::block_size> first_block{};
 
 // Once mapped, it stays for the next thread in that slot.
 bool map_block(uint64_t block)

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/address.h"
 #include "ihk/abi/job.h"
 #include "mcexec/proxy/shadow/process.h"
 
@@ -18,12 +19,12 @@ inline constinit Places places{};
 
 inline constinit uint64_t job_flags = 0; // enum nagi_job_flag
 
-// It lies at the top of its thread's block, above the stack. The first thread's block is part of the proxy's
-// own data, which spares a short process some page tables. The others lie above the window, by slot, and a
-// forked child inherits none of those.
-class alignas(4096) Shadow { // The gate can name only whole pages.
+// It lies in the last page of its thread's block, above the stack, since the gate can name only whole pages.
+// The first thread's block is part of the proxy's own data, which spares a short process some page tables.
+// The others lie above the window, by slot, and a forked child inherits none of those.
+class Shadow {
 public:
-    static constexpr size_t block_size = size_t{128} << 10;
+    static inline const size_t block_size = NAGI_SHADOW_BLOCK_SIZE;
 
     // Prepares the block of a slot, once its last shadow has ended. Returns null if Linux has no memory for
     // it.
@@ -37,7 +38,7 @@ public:
     static Shadow& around(uint64_t address); // In whose block it lies.
 
     void* stack_top() { return this; }
-    uint64_t block() const { return reinterpret_cast<uint64_t>(this + 1) - block_size; }
+    uint64_t block() const { return reinterpret_cast<uint64_t>(this) + page_size - block_size; }
 
     // Each returns with the LWK thread's next request.
     void attach();

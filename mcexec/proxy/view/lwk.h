@@ -7,7 +7,6 @@
 
 namespace nagi::view {
 
-inline constexpr uint64_t page_size = 4096;
 inline constexpr uint64_t kibibyte = 1024;
 
 // Asks the LWK about the machine and one process. There is no answer about a process that has gone,

@@ -62,11 +62,7 @@ private:
     uint64_t shown_up_to_ = 0;
 };
 
-inline uint64_t page_size_of(const nagi_segment& region)
-{
-    constexpr uint64_t large_page_size = uint64_t{2} << 20;
-    return region.flags & NAGI_REGION_HUGETLB ? large_page_size : page_size;
-}
+inline uint64_t page_size_of(const nagi_segment& region) { return nagi_region_unit(region.flags); }
 
 inline uint32_t rights_of(const nagi_segment& region) { return region.rights % (1U << NAGI_KEY_SHIFT); }
 

@@ -21,7 +21,7 @@ struct ImageFile {
     Elf64_Phdr segments[2]{
         {PT_LOAD, 0, offsetof(ImageFile, code), NAGI_IMAGE_BASE, 0, sizeof code, sizeof code, 0},
         {PT_LOAD, 0, offsetof(ImageFile, data), NAGI_IMAGE_BASE + 64, 0, 4, 4096, 0}};
-    nagi_image_header code{NAGI_IMAGE_MAGIC, NAGI_BUILD_ID, NAGI_IMAGE_BASE, 8192};
+    nagi_image_header code{NAGI_IMAGE_MAGIC, NAGI_BUILD_ID, NAGI_IMAGE_BASE, 8192, NAGI_PAGE_SIZE};
     char data[8] = "data";
 
     ImageFile()
