@@ -17,6 +17,7 @@ function(compile_lwk objects shift)
     set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
+set(layout ${PROJECT_SOURCE_DIR}/arch/common/lwk/image.ld)
 function(link_image name objects shift symbols_from)
     set(table ${CMAKE_CURRENT_BINARY_DIR}/${name}-symbols.S)
     add_custom_command(OUTPUT ${table} DEPENDS symbols.cmake ${symbols_from} VERBATIM
@@ -25,9 +26,9 @@ function(link_image name objects shift symbols_from)
                 -P ${CMAKE_CURRENT_SOURCE_DIR}/symbols.cmake)
     add_executable(${name} $<TARGET_OBJECTS:${objects}> ${table})
     math(EXPR page_size "1 << ${shift}")
-    target_link_options(${name} PRIVATE ${code_flags} -nostdlib -static -no-pie -T ${arch}/lwk/image.ld
+    target_link_options(${name} PRIVATE ${code_flags} -nostdlib -static -no-pie -T ${layout}
                         LINKER:--build-id=none LINKER:-z,max-page-size=${page_size})
-    set_target_properties(${name} PROPERTIES LINK_DEPENDS ${arch}/lwk/image.ld LINKER_LANGUAGE C
+    set_target_properties(${name} PROPERTIES LINK_DEPENDS ${layout} LINKER_LANGUAGE C
                           RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 

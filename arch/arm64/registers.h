@@ -37,9 +37,9 @@ struct nagi_vectors {
 
 /* Linux's facts about a thread, which its shadow holds. */
 struct nagi_thread_controls {
-    __u64 keys[5][2];       /* For pointer authentication: IA, IB, DA, DB and GA, the low half first. */
-    __u64 enabled_keys;     /* As in SCTLR_EL1. */
-    __u64 signal_return;    /* In the vDSO, for a handler that names no restorer. */
+    __u64 keys[5][2];   /* For pointer authentication: IA, IB, DA, DB and GA, the low half first. */
+    __u64 enabled_keys; /* As in SCTLR_EL1. */
+
     __u32 vector_length;    /* Bytes, or zero without SVE. */
     __u16 bypasses_stores;  /* PSTATE.SSBS, in its place. */
     __u16 tagged_addresses; /* Whether system calls accept them. */

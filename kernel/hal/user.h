@@ -9,6 +9,16 @@
 
 namespace nagi::arch {
 
+// Some processors ignore a tag in an address. A thread may have asked that its calls do so too.
+constexpr UserAddr untagged(UserAddr address);
+inline bool accepts_tags();
+
+// For memory that the running thread names in a call.
+inline bool is_reachable(UserAddr start, size_t size)
+{
+    return is_user_range(start, size) || (accepts_tags() && is_user_range(untagged(start), size));
+}
+
 // A fault that cannot be resolved makes these return false. `expected` gets what was there, and an exchange
 // that succeeds is a full barrier.
 inline bool copy_in(void* to, UserAddr from, size_t size);
@@ -45,7 +55,7 @@ public:
 
     Result<void> read_bytes(void* to, size_t size) const
     {
-        return checked(arch::is_user_range(address_, size) && arch::copy_in(to, address_, size));
+        return checked(arch::is_reachable(address_, size) && arch::copy_in(to, address_, size));
     }
 
     Result<void> write(const Value& value) const requires(!std::is_const_v<T>)
@@ -55,7 +65,7 @@ public:
 
     Result<void> write_bytes(const void* from, size_t size) const requires(!std::is_const_v<T>)
     {
-        return checked(arch::is_user_range(address_, size) && arch::copy_out(address_, from, size));
+        return checked(arch::is_reachable(address_, size) && arch::copy_out(address_, from, size));
     }
 
     // For an optional result: a null pointer is no error.

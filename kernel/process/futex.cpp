@@ -65,8 +65,9 @@ Result<Futex> Futex::at(AddressSpace& space, UserAddr address, bool is_private)
 {
     if (!is_aligned(address, sizeof(uint32_t)))
         return Errno::Invalid;
-    if (!arch::is_user_range(address, sizeof(uint32_t)))
+    if (!arch::is_reachable(address, sizeof(uint32_t)))
         return Errno::Fault;
+    address = arch::untagged(address);
     if (is_private)
         return Futex{address, true, false};
     const auto piece = space.pages.share()->regions.first_piece(Range::at(address, 1));

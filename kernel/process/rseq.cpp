@@ -72,7 +72,7 @@ Result<void> register_rseq(Thread& self, Rseq::Registration wanted)
     }
     if (wanted.size < sizeof(Area) || !is_aligned(wanted.area, alignof(Area)))
         return Errno::Invalid;
-    if (!arch::is_user_range(wanted.area, wanted.size))
+    if (!arch::is_reachable(wanted.area, wanted.size))
         return Errno::Fault;
     TRY(section_of(wanted.area).write(0));
     self.rseq.registration = wanted;

@@ -15,7 +15,7 @@ Result<long> sys_getrandom(Thread& self, UserAddr buffer, size_t size, uint32_t 
     if (load_acquire(boot_record->seed.version) == 0)
         return forward(self);
     size = std::min(size, most_at_once);
-    if (!arch::is_user_range(buffer, size))
+    if (!arch::is_reachable(buffer, size))
         return Errno::Fault;
 
     // The copy may sleep, and another thread then use this core's generator.

@@ -117,8 +117,8 @@ void nagi_publish_own_settings(struct nagi_shadow *shadow)
 		publish_identity(shadow);
 	publish_limits(shadow, current);
 	publish_priority(shadow, current);
-	nagi_thread_set_restrictions(&shadow->endpoint,
-				     nagi_restrictions() | shadow->clock_restriction);
+	nagi_thread_set_controls(&shadow->endpoint,
+				 nagi_restrictions() | shadow->clock_restriction);
 	if (nagi_time_of_children() != shadow->books.children_ns)
 		nagi_publish_children(shadow);
 }

@@ -256,9 +256,10 @@ static inline bool nagi_thread_set_limits(struct nagi_endpoint *endpoint,
 	return true;
 }
 
-static inline void nagi_thread_set_restrictions(struct nagi_endpoint *endpoint, u32 restrictions)
+static inline void nagi_thread_set_controls(struct nagi_endpoint *endpoint, u32 restrictions)
 {
 	endpoint->mailbox->restrictions = restrictions;
+	nagi_publish_controls(nagi_at(endpoint->link, endpoint->near->state));
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/clocksource.h>
 #include <linux/mm.h>
 
+#include "arch/this/driver/controls.h"
 #include "ihk/abi/mailbox.h"
 #include "ihk/abi/waits.h"
 
@@ -20,7 +21,10 @@ bool nagi_counts_cycles(const struct clocksource *source);
  */
 u64 nagi_see_page(u64 page_table, unsigned long address, unsigned long *following);
 
-/* The caller's, as bits of enum nagi_restriction. */
+/*
+ * The caller's, as bits of enum nagi_restriction. Any other settings that a processor has for a
+ * thread, nagi_publish_controls() copies to the thread's state.
+ */
 u32 nagi_restrictions(void);
 
 /* Whether a filter, a tracer or the audit looks at the caller's system calls. */

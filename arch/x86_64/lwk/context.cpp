@@ -5,16 +5,12 @@
 #include <bit>
 #include <utility>
 
-#include "arch/x86_64/lwk/kernel_map.h"
-
 extern "C" void switch_stack(uint64_t* save, uint64_t load);
 extern "C" const char thread_entry[];
 
 namespace nagi::arch {
 namespace {
 
-constexpr uint64_t thread_stacks_base = stacks_base + (uint64_t{1} << 30);
-constexpr size_t slot_stride = 32 << 10;
 constexpr uint32_t feature_disable_msr = 0x1c4;
 constexpr size_t legacy_and_header_size = 576;
 
@@ -70,29 +66,6 @@ size_t vector_state_size(uint64_t wanted)
     }
     return size;
 }
-
-void KernelStack::create(unsigned slot, std::span<const PhysAddr> pages)
-{
-    const uint64_t bottom = thread_stacks_base + slot * slot_stride + page_size;
-    top_ = bottom + size;
-    std::ranges::copy(pages, pages_.begin());
-    for (size_t page = 0; page < pages.size(); page++)
-        map_kernel_page(bottom + page * page_size, pages[page]);
-}
-
-KernelStack::~KernelStack()
-{
-    for (size_t page = 0; top_ != 0 && page < Context::pages_needed(); page++)
-        unmap_kernel_page(top_ - size + page * page_size);
-}
-
-void KernelStack::flush() const
-{
-    for (size_t page = 0; page < Context::pages_needed(); page++)
-        flush_page(top_ - size + page * page_size);
-}
-
-void Context::prepare_slots(size_t count) { prepare_kernel_range(thread_stacks_base, count * slot_stride); }
 
 size_t Context::pages_needed()
 {

@@ -1,28 +1,10 @@
-#include "arch/x86_64/lwk/crash.h"
+// What a crash report needs of this machine.
+#include "arch/common/lwk/crash.h"
 
 #include "arch/x86_64/lwk/kernel_map.h"
 #include "kernel/hal/log.h"
 
 namespace nagi::arch {
-
-struct Symbol {
-    uint64_t address;
-    const char* name;
-};
-
-// Made from the first link, in rising order. The last has no name.
-extern "C" const Symbol symbols[];
-extern "C" const char text_end[];
-
-namespace {
-
-std::atomic<bool> reporting;
-
-bool is_code(uint64_t address)
-{
-    return address > NAGI_IMAGE_BASE + sizeof(nagi_image_header) &&
-           address < reinterpret_cast<uint64_t>(text_end);
-}
 
 bool is_mapped(uint64_t address)
 {
@@ -36,30 +18,13 @@ bool is_mapped(uint64_t address)
     return true;
 }
 
-void log_location(uint64_t address)
+bool follows_call(uint64_t address)
 {
-    const Symbol* symbol = symbols;
-    while (symbol[0].name && symbol[1].name && symbol[1].address <= address)
-        symbol++;
-    log("  ", Hex{address}, ' ', symbol->name ? symbol->name : "", "+0x", Hex{address - symbol->address});
+    const auto* const code = reinterpret_cast<const uint8_t*>(address);
+    return code[-5] == 0xe8 || code[-2] == 0xff || code[-3] == 0xff || code[-7] == 0xff;
 }
 
-// There are no frame pointers, so any word that follows a call counts. Some may be left from earlier.
-void log_backtrace(const Registers& registers)
-{
-    log("backtrace:");
-    log_location(registers.rip);
-    int shown = 0;
-    for (uint64_t at = align_up(registers.rsp, 8); at >= NAGI_DIRECT_MAP && is_mapped(at) && shown < 24;
-         at += 8) {
-        const uint64_t word = *reinterpret_cast<const uint64_t*>(at);
-        const auto* const code = reinterpret_cast<const uint8_t*>(word);
-        if (is_code(word) && (code[-5] == 0xe8 || code[-2] == 0xff || code[-3] == 0xff || code[-7] == 0xff)) {
-            log_location(word);
-            shown++;
-        }
-    }
-}
+bool is_in_program(const Registers& registers) { return (registers.cs & 3) != 0; }
 
 void log_registers(const Registers& r)
 {
@@ -82,51 +47,10 @@ void keep_for_dump(const Registers& r, nagi_core_record& record)
     std::copy(in_elf_order.begin(), in_elf_order.end(), record.crash_registers);
 }
 
-void announce(nagi_lwk_state state)
-{
-    if (load_acquire(boot_record->state) <= NAGI_LWK_RUNNING)
-        store_release(boot_record->state, state);
-}
-
-[[noreturn]] void halt()
+void stop_core()
 {
     for (;;)
         asm volatile("cli; hlt");
-}
-
-} // namespace
-
-void crash(const Registers& registers, std::string_view what, nagi_lwk_state state)
-{
-    nagi_core_record& record = *this_cpu().record;
-    if (record.crash_registers[offsetof(nagi_registers, rip) / 8 - 1] != 0)
-        halt(); // It has reported already.
-    keep_for_dump(registers, record);
-
-    // Take turns, but not for ever: the core before us may have crashed in its report.
-    for (const uint64_t start = cycles();
-         reporting.exchange(true) && cycles() - start < 20 * boot_record->cycles_khz;)
-        relax();
-    make_log_private();
-    const bool in_program = (registers.cs & 3) != 0;
-    log("CPU ", record.cpu, ": ", what, in_program ? ", in a program" : "");
-    if (!in_program) {
-        log_registers(registers);
-        log_backtrace(registers);
-    }
-    reporting = false;
-    announce(state);
-    halt();
-}
-
-void crash_here()
-{
-    // Early in boot there is no per-core state to report with.
-    if (!has_own_state() || load_acquire(boot_record->state) == NAGI_LWK_BOOTING) {
-        announce(NAGI_LWK_PANICKED);
-        halt();
-    }
-    __builtin_trap();
 }
 
 } // namespace nagi::arch

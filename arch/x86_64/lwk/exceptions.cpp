@@ -1,6 +1,6 @@
 // What each exception of a program means, as Linux has it.
+#include "arch/common/lwk/crash.h"
 #include "arch/x86_64/lwk/bus_lock.h"
-#include "arch/x86_64/lwk/crash.h"
 #include "arch/x86_64/lwk/machine_check.h"
 #include "arch/x86_64/lwk/traps.h"
 #include "arch/x86_64/lwk/umip.h"

@@ -1,8 +1,8 @@
 // Turns entries into the LWK into calls on its portable part.
 #include "arch/x86_64/lwk/traps.h"
 
+#include "arch/common/lwk/crash.h"
 #include "arch/x86_64/lwk/apic.h"
-#include "arch/x86_64/lwk/crash.h"
 #include "arch/x86_64/lwk/machine_check.h"
 #include "base/atomic.h"
 #include "kernel/hal/entry.h"

@@ -12,6 +12,9 @@ bool copy_for_kernel(void* own, nagi::UserAddr user, size_t size, nagi::Access a
 
 namespace nagi::arch {
 
+constexpr UserAddr untagged(UserAddr address) { return address; }
+inline bool accepts_tags() { return false; }
+
 inline bool copy_in(void* to, UserAddr from, size_t size)
 {
     return sim::copy_for_kernel(to, from, size, Access::Read, sim::AtFault::Resolve);

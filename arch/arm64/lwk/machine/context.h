@@ -81,7 +81,7 @@ class Context {
 public:
     static constexpr size_t most_pages = KernelStack::most_pages;
 
-    static void prepare_slots(size_t count);
+    static void prepare_slots(size_t count) { KernelStack::prepare_slots(count); }
     static size_t pages_needed();
     void create(unsigned slot, std::span<const PhysAddr> pages, void (*main)());
     void inherit(Context& running);
@@ -119,6 +119,7 @@ private:
     nagi_vectors& saved_vectors() const { return *reinterpret_cast<nagi_vectors*>(stack_.top()); }
     void save_state();
     void load_state();
+    void load_controls();
     void save();
     void load();
     void take_up_again();

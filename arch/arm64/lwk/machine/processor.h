@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "arch/arm64/lwk/system_registers.h"
+#include "arch/arm64/registers.h"
 #include "arch/arm64/relax.h"
 #include "base/address.h"
 #include "ihk/abi/boot.h"
@@ -21,12 +22,16 @@ struct Features {
 };
 extern Features features;
 
+// What a thread may need beside its stack: see Context::spare_vectors().
+constexpr size_t most_vector_bytes = 2 * sizeof(nagi_vectors);
+
 // A core starts with this, and TPIDR_EL1 points to it. entry.S knows where the first fields are.
 struct CpuState {
     Task* task = nullptr;
     nagi_core_record* record = nullptr;
     uint64_t crash_stack = 0;
     bool holds_interrupts = false; // One has struck in the LWK, and waits in the GIC.
+    bool accepts_tags = false;     // In the addresses that the running thread passes.
     uint16_t vector_length = 0;    // As ZCR_EL1 has it.
 
     uint32_t restrictions = 0;

@@ -1,7 +1,9 @@
 // user_access.S has the only instructions of the LWK that touch a program's memory.
 #pragma once
 
+#include "arch/arm64/calls.h"
 #include "base/address.h"
+#include "kernel/hal/processor.h"
 
 namespace nagi::arch {
 
@@ -11,6 +13,10 @@ bool copy_to_program(UserAddr to, const void* from, size_t size);
 bool try_copy_from_program(void* to, UserAddr from, size_t size);
 bool try_copy_to_program(UserAddr to, const void* from, size_t size);
 }
+
+constexpr UserAddr untagged(UserAddr address) { return UserAddr{without_tag(raw(address))}; }
+
+inline bool accepts_tags() { return this_cpu().accepts_tags; }
 
 inline bool copy_in(void* to, UserAddr from, size_t size) { return copy_from_program(to, from, size); }
 inline bool copy_out(UserAddr to, const void* from, size_t size) { return copy_to_program(to, from, size); }

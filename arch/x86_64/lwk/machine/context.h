@@ -8,6 +8,7 @@
 #include <csignal>
 #include <span>
 
+#include "arch/common/lwk/kernel_stack.h"
 #include "arch/x86_64/registers.h"
 #include "base/atomic.h"
 #include "kernel/hal/boot.h"
@@ -75,34 +76,6 @@ constexpr uint64_t key_state = 1 << 9;
 // The bytes that XSAVE writes for these features.
 size_t vector_state_size(uint64_t features);
 
-// A guard, the stack and the vector state, at the addresses of a thread slot. Only the core that runs the
-// thread may use them: another may still translate them to the frames of the slot's last thread.
-class KernelStack {
-public:
-    static constexpr size_t size = 12 << 10;
-    static constexpr size_t most_pages = size / page_size + 3;
-
-    KernelStack() = default;
-    KernelStack(const KernelStack&) = delete;
-    ~KernelStack();
-    void create(unsigned slot, std::span<const PhysAddr> pages);
-
-    uint64_t top() const { return top_; }
-
-    // The addresses may have had other frames behind them when this core last used them.
-    void flush() const;
-
-    // The same bytes in the direct map, which any core may use.
-    template <class T> T* alias(uint64_t address) const
-    {
-        return direct<T>(pages_[(address - (top_ - size)) / page_size] + address % page_size);
-    }
-
-private:
-    uint64_t top_ = 0;
-    std::array<PhysAddr, most_pages> pages_{};
-};
-
 // What the last exception left, for the signal frame.
 struct TrapRecord {
     uint64_t vector = 0, error = 0, address = 0;
@@ -112,7 +85,7 @@ class Context {
 public:
     static constexpr size_t most_pages = KernelStack::most_pages;
 
-    static void prepare_slots(size_t count);
+    static void prepare_slots(size_t count) { KernelStack::prepare_slots(count); }
     static size_t pages_needed();
     void create(unsigned slot, std::span<const PhysAddr> pages, void (*main)());
     void inherit(Context& running);

@@ -25,6 +25,9 @@ struct Features {
 };
 extern Features features;
 
+// What a thread may need beside its stack.
+constexpr size_t most_vector_bytes = 12 << 10;
+
 struct [[gnu::packed]] TaskState {
     uint32_t reserved;
     std::array<uint64_t, 4> ring_stacks;

@@ -13,6 +13,9 @@ bool load_vectors_from_user(UserAddr area, uint64_t features);
 bool load_legacy_vectors_from_user(UserAddr area);
 }
 
+constexpr UserAddr untagged(UserAddr address) { return address; }
+inline bool accepts_tags() { return false; }
+
 inline bool copy_in(void* to, UserAddr from, size_t size)
 {
     return copy_user(reinterpret_cast<uint64_t>(to), raw(from), size);

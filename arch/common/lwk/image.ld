@@ -10,15 +10,15 @@ SECTIONS {
     . = 0xffffffff80000000;
     image_start = .;
     .text : { KEEP(*(.header)) *(.text.boot) *(.text .text.*) } :code
-    text_end = ALIGN(4096);
+    text_end = ALIGN(CONSTANT(MAXPAGESIZE));
 
     /* The symbol table comes after the code, so adding it moves no function. */
     .rodata text_end : { *(.rodata .rodata.*) } :constants
-    read_only_end = ALIGN(4096);
+    read_only_end = ALIGN(CONSTANT(MAXPAGESIZE));
 
     .data read_only_end : { *(.data .data.*) } :variables
     .bss : { *(.bss .bss.*) *(COMMON) } :variables
-    image_end = ALIGN(4096);
+    image_end = ALIGN(CONSTANT(MAXPAGESIZE));
     image_size = ABSOLUTE(image_end - image_start);
 
     .init_array : { KEEP(*(.init_array*)) }

@@ -1,0 +1,106 @@
+// See kernel/hal/user.h. None of these uses the stack, so a fault can resume at user_access_failed.
+//
+// LDTR and STTR have a program's rights, so PAN stays on, and a processor without it is as safe.
+
+.macro block_in
+    ldtr x3, [x1]
+    ldtr x4, [x1, #8]
+    ldtr x5, [x1, #16]
+    ldtr x6, [x1, #24]
+    add x1, x1, #32
+    stp x5, x6, [x0, #16]
+    stp x3, x4, [x0], #32
+.endm
+
+.macro block_out
+    ldp x5, x6, [x1, #16]
+    ldp x3, x4, [x1], #32
+    sttr x3, [x0]
+    sttr x4, [x0, #8]
+    sttr x5, [x0, #16]
+    sttr x6, [x0, #24]
+    add x0, x0, #32
+.endm
+
+.macro piece bit, load, store, register
+    tbz x2, #\bit, 9f
+    \load \register, [x1]
+    \store \register, [x0]
+    add x0, x0, #1 << \bit
+    add x1, x1, #1 << \bit
+9:
+.endm
+
+.macro copy_body block, load, store
+    subs x2, x2, #32
+    b.lo 2f
+1:  \block
+    subs x2, x2, #32
+    b.hs 1b
+2:  tbz x2, #4, 3f
+    \load x3, [x1]
+    \load x4, [x1, #8]
+    \store x3, [x0]
+    \store x4, [x0, #8]
+    add x0, x0, #16
+    add x1, x1, #16
+3:  piece 3, \load, \store, x3
+    piece 2, \load, \store, w3
+    piece 1, \load\()h, \store\()h, w3
+    piece 0, \load\()b, \store\()b, w3
+    mov w0, #1
+    ret
+.endm
+
+// MSR PAN, which a processor without it does not know.
+.macro set_pan value
+    adrp x3, has_pan
+    ldrb w3, [x3, #:lo12:has_pan]
+    cbz w3, 9f
+    .inst 0xd500409f | \value << 8
+9:
+.endm
+
+.text
+.globl user_access_start, user_access_without_faults, user_access_failed
+.globl copy_from_program, copy_to_program, compare_exchange_user
+.globl try_copy_from_program, try_copy_to_program, try_load_user
+
+user_access_start:
+copy_from_program:
+    copy_body block_in, ldtr, str
+copy_to_program:
+    copy_body block_out, ldr, sttr
+
+// No exclusive access has a program's rights. As on Linux, it is a full barrier.
+compare_exchange_user:
+    ldr w5, [x1]
+    set_pan 0
+1:  ldxr w4, [x0]
+    cmp w4, w5
+    b.ne 2f
+    stlxr w6, w2, [x0]
+    cbnz w6, 1b
+2:  dmb ish
+    set_pan 1
+    str w4, [x1]
+    mov w0, #1
+    ret
+
+user_access_without_faults:
+try_copy_from_program:
+    copy_body block_in, ldtr, str
+try_copy_to_program:
+    copy_body block_out, ldr, sttr
+try_load_user:
+    ldtr w2, [x0]
+    str w2, [x1]
+    mov w0, #1
+    ret
+
+user_access_failed:
+    set_pan 1
+    mov w0, #0
+    ret
+
+.section .note.GNU-stack, "", %progbits
