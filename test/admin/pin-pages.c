@@ -14,10 +14,10 @@ int main(int argc, char** argv)
     if (argc != 3)
         return 2;
     const size_t size = strtoul(argv[2], NULL, 10) << 20;
-    char* const memory = aligned_alloc(4096, size);
+    char* const memory = aligned_alloc(getpagesize(), size);
     if (!memory)
         return 1;
     memset(memory, argv[1][0], size);
-    const struct iovec pages = {memory, 8 * 4096};
+    const struct iovec pages = {memory, 8 * (size_t)getpagesize()};
     _exit(vmsplice(STDOUT_FILENO, &pages, 1, 0) != (ssize_t)pages.iov_len);
 }

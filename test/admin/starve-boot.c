@@ -17,7 +17,7 @@
 #include "expect.h"
 
 #define BLOCK (2 << 20)
-#define PAGE 4096
+#define PAGE getpagesize()
 
 /* Copies the loadable part. Returns the size that the copy claims, which is its header's fourth word. */
 static uint64_t* copy_image(const char* image, const char* copy)
@@ -44,7 +44,7 @@ static int boot(char* image)
 
 static bool panicked_for_want_of_memory(void)
 {
-    static char log[(4 << 20) - PAGE];
+    static char log[(4 << 20) - 4096];
     return ihk_os_get_status(0) == IHK_STATUS_PANIC && ihk_os_kmsg(0, log, sizeof log) > 0 &&
            strstr(log, "too little memory");
 }
@@ -54,9 +54,9 @@ int main(int argc, char** argv)
     uint64_t* const claimed = argc == 3 ? copy_image(argv[1], argv[2]) : NULL;
     if (!claimed)
         return 2;
-    /* The driver's own records take about 50 pages, and fail-allocations covers those. */
+    /* The driver's own records take more than 160 KiB, and fail-allocations covers those. */
     int result = 0, refusals = 0, panics = 0;
-    for (*claimed = BLOCK - 40 * PAGE; (result = boot(argv[2])) != 0; *claimed -= PAGE) {
+    for (*claimed = BLOCK - (160 << 10) / PAGE * PAGE; (result = boot(argv[2])) != 0; *claimed -= PAGE) {
         if (result == -EINVAL && panicked_for_want_of_memory())
             panics++;
         else if (result == -ENOMEM)

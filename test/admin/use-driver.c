@@ -20,7 +20,7 @@
 #include "comm/xpmem/device.h"
 #include "failure.h"
 
-#define PAGE 4096
+#define PAGE ((size_t)getpagesize())
 
 static char* map(size_t size)
 {

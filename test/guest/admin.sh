@@ -4,6 +4,7 @@
 
 admin_programs=$NAGI_BUILD/test/admin
 image=$NAGI_BUILD/lib/nagi/nagi.img
+((page_size == 4096)) || image=$NAGI_BUILD/lib/nagi/$((page_size >> 10))k/nagi.img
 module=$NAGI_BUILD/lib/nagi/$(uname -r)/nagi.ko
 stop_randomising
 

@@ -13,7 +13,7 @@ pool_has() { [[ $(add_up "$(ihkconfig 0 query mem)") == "$1" ]]; }
 # Linux's flags 19 and 10 say that a page is bad, and that it is in a free list.
 states_in_linux() {
     for page; do
-        flags=0x$(od -An -tx8 -j $((page / 512)) -N 8 /proc/kpageflags | tr -d ' ')
+        flags=0x$(od -An -tx8 -j $((page / page_size * 8)) -N 8 /proc/kpageflags | tr -d ' ')
         echo "bad $((flags >> 19 & 1)), free $((flags >> 10 & 1))"
     done | sort -u
 }
@@ -41,7 +41,7 @@ matches 'a job takes all the memory that is left' "$(outcome mcexec "$programs/f
     '*out of memory*status 137'
 
 # Each bad page also takes a page table at most, to keep it out of the LWK's direct map.
-lost_pages=$(((free_at_first - $(free_bytes)) / 4096))
+lost_pages=$(((free_at_first - $(free_bytes)) / page_size))
 check 'which is all but those pages' test $lost_pages -ge 12 -a $lost_pages -le 24
 
 far_page=$(mcexec --far-memory 16M "$poison" --role lose_far_page)

@@ -4,6 +4,7 @@
 . "${BASH_SOURCE[0]%/*}/../lib/launch.sh"
 
 programs=$NAGI_BUILD/test/guest
+page_size=$(getconf PAGESIZE)
 behaviour_groups=(signals process exec threads futex time memory mappings sharing io tracing)
 
 bail_out() { echo "Bail out! $1" && exit 1; }
@@ -89,7 +90,7 @@ use_disk() {
 
 prepare_for_behaviour() {
     use_disk
-    echo 8 >/proc/sys/vm/nr_hugepages
+    echo 8 >/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
     echo 200000 >/proc/sys/vm/max_map_count
 }
 

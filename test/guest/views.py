@@ -73,10 +73,10 @@ def maps_names_the_program_and_nothing_of_the_proxy():
 
 @check
 def maps_follows_mprotect():
-    memory = filled(3 * 4096)
-    middle = address_of(memory) + 4096
-    expect(libc.mprotect(ctypes.c_void_p(middle), 4096, mmap.PROT_READ), 0)
-    expect(mapping_at(middle), (middle, middle + 4096, "r--p", ""))
+    memory = filled(3 * mmap.PAGESIZE)
+    middle = address_of(memory) + mmap.PAGESIZE
+    expect(libc.mprotect(ctypes.c_void_p(middle), mmap.PAGESIZE, mmap.PROT_READ), 0)
+    expect(mapping_at(middle), (middle, middle + mmap.PAGESIZE, "r--p", ""))
 
 
 @check
@@ -93,10 +93,10 @@ def glibc_finds_the_first_stack():
 @check
 def the_sizes_agree():
     mapped = sum(end - start for start, end, _, name in mappings() if name != "[vsyscall]")
-    statm = [int(pages) * 4096 for pages in read("/proc/self/statm").split()]
+    statm = [int(pages) * mmap.PAGESIZE for pages in read("/proc/self/statm").split()]
     for other in size("VmSize"), statm[0], int(stat_field(23)):
         near(other, mapped, 2 * MIB)
-    for other in statm[1], int(stat_field(24)) * 4096, size("Rss", "/proc/self/smaps_rollup"):
+    for other in statm[1], int(stat_field(24)) * mmap.PAGESIZE, size("Rss", "/proc/self/smaps_rollup"):
         near(other, size("VmRSS"), 3 * MIB)
 
 
@@ -191,7 +191,7 @@ def a_busy_cpu_shows_in_a_file_that_stays_open():
 @check
 def sysinfo_agrees_with_meminfo_and_the_nodes():
     nodes = [size(f"Node {node} MemTotal", f"/sys/devices/system/node/node{node}/meminfo") for node in (0, 1)]
-    expect(os.sysconf("SC_PHYS_PAGES") * 4096, size("MemTotal", "/proc/meminfo"))
+    expect(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, size("MemTotal", "/proc/meminfo"))
     expect(sum(nodes), size("MemTotal", "/proc/meminfo"))
 
 

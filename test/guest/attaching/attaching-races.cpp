@@ -3,7 +3,7 @@
 
 namespace {
 
-constexpr size_t size = 8 * page;
+const size_t size = 8 * page;
 
 // Gives 0 if the access raises SIGBUS.
 uint64_t try_to_read(char* address)

@@ -12,7 +12,7 @@ struct Kind {
     int flags, advice;
 };
 constexpr Kind large_pages{MAP_NORESERVE, MADV_HUGEPAGE}, small_pages{MAP_NORESERVE, MADV_NOHUGEPAGE},
-    huge_pages{MAP_HUGETLB, MADV_NORMAL};
+    huge_pages{MAP_HUGETLB | of_2_mib, MADV_NORMAL};
 
 char* map_and_touch(const Owner& owner, Kind kind, size_t touched)
 {

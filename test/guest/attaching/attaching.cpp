@@ -8,7 +8,7 @@
 
 namespace {
 
-alignas(page) char initialised[2 * page] = {1};
+alignas(most_page) char initialised[2 * most_page] = {1};
 
 int open_scratch_file(size_t size)
 {
@@ -21,7 +21,7 @@ int open_scratch_file(size_t size)
 
 CASE(both_processes_see_one_memory_of_every_kind)
 {
-    constexpr size_t size = 2 * page;
+    static const size_t size = 2 * page;
     const Owner owner;
     char* const kinds[] = {
         owner.run([] { return map(size); }),
@@ -47,7 +47,7 @@ CASE(both_processes_see_one_memory_of_every_kind)
 CASE(huge_pages_can_be_attached)
 {
     const Owner owner;
-    char* memory = owner.run([] { return map(4 * MiB, read_write, anonymous | MAP_HUGETLB); });
+    char* memory = owner.run([] { return map(4 * MiB, read_write, anonymous | MAP_HUGETLB | of_2_mib); });
     char* seen = owner.attach(memory + page, 3 * MiB);
     fill(seen, 3 * MiB, 1);
     owner.run([=] { HOLDS(memory + page, 3 * MiB, 1); });
@@ -170,11 +170,12 @@ CASE(a_segment_bounds_its_attachments)
     const xpmem_apid_t permit = OK(get(owner.run([=] {
         return OK(xpmem_make(memory + page, 2 * page, XPMEM_PERMIT_MODE, reinterpret_cast<void*>(0600)));
     })));
-    HOLDS(OK(xpmem_attach({permit, page}, 1, nullptr)), page, 1 + 2 * page);
-    FAILS(xpmem_attach({permit, page}, page + 1, nullptr), EINVAL);
-    FAILS(xpmem_attach({permit, 2 * page}, page, nullptr), EINVAL);
-    FAILS(xpmem_attach({permit, -static_cast<off_t>(page)}, 2 * page, nullptr), EINVAL);
-    FAILS(xpmem_attach({permit, page}, -page, nullptr), EINVAL);
+    const auto one_page = static_cast<off_t>(page);
+    HOLDS(OK(xpmem_attach({permit, one_page}, 1, nullptr)), page, 1 + 2 * page);
+    FAILS(xpmem_attach({permit, one_page}, page + 1, nullptr), EINVAL);
+    FAILS(xpmem_attach({permit, 2 * one_page}, page, nullptr), EINVAL);
+    FAILS(xpmem_attach({permit, -one_page}, 2 * page, nullptr), EINVAL);
+    FAILS(xpmem_attach({permit, one_page}, -page, nullptr), EINVAL);
 }
 
 CASE(bad_arguments_give_xpmems_errors)

@@ -8,7 +8,7 @@ extern const char start_of_spinning[] asm("__start_spinning"), end_of_spinning[]
 namespace {
 
 constexpr long period = 2 * millisecond;
-constexpr size_t ring_size = 64 * page;
+constexpr size_t ring_size = 256 * KiB;
 
 [[gnu::section("spinning")]] void spin_a_little()
 {

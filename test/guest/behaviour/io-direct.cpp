@@ -48,7 +48,7 @@ struct Ring {
 CASE(direct_io_with_every_kind_of_memory)
 {
     const int file = direct_file(0);
-    char on_stack[size + page];
+    char on_stack[size + most_page];
     char* const kinds[] = {map_aligned(4 * MiB) + large_page - 3 * page,
                            map(size, read_write, anonymous | MAP_NORESERVE),
                            map(size, read_write, MAP_SHARED | MAP_ANONYMOUS),

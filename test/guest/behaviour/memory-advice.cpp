@@ -3,7 +3,7 @@
 
 CASE(dontneed_zeroes_three_adjacent_mappings)
 {
-    constexpr size_t part = MiB + page;
+    const size_t part = MiB + page;
     char* memory = map_aligned(3 * part + 2 * page);
     map_at(memory + page + part, part, read_write, anonymous | MAP_NORESERVE);
     fill(memory, 3 * part + 2 * page, 0);

@@ -32,14 +32,15 @@ void check_marks(const char* memory, size_t size)
 template <class Wanted> void send_a_word_of_each_page(char* memory, size_t size, Wanted wanted)
 {
     const Pipe pipe;
-    iovec parts[large_page / page];
-    size_t words[large_page / page];
+    const size_t count = large_page / page, bytes = count * sizeof(size_t);
+    iovec parts[large_page / least_page];
+    size_t words[large_page / least_page];
     for (size_t block = 0; block < size; block += large_page) {
-        for (size_t index = 0; index < std::size(parts); index++)
+        for (size_t index = 0; index < count; index++)
             parts[index] = {memory + block + index * page, sizeof *words};
-        EQ(writev(pipe.writer, parts, std::size(parts)), sizeof words);
-        EQ(read(pipe.reader, words, sizeof words), sizeof words);
-        for (size_t index = 0; index < std::size(words); index++)
+        EQ(writev(pipe.writer, parts, count), bytes);
+        EQ(read(pipe.reader, words, bytes), bytes);
+        for (size_t index = 0; index < count; index++)
             EQ(words[index], wanted(block + index * page));
     }
 }
@@ -71,7 +72,8 @@ CASE(a_small_write_after_fork_copies_little)
     EXITS(spawn([&] {
               for (size_t at = 8; at < size; at += large_page)
                   memory[at] = 1;
-              WITHIN(number_in("/proc/self/smaps_rollup", "Private_Dirty:") * KiB, size / 512, size / 16);
+              WITHIN(number_in("/proc/self/smaps_rollup", "Private_Dirty:") * KiB, size / (large_page / page),
+                     size / 16);
               check_marks(memory, size);
           }),
           0);
@@ -95,12 +97,12 @@ CASE(a_child_can_write_out_all_that_it_shares)
 
 CASE(three_generations_write_parts_of_the_same_large_pages)
 {
-    constexpr size_t size = 4 * large_page, pages = size / page;
+    const size_t size = 4 * large_page, pages = size / page;
     char* memory = map_aligned(size);
     for (int round = 0; round < rounds(); round++) {
         OK(madvise(memory, size, MADV_DONTNEED));
         touch(memory, size);
-        char model[pages];
+        char model[4 * large_page / least_page];
         for (size_t index = 0; index < pages; index++)
             memory[index * page] = model[index] = 1;
         const auto scribble = [&](char mark) {

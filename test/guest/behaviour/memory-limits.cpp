@@ -142,10 +142,10 @@ CASE(a_call_can_write_to_fresh_stack)
 
 CASE(hugetlb_mappings)
 {
-    if (!number_in("/proc/sys/vm/nr_hugepages", ""))
-        skip("vm.nr_hugepages is 0");
+    if (!number_in("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages", ""))
+        skip("Linux has no pool of 2 MiB pages");
     for (int sharing : {MAP_PRIVATE, MAP_SHARED}) {
-        char* memory = map(3 * MiB, read_write, sharing | MAP_ANONYMOUS | MAP_HUGETLB);
+        char* memory = map(3 * MiB, read_write, sharing | MAP_ANONYMOUS | MAP_HUGETLB | of_2_mib);
         EQ(reinterpret_cast<uintptr_t>(memory) % large_page, 0);
         IS_ZERO(memory, 4 * MiB);
         fill(memory, 4 * MiB, 1);

@@ -3,7 +3,8 @@
 
 namespace {
 
-constexpr size_t size = 8 * MiB, middle = 3 * MiB + 5 * page;
+constexpr size_t size = 8 * MiB;
+const size_t middle = 3 * MiB + 5 * page;
 
 char* filled_large_pages()
 {
@@ -237,9 +238,9 @@ CASE(child_writes_stay_private_after_mprotect)
 // The model is one mark for each page: 0 for zeros, -1 for a hole.
 CASE(random_changes_match_a_model)
 {
-    constexpr int pages = 3 * large_page / page;
+    const int pages = 3 * large_page / page;
     char* memory = map_aligned(pages * page);
-    static long marks[pages];
+    static long marks[3 * large_page / least_page];
     const auto word = [&](int index) -> long& { return *reinterpret_cast<long*>(memory + index * page); };
     const auto check_all = [&] {
         for (int index = 0; index < pages; index++)

@@ -10,7 +10,7 @@ using Nodes = unsigned long;
 constexpr int mask_bits = 65; // The calls read one bit fewer than they are told.
 constexpr size_t size = 4 * MiB;
 
-char static_data[16 * page] = {1};
+char static_data[16 * most_page] = {1};
 
 Nodes only(int node) { return 1UL << node; }
 
@@ -121,7 +121,7 @@ CASE(the_later_mbind_wins_the_overlap)
 {
     const Nodes early = only(first_node());
     const Nodes late = only(last_node());
-    constexpr size_t part = MiB + page;
+    const size_t part = MiB + page;
     char* memory = map_aligned(4 * part);
     OK(bind(memory, 2 * part, MPOL_BIND, early));
     OK(bind(memory + part, 2 * part, MPOL_BIND, late));

@@ -11,7 +11,7 @@ constexpr size_t size = 256 * KiB;
 
 struct Table {
     Counter turn;
-    alignas(page) char content[size - page];
+    alignas(most_page) char content[size - most_page];
 };
 
 // The two sides take turns to check what the other wrote and to write anew.

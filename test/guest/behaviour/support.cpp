@@ -94,7 +94,7 @@ void exec_role(const char* role, const char* argument)
 void copy_self(const char* name)
 {
     const int copy = OK(open(name, O_WRONLY | O_CREAT | O_TRUNC, 0755));
-    AT_LEAST(sendfile(copy, OK(open(own_path, O_RDONLY)), nullptr, GiB), page);
+    AT_LEAST(sendfile(copy, OK(open(own_path, O_RDONLY)), nullptr, GiB), least_page);
     OK(close(copy));
 }
 
@@ -349,7 +349,7 @@ char* read_all(int file, size_t* size)
     char* content = nullptr;
     size_t length = 0;
     FILE* stream = open_memstream(&content, &length);
-    char buffer[4 * page];
+    char buffer[16 * KiB];
     while (const ssize_t got = OK(read(file, buffer, sizeof buffer)))
         fwrite(buffer, 1, got, stream);
     fclose(stream);

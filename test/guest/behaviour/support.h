@@ -1,6 +1,7 @@
 // What most cases need. A case's process is short-lived, so nothing here is ever freed.
 #pragma once
 
+#include "ihk/abi/page.h"
 #include "test/guest/behaviour/harness.h"
 #include "test/guest/this/cpu.h"
 
@@ -24,9 +25,13 @@
 #include <type_traits>
 #include <unistd.h>
 
-constexpr size_t KiB = 1024, MiB = KiB * KiB, GiB = KiB * MiB, page = 4 * KiB, large_page = 2 * MiB;
+constexpr size_t KiB = 1024, MiB = KiB * KiB, GiB = KiB * MiB, large_page = 2 * MiB;
+// One program serves each size of page that the CPU has, so an array needs these two.
+constexpr size_t least_page = 4 * KiB, most_page = NAGI_MOST_PAGE_SIZE;
+inline const size_t page = NAGI_PAGE_SIZE;
 constexpr long millisecond = 1'000'000, second = 1000 * millisecond;
 constexpr int read_write = PROT_READ | PROT_WRITE, anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
+constexpr int of_2_mib = 21 << MAP_HUGE_SHIFT; // With 64 KiB pages, the usual huge page is far larger.
 
 constexpr uid_t nobody = 65534;
 

@@ -100,7 +100,7 @@ CASE(a_wrong_access_is_refused_and_does_nothing)
         char *const memory = map(2 * page), *const data = filled(2 * page, 1);
         const llc_key key = publish(0, memory, page), fixed = publish(0, memory, page, LLC_READ_ONLY);
         GIVES(llc_put(llc, 0, &key, 1, data, page, nullptr), ERANGE);
-        CONTAINS(llc_error(), "4096 bytes at offset 1 do not fit a region of 4096");
+        CONTAINS(llc_error(), text("%zu bytes at offset 1 do not fit a region of %zu", page, page));
         GIVES(llc_put(llc, 0, &key, SIZE_MAX, data, 2, nullptr), ERANGE);
         GIVES(llc_get(llc, 0, &key, 2, data, SIZE_MAX, nullptr), ERANGE);
         GIVES(llc_atomic(llc, 0, &key, page, LLC_ADD, 1, 0, nullptr, nullptr), ERANGE);
@@ -236,7 +236,7 @@ CASE(an_earlier_unmap_at_its_address_ends_no_region_and_no_pin)
 CASE(a_key_ends_with_static_memory_too)
 {
     with_ranks(1, [] {
-        alignas(page) static char zeroed[4 * page];
+        alignas(most_page) static char zeroed[4 * most_page];
         const llc_key key = publish(0, zeroed + 2 * page, page);
         OK(madvise(zeroed + 2 * page, page, MADV_DONTNEED));
         GIVES(llc_put(llc, 0, &key, 0, zeroed, 8, nullptr), EACCES);

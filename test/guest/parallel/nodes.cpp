@@ -4,10 +4,11 @@
 #include <err.h>
 #include <numaif.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace {
 
-constexpr size_t page = 4096;
+const size_t page = getpagesize();
 
 int node_of(const char* address)
 {
@@ -41,7 +42,7 @@ char* map_striped(size_t size, size_t stripe)
 
 double percent_copied_locally(int file, const char* buffer, size_t size)
 {
-    constexpr size_t step = 16 * page;
+    constexpr size_t step = 64 << 10;
     char* const content = map_or_end(size, PROT_READ, MAP_SHARED, file);
     size_t local = 0, seen = 0;
     for (size_t offset = step / 2; offset < size; offset += step, seen++)

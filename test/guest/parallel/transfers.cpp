@@ -152,7 +152,7 @@ CASE(a_read_stops_at_the_end_of_the_file)
 
 CASE(a_full_disk_takes_what_fits)
 {
-    constexpr size_t room = size / 2 + 3 * page;
+    const size_t room = size / 2 + 3 * page;
     const int file = file_on_disk_of(room);
     const char* buffer = striped(seed);
     EQ(write(file, buffer, size), room);
@@ -164,7 +164,7 @@ CASE(a_full_disk_takes_what_fits)
 
 CASE(a_full_disk_fills_a_hole_from_its_start)
 {
-    constexpr size_t room = size / 2 + 3 * page;
+    const size_t room = size / 2 + 3 * page;
     const int file = file_on_disk_of(room);
     OK(ftruncate(file, size));
     EQ(write(file, striped(seed), size), room);

@@ -4,7 +4,8 @@
 
 namespace {
 
-constexpr size_t length = 4 * MiB, pages = length / page;
+constexpr size_t length = 4 * MiB;
+const size_t pages = length / page;
 
 void set_in_cgroup(const char* name, const char* value)
 {
@@ -25,7 +26,7 @@ void reclaim()
 // Compaction moves pages upwards into gaps. It has packed all the others, and then gaps open among those.
 int make_file_that_compaction_wants()
 {
-    constexpr size_t stride = 16 * page;
+    constexpr size_t stride = 64 * KiB;
     const char* const cpu_caches = "/proc/sys/vm/percpu_pagelist_high_fraction"; // They would hide the gaps.
     const int file = OK(memfd_create("", 0)), ballast = OK(memfd_create("", 0));
     write_file(cpu_caches, "1000000");
@@ -84,7 +85,7 @@ private:
 // provoked enough of those events to mean something.
 template <class Round> void provoke(const char* event, Round round)
 {
-    for (long count = 0; count < long{pages} / 8;)
+    for (long count = 0; count < static_cast<long>(pages) / 8;)
         round([&](const Neighbour& neighbour) {
             count -= linux_events(event);
             EQ(neighbour.interrupts_while_it_acts(), 0);
@@ -185,7 +186,7 @@ CASE(reclaim_gets_all_once_linux_is_out_of_memory)
         DIES(victim, SIGKILL);
         reclaim();
     });
-    constexpr size_t size = 16 * page;
+    static const size_t size = 16 * page;
     char* const memory = map(size, PROT_READ, MAP_PRIVATE, make_clean_file(size));
     HOLDS(memory, size, 1);
     AT_LEAST(neighbour.interrupts_while_it_acts(), 1);

@@ -1,16 +1,17 @@
-// Pages of 1 GiB, which a program can tell from smaller ones only by the core's counter.
+// The largest pages, which a program can tell from smaller ones only by the core's counter.
 #include "test/guest/behaviour/support.h"
 #include "test/guest/probes/counters.h"
 
 namespace {
 
-constexpr int of_a_gibibyte = MAP_HUGETLB | 30 << MAP_HUGE_SHIFT;
+const size_t huge_page = NAGI_HUGE_PAGE_SIZE;
+const int of_that_size = MAP_HUGETLB | __builtin_ctzl(huge_page) << MAP_HUGE_SHIFT;
 
 char* map_huge(int flags = MAP_POPULATE)
 {
     pin(cpu_at(0));
     const auto before = core_counters().huge_pages;
-    char* memory = map(GiB, read_write, anonymous | flags);
+    char* memory = map(huge_page, read_write, anonymous | flags);
     EQ(core_counters().huge_pages - before, 1);
     return memory;
 }
@@ -18,9 +19,9 @@ char* map_huge(int flags = MAP_POPULATE)
 // One page in every 64 MiB, and the last.
 template <class Visit> void sample(Visit visit)
 {
-    for (size_t offset = 0; offset < GiB; offset += 64 * MiB)
+    for (size_t offset = 0; offset < huge_page; offset += 64 * MiB)
         visit(offset);
-    visit(GiB - page);
+    visit(huge_page - page);
 }
 
 void fill_samples(char* memory)
@@ -37,12 +38,12 @@ void check_samples(const char* memory)
 
 CASE(linux_reads_and_writes_a_huge_page_and_a_child_gets_a_copy)
 {
-    char* memory = map_huge(of_a_gibibyte);
+    char* memory = map_huge(of_that_size);
     fill_samples(memory);
     const Pipe pipe;
     EQ(write(pipe.writer, memory + 128 * MiB, page), page);
-    EQ(read(pipe.reader, memory + 701 * MiB, page), page);
-    HOLDS(memory + 701 * MiB, page, 128 * MiB);
+    EQ(read(pipe.reader, memory + 301 * MiB, page), page);
+    HOLDS(memory + 301 * MiB, page, 128 * MiB);
     EXITS(spawn([&] {
               check_samples(memory);
               memset(memory, 1, page);
@@ -54,7 +55,7 @@ CASE(linux_reads_and_writes_a_huge_page_and_a_child_gets_a_copy)
 CASE(a_mapping_of_huge_pages_gets_them_or_fails)
 {
     const long before = number_in("/proc/meminfo", "MemFree:");
-    FAILS(mmap(nullptr, 3 * GiB, read_write, anonymous | of_a_gibibyte, -1, 0), ENOMEM);
+    FAILS(mmap(nullptr, 3 * GiB, read_write, anonymous | of_that_size, -1, 0), ENOMEM);
     WITHIN(number_in("/proc/meminfo", "MemFree:"), before - 8 * KiB, before + 8 * KiB);
 }
 
@@ -67,8 +68,8 @@ CASE(a_huge_page_can_be_cut_protected_and_moved)
     OK(mprotect(memory + page, page, PROT_READ));
     EQ(write_fault(memory + page), SIGSEGV);
     OK(mprotect(memory + page, page, read_write));
-    char* moved =
-        OK(static_cast<char*>(mremap(memory, GiB, GiB, MREMAP_MAYMOVE | MREMAP_FIXED, map(GiB, PROT_NONE))));
+    char* moved = OK(static_cast<char*>(
+        mremap(memory, huge_page, huge_page, MREMAP_MAYMOVE | MREMAP_FIXED, map(huge_page, PROT_NONE))));
     EQ(read_fault(memory + 500 * MiB), SIGSEGV);
     OK(munmap(moved + page, page));
     EQ(read_fault(moved + page), SIGSEGV);

@@ -113,7 +113,7 @@ void check_lost(Place place, const char* address)
 
 // 2 MiB with a pattern, of which one page is to go bad.
 struct Victim {
-    static constexpr size_t offset = 5 * page;
+    static inline const size_t offset = 5 * page;
 
     explicit Victim(int advice)
     {
@@ -294,11 +294,11 @@ ROLE(print_own_mailbox)
     OK(getrlimit(RLIMIT_STACK, &stack));
     const auto has_it = [&](uint64_t frame) {
         struct alignas(nagi_mailbox) Bytes {
-            char all[page];
+            char all[least_page];
         };
         const Bytes bytes = value_at<Bytes>(frame);
         bool found = false;
-        for (size_t at = 0; at + sizeof(nagi_mailbox) <= page; at += alignof(nagi_mailbox)) {
+        for (size_t at = 0; at + sizeof(nagi_mailbox) <= sizeof bytes; at += alignof(nagi_mailbox)) {
             const auto& mailbox = *reinterpret_cast<const nagi_mailbox*>(bytes.all + at);
             found |=
                 mailbox.pid == getpid() && mailbox.tid == gettid() && mailbox.limits.stack == stack.rlim_cur;

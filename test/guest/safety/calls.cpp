@@ -92,7 +92,8 @@ uint64_t argument(char kind)
         return wild_word();
     switch (kind) {
     case 'a':
-        return playground + records_size + pick({below(8), below(playground_size / page), 508}) * page;
+        return playground + std::max(records_size, page) +
+               pick({below(8), below(playground_size / page), (large_page - records_size) / page}) * page;
     case 'r':
         return one_in(5) ? 0 : playground + below(records_size / 8) * 8;
     case 'l':

@@ -4,7 +4,7 @@
 #include "test/guest/safety/random.h"
 
 // Addresses point in here. Its first pages hold records for the calls to read.
-constexpr uint64_t playground = 1024 * GiB, playground_size = 6 * MiB, records_size = 4 * page;
+constexpr uint64_t playground = 1024 * GiB, playground_size = 6 * MiB, records_size = 16 * KiB;
 constexpr int scratch_file = 50;
 
 struct RandomCall {

@@ -8,17 +8,19 @@
 namespace {
 
 // A call may run past the end of the field, by no more than its size.
-constexpr size_t field_pages = 1100, reach = 2 * field_pages * page;
+const size_t block_pages = large_page / page, field_pages = 2 * block_pages + 76,
+             reach = 2 * field_pages * page;
 
 // What private mappings map. Whether they follow a file that changes is left open by POSIX.
 uint64_t private_file = scratch_file;
 
-uint64_t some_pages() { return pick({1, 1, 2, below(8), below(40), below(field_pages), 512}); }
+uint64_t some_pages() { return pick({1, 1, 2, below(8), below(40), below(field_pages), block_pages}); }
 uint64_t some_length() { return one_in(40) ? pick({0, -page, 1}) : some_pages() * page - one_in(10); }
 
 uint64_t some_address()
 {
-    return playground + pick({below(8), below(40), below(field_pages), 508 + below(8)}) * page + one_in(40);
+    return playground + pick({below(8), below(40), below(field_pages), block_pages - 4 + below(8)}) * page +
+           one_in(40);
 }
 
 long call(const char* name, long number, std::initializer_list<uint64_t> arguments)
@@ -75,9 +77,9 @@ void store_some()
 
 void copy_some()
 {
-    static char source[8 * page];
+    static char source[8 * most_page];
     memset(source, static_cast<char>(random()), sizeof source);
-    const iovec here = {source, below(sizeof source)};
+    const iovec here = {source, below(8 * page)};
     const iovec there = {reinterpret_cast<char*>(some_address()), here.iov_len};
     const long result = process_vm_writev(getpid(), &here, 1, &there, 1, 0);
     printf("process_vm_writev %p %zx = %ld\n", there.iov_base, there.iov_len, result < 0 ? -errno : result);
@@ -104,10 +106,10 @@ void print_layout()
 
 void print_contents()
 {
-    static uint64_t words[page / sizeof(uint64_t)];
+    static uint64_t words[most_page / sizeof(uint64_t)];
     uint64_t sum = 0;
     for (uint64_t at = playground; at < playground + reach; at += page) {
-        if (at >= playground + 48 * page && (at / page + 8) % 512 >= 16 && at / page % 61 != 0)
+        if (at >= playground + 48 * page && (at / page + 8) % block_pages >= 16 && at / page % 61 != 0)
             continue;
         const iovec here = {words, page}, there = {reinterpret_cast<void*>(at), page};
         const bool is_read = process_vm_readv(getpid(), &here, 1, &there, 1, 0) > 0;
