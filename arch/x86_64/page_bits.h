@@ -27,6 +27,10 @@
 #define NAGI_PTE_KEY (15ULL << NAGI_PTE_KEY_SHIFT)
 #define NAGI_PTE_NO_EXECUTE (1ULL << 63)
 
+#define NAGI_PTE_IS_BLOCK(entry) ((entry)&NAGI_PTE_LARGE)
+#define NAGI_PTE_RUN 0 /* No large page takes several entries. */
+
 #define NAGI_PAGE_LEVELS 4
+#define NAGI_USER_BITS 47
 
 #endif

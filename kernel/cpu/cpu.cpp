@@ -37,6 +37,7 @@ void Cpu::flush_for_others()
 {
     const uint64_t asked = flushes_asked;
     arch::flush_user_pages();
+    arch::forget_code();
     counters().shootdowns++;
     flushes_done = asked;
 }

@@ -22,7 +22,7 @@ inline PhysAddr physical(const void* pointer)
 inline nagi_boot* boot_record;
 inline uint64_t boot_cycles;
 
-inline bool is_on_card() { return boot_record->crossing.linux_size != 0; }
+inline bool is_on_card() { return NAGI_RUNS_CARDS && boot_record->crossing.linux_size != 0; }
 
 // Whether a card reaches it over PCIe.
 inline bool lies_across(PhysAddr address)

@@ -36,7 +36,7 @@ Result<void> AddressSpace::open(UserAddr window_end)
 Result<void> AddressSpace::set_up(Pages& own, UserAddr window_end)
 {
     static constinit std::atomic<uint64_t> last_serial;
-    TRY(own.table.create(record_.page_tables));
+    TRY(own.table.create(record_.page_tables, &own.tlb));
     own.regions.report_to(record_);
     record_.far_at = raw(physical(&own.far_bytes));
     own.bounds = {UserAddr{NAGI_WINDOW_START}, window_end};

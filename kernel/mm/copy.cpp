@@ -8,6 +8,44 @@ namespace {
 // only at every so many pages.
 constexpr size_t enough_to_join = pages_per_large_page / 8, count_every = enough_to_join / 4;
 
+// A block's small pages, while they are out of reach of the hardware and the driver.
+class TakenPages {
+public:
+    explicit TakenPages(std::span<EntrySlot> slots) : slots_(slots)
+    {
+        std::ranges::transform(slots, taken_.begin(), [](EntrySlot& slot) { return slot.exchange({}); });
+    }
+
+    std::optional<Entry> table() const
+    {
+        return arch::large_pages_are_runs ? std::nullopt : std::optional(taken_[0]);
+    }
+
+    Entry operator[](size_t page) const
+    {
+        return table() ? direct<EntrySlot>(table()->address())[page].load() : taken_[page];
+    }
+
+    // Unless the driver has marked a table by now, it cannot reach the entries in it.
+    bool must_stay() const
+    {
+        bool found = table() && table()->is_seen();
+        for (size_t page = 0; page < pages_per_large_page && !found; page++)
+            found = (*this)[page].is_seen() || (*this)[page].is_far_or_lost();
+        return found;
+    }
+
+    void put_back() const
+    {
+        for (size_t index = 0; index < slots_.size(); index++)
+            slots_[index].store(taken_[index]);
+    }
+
+private:
+    std::span<EntrySlot> slots_;
+    std::array<Entry, arch::large_pages_are_runs ? pages_per_large_page : 1> taken_;
+};
+
 } // namespace
 
 Result<void> Pages::copy_on_write(UserAddr address, const Region& region, const Policy& threads_policy)
@@ -72,26 +110,21 @@ Result<void> Pages::relocate(Leaf leaf, Rights rights, Placement placement)
 
 Result<void> Pages::collapse(Range block, const Region& region, const Policy& threads_policy)
 {
-    EntrySlot& slot = *table.find_block(block.start).slot;
-    if (!slot.load().is_table())
+    if (table.find(block.start).size() != PageSize::Small)
         return {};
     frames::Owned whole = TRY(frames::take(
         PageSize::Large, place(policy_for(region, threads_policy), block.start, PageSize::Large)));
 
-    // Unless the driver has marked the table by now, it cannot reach the entries in it.
-    const Entry old = slot.exchange({});
-    const std::span parts(direct<EntrySlot>(old.address()), pages_per_large_page);
-    const auto must_stay = [](const EntrySlot& part) {
-        return part.load().is_seen() || part.load().is_far_or_lost();
-    };
-    if (old.is_seen() || std::ranges::any_of(parts, must_stay)) {
-        slot.store(old);
+    const std::span slots = table.find_block(block.start).slots;
+    const TakenPages parts(slots);
+    if (parts.must_stay()) {
+        parts.put_back();
         return Errno::Busy;
     }
     tlb.flush(block, Tlb::Freeing::Tables);
     Removed removed;
-    for (size_t page = 0; page < parts.size(); page++) {
-        const Entry entry = parts[page].load();
+    for (size_t page = 0; page < pages_per_large_page; page++) {
+        const Entry entry = parts[page];
         std::byte* const target = whole->data() + page * page_size;
         if (entry.has_own_frame()) {
             arch::copy_pages(target, direct(entry.address()), page_size);
@@ -101,8 +134,9 @@ Result<void> Pages::collapse(Range block, const Region& region, const Policy& th
             arch::zero_pages(target, page_size);
         }
     }
-    table.retire(old, block, removed);
-    slot.store(Entry::page(whole->address(), PageSize::Large, region.rights).written());
+    if (const auto old = parts.table())
+        table.retire(*old, block, removed);
+    slots[0].store(Entry::page(whole->address(), PageSize::Large, region.rights).written());
     usage.add(*whole.release(), PageSize::Large);
     settle(removed);
     return {};

@@ -102,6 +102,8 @@ Result<void> Pages::resolve(UserAddr address, Access access, const Policy& threa
         return bring_back(leaf, address, threads_policy);
     if (entry.is_shared() && access == Access::Write)
         return copy_on_write(address, region, threads_policy);
+    if (access == Access::Execute && !entry.allows(access)) [[unlikely]]
+        make_runnable(leaf);
     leaf.slot->update([](Entry old) { return old.touched(); });
     return {};
 }

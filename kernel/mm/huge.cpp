@@ -19,7 +19,7 @@ std::optional<unsigned> Pages::node_for_huge_page(Range huge, const Policy& thre
 
 Result<void> Pages::map_huge(Range huge, Frame& first, Need need)
 {
-    const Entry entry = Entry::page(first.address(), PageSize::Large, read_write);
+    const Entry entry = Entry::huge(first.address(), read_write);
     TRY(table.map_huge(huge.start, first, need == Need::Firm ? entry.written() : entry));
     for (size_t offset = 0; offset < huge_page_size; offset += large_page_size)
         usage.add(first, PageSize::Large);

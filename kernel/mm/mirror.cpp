@@ -5,13 +5,22 @@
 namespace nagi {
 namespace {
 
-// An entry that is there has the same frame, or it is about to be revoked. It may only gain rights.
+// An entry that is there has the same frame, or it is about to be revoked. Some CPUs must wait for that.
+bool may_take_place(const EntrySlot& slot, uint64_t found)
+{
+    if (!arch::breaks_before_making)
+        return true;
+    const Entry old = slot.load();
+    return old.empty() || raw(old.address()) == align_down(found);
+}
+
+// An entry may only gain rights.
 void map_lent_pages(EntrySlot* slot, std::span<const uint64_t> list, Rights rights, uint64_t cache_mode)
 {
     const Entry for_reading = Entry::mirror({}, rights.without_write(), cache_mode).written();
     const Entry for_writing = Entry::mirror({}, rights, cache_mode).written();
     for (const uint64_t found : list) {
-        if (found & NAGI_MIRROR_WRITABLE)
+        if ((found & NAGI_MIRROR_WRITABLE) && may_take_place(*slot, found))
             slot->store(for_writing.at(PhysAddr{align_down(found)}));
         else if ((found & NAGI_MIRROR_PRESENT) && slot->load().empty())
             slot->store(for_reading.at(PhysAddr{align_down(found)}));
@@ -43,14 +52,14 @@ bool is_large_page(std::span<const uint64_t> list)
            std::ranges::adjacent_find(list, is_gap) == list.end();
 }
 
-// Gives false if the block has a table of small pages.
+// Gives false if the block has small pages.
 Result<bool> map_large_page(const PageTable& table, UserAddr start, uint64_t first, Rights rights)
 {
     EntrySlot& slot = *TRY(table.prepare(start, PageSize::Large));
     const bool is_writable = first & NAGI_MIRROR_WRITABLE;
-    if (slot.load().is_table())
+    if (table.find(start).size() == PageSize::Small)
         return false;
-    if (is_writable || slot.load().empty())
+    if (is_writable ? may_take_place(slot, first) : slot.load().empty())
         slot.store(
             Entry::large_mirror(PhysAddr{align_down(first)}, is_writable ? rights : rights.without_write())
                 .written());

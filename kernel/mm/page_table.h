@@ -9,8 +9,9 @@ namespace nagi {
 using arch::Entry;
 using arch::EntrySlot;
 
-constexpr Range all_addresses{UserAddr{0},
-                              UserAddr{arch::reach_at(arch::top_level) * arch::entries_per_table / 2}};
+class Tlb;
+
+constexpr Range all_addresses{UserAddr{0}, UserAddr{uint64_t{1} << NAGI_USER_BITS}};
 
 constexpr PageSize size_of(Range page)
 {
@@ -53,7 +54,10 @@ private:
 // The program's half of the translation. The hardware and the driver set bits in it at any time, and cores
 // that share its lock may fill empty entries at once.
 //
-// A huge page is 512 large frames under one entry. It can be read, but must be demoted before any change.
+// A huge page is many large frames under one entry. It can be read, but must be demoted before any change.
+//
+// Where a large page is a run of entries, a block has no table of its own. Its part of the table above serves
+// as one for as long as it has a small page.
 class PageTable {
 public:
     struct Leaf {
@@ -62,8 +66,15 @@ public:
         PageSize size() const { return size_of(range); }
     };
 
-    // Keeps the count of its tables' bytes up to date.
-    Result<void> create(__u64& size);
+    // What stands for 2 MiB: one slot, or those of its small pages if they have no table of their own.
+    struct Block {
+        std::span<EntrySlot> slots;
+        Range range;
+        bool empty() const { return slots.size() == 1 && slots[0].load().empty(); }
+    };
+
+    // Keeps the count of its tables' bytes up to date. Without a TLB, no page may change its size.
+    Result<void> create(__u64& size, Tlb* tlb = nullptr);
     PageTable() = default;
     PageTable(const PageTable&) = delete;
     ~PageTable();
@@ -74,7 +85,13 @@ public:
     Leaf find(UserAddr address) const { return find<0>(address); }
 
     // The same, but a table of small pages is not entered.
-    Leaf find_block(UserAddr address) const { return find<1>(address); }
+    Block find_block(UserAddr address) const
+    {
+        const auto [slot, range] = find<1>(address);
+        const bool is_spread =
+            holds_runs(1) && range.size() == large_page_size && leads_on(*slot, slot->load(), 1);
+        return {{slot, is_spread ? pages_per_large_page : 1}, range};
+    }
 
     // The slot for a page of that size, with the tables above it. Again: a larger page is in the way.
     Result<EntrySlot*> prepare(UserAddr address, PageSize size) const
@@ -91,12 +108,12 @@ public:
 
     // Maps a large page with small entries instead. Its frame is the caller's to split.
     Result<void> split(Leaf large);
-    void split(Leaf large, const Frame& table);
+    void split(Leaf large, const Frame& table); // Not for a run.
 
     // Maps the large frames that start with this one as a huge page. Exists: something is mapped there.
     Result<void> map_huge(UserAddr start, Frame& first, Entry entry);
 
-    // Maps the huge pages that overlap the range as large ones instead, which interrupts no core.
+    // Maps the huge pages that overlap the range as large ones instead.
     enum class Which : uint8_t { All, Untouched, Seen };
     void demote(Range range, Which which = Which::All)
     {
@@ -129,15 +146,36 @@ public:
 private:
     static constexpr int huge_level = 2;
 
+    static constexpr bool holds_runs(int level) { return arch::large_pages_are_runs && level == 1; }
+    static constexpr size_t slots_at(int level) { return holds_runs(level) ? pages_per_large_page : 1; }
+
+    // These three take a slot and what was loaded from it.
+    static bool leads_on(const EntrySlot& slot, Entry entry, int level)
+    {
+        const auto is_used = [](const EntrySlot& each) { return !each.load().empty(); };
+        return holds_runs(level) ? !entry.is_run() && std::any_of(&slot, &slot + slots_at(level), is_used)
+                                 : entry.is_table();
+    }
+
+    static bool is_unused(const EntrySlot& slot, Entry entry, int level)
+    {
+        return entry.empty() && !(holds_runs(level) && leads_on(slot, entry, level));
+    }
+
+    static EntrySlot* below(EntrySlot& slot, Entry entry, int level)
+    {
+        return holds_runs(level) ? &slot : direct<EntrySlot>(entry.address());
+    }
+
     template <int last_level> Leaf find(UserAddr address) const
     {
         EntrySlot* table = root_;
         for (int level = arch::top_level;; level--) {
             EntrySlot& slot = table[arch::index_at(level, address)];
             const Entry entry = slot.load();
-            if (level == last_level || !entry.is_table())
+            if (level == last_level || !leads_on(slot, entry, level))
                 return {&slot, Range::around(address, arch::reach_at(level))};
-            table = direct<EntrySlot>(entry.address());
+            table = below(slot, entry, level);
         }
     }
 
@@ -158,10 +196,11 @@ private:
     {
         constexpr size_t reach = arch::reach_at(level);
         EntrySlot* slot = &table[arch::index_at(level, range.start)];
-        for (UserAddr at = align_down(range.start, reach); at < range.end; at += reach, slot++) {
+        for (UserAddr at = align_down(range.start, reach); at < range.end;
+             at += reach, slot += slots_at(level)) {
             const Entry entry = slot->load();
-            if (entry.empty()) {
-                const size_t skipped = empty_after(slot, table);
+            if (is_unused(*slot, entry, level)) {
+                const size_t skipped = holds_runs(level) ? 0 : empty_after(slot, table);
                 at += skipped * reach;
                 slot += skipped;
                 continue;
@@ -169,8 +208,8 @@ private:
             if (level == 1 && range.size() > reach)
                 show_long_work();
             if constexpr (level > 0) {
-                if (entry.is_table()) {
-                    walk<level - 1>(direct<EntrySlot>(entry.address()), range & Range::at(at, reach), visit);
+                if (leads_on(*slot, entry, level)) {
+                    walk<level - 1>(below(*slot, entry, level), range & Range::at(at, reach), visit);
                     continue;
                 }
             }
@@ -184,14 +223,20 @@ private:
     {
         constexpr size_t reach = arch::reach_at(level);
         for (size_t index = 0; index < range.size() / reach; index++) {
-            const Entry entry = table[index].load();
-            if (entry.empty()) {
-                index += empty_after(&table[index], table);
+            EntrySlot& slot = table[index * slots_at(level)];
+            const Entry entry = slot.load();
+            if (is_unused(slot, entry, level)) {
+                index += holds_runs(level) ? 0 : empty_after(&slot, table);
                 continue;
             }
             const Range served = Range::at(range.start + index * reach, reach);
-            if constexpr (level > 0) {
-                table[index].store({});
+            if constexpr (holds_runs(level)) {
+                if (!entry.is_run()) {
+                    dismantle<0>(&slot, served, removed, visit);
+                    continue;
+                }
+            } else if constexpr (level > 0) {
+                slot.store({});
                 show_long_work();
                 if (entry.is_table()) {
                     dismantle<level - 1>(direct<EntrySlot>(entry.address()), served, removed, visit);
@@ -205,12 +250,15 @@ private:
     }
 
     Result<EntrySlot*> prepare(UserAddr address, int leaf_level) const;
+    Entry take_for_resizing(Leaf leaf) const;
+    void spread(Leaf large, EntrySlot* parts) const;
     void demote_each(Range range, Which which);
     void count_tables(int change) const { std::atomic_ref(*size_) += change * page_size; }
     void prune(EntrySlot* table, int level, Range range, Range hole, Removed& removed);
 
     EntrySlot* root_ = nullptr;
     __u64* size_ = nullptr;
+    Tlb* tlb_ = nullptr;
     size_t huge_count_ = 0;
 };
 

@@ -150,7 +150,7 @@ void Pages::protect(Range range, const Attributes& attributes, Removed& removed)
             return old.allows(access) && !attributes.rights.allow(access);
         };
         if (old.may_be_cached() && (loses(Access::Read) || loses(Access::Write) || loses(Access::Execute) ||
-                                    old.key() != attributes.rights.key()))
+                                    !old.has_checks_of(attributes.rights)))
             removed.mark_stale(leaf.range);
         if (old.is_seen() && attributes.rights.none())
             removed.mark_shown(leaf.range);
@@ -177,7 +177,7 @@ Result<void> Pages::move(Range from, UserAddr to, Removed& removed)
     TRY(outcome);
     table.for_each(from, [&](Leaf leaf) {
         const Entry entry = leaf.slot->exchange({});
-        table.find(target_of(leaf)).slot->store(entry.unsaved());
+        table.prepare(target_of(leaf), leaf.size()).take()->store(entry.unsaved());
         removed.mark_stale(leaf.range);
         if (entry.is_seen())
             removed.mark_shown(leaf.range);

@@ -49,6 +49,10 @@ public:
     // For a debugger, whatever the rights. The page is the process's own if it is to be written.
     Result<std::byte*> force(UserAddr address, Access access);
 
+    // Instruction caches (code.cpp). These are for what a debugger has written, or may have.
+    void note_patch(UserAddr address, std::span<const std::byte> bytes);
+    void note_patches_in_window();
+
     // The commonest fault: the first touch of LWK memory. Gives Again for any other. With `counted`, it is
     // left to the caller to publish a small page.
     Result<void> back_if_empty(UserAddr address, Access access, const Policy& threads_policy) const;
@@ -151,6 +155,7 @@ private:
                       Usage& counted) const;
     Result<void> back_for_reading(Leaf hole, UserAddr address, const Region& region,
                                   const Policy& policy) const;
+    void make_runnable(Leaf leaf);
     Result<void> bring_back(Leaf leaf, UserAddr address, const Policy& threads_policy);
     Result<void> replace_zeros(Leaf leaf, UserAddr address, const Region& region, const Policy& policy);
     Result<void> copy_on_write(UserAddr address, const Region& region, const Policy& threads_policy);

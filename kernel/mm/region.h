@@ -40,7 +40,8 @@ struct Attributes {
     // proxy stops Linux from writing to a page that it can see.
     Rights window_rights() const
     {
-        return {rights.none() ? read_write.bits : (rights.bits & ~PROT_EXEC) | PROT_READ};
+        return {rights.none() ? read_write.bits
+                              : (rights.bits & ~(PROT_EXEC | Rights::branch_checks)) | PROT_READ};
     }
 
     // Whether the proxy has the ordinary window here, as it has wherever nothing is mapped.

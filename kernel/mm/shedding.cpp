@@ -28,6 +28,10 @@ bool has_zeros_to_spare(Entry entry, size_t size)
 // is the process's alone, and not present.
 void Pages::split_without_memory(Leaf large)
 {
+    if (arch::large_pages_are_runs) { // It needs no table.
+        std::ignore = split(large);
+        return;
+    }
     Frame& first = Frame::at(large.slot->load().address());
     const std::span parts(&first, pages_per_large_page);
     const auto spare = std::ranges::find_if(parts, [](const Frame& part) { return is_zero(part.address()); });
@@ -119,8 +123,9 @@ bool Pages::share_copy(Leaf own, Pages& relative)
         shares::split(Frame::at(theirs.address()));
     shares::add(Frame::at(original), own.size());
     const Rights rights = regions.tree().containing(own.range.start)->rights;
-    const Entry old = own.slot->exchange(Entry::page(original, own.size(), rights).shared().touched());
+    const Entry old = own.slot->exchange({});
     tlb.flush(own.range);
+    own.slot->store(Entry::page(original, own.size(), rights).shared().touched());
     Removed removed;
     usage.remove(Frame::at(old.address()), own.size());
     usage.add(Frame::at(original), own.size());

@@ -49,6 +49,15 @@ void Tlb::flush(Range range, Freeing freeing)
         flush_among(cores_, range, freeing);
 }
 
+// A core drops its instructions with each shootdown, and whenever it cannot keep a tag's translations.
+void Tlb::forget_code()
+{
+    if (arch::fetches_see_stores())
+        return;
+    flush_among(cores_, {}, Freeing::Pages);
+    arch::forget_code();
+}
+
 void Tlb::flush_among(const CpuSet& cores, Range range, Freeing freeing)
 {
     MemoryCore& self = MemoryCore::current();
@@ -56,6 +65,7 @@ void Tlb::flush_among(const CpuSet& cores, Range range, Freeing freeing)
         return freeing == Freeing::Pages && other.is_halted;
     };
     bool others = false;
+    arch::publish_entries();
     // With the look at the cores, a full barrier. One that joins later finds the new entries and version.
     version_++;
     cores.for_each([&](unsigned cpu) {

@@ -24,6 +24,9 @@ public:
     enum class Freeing : uint8_t { Pages, Tables };
     void flush(Range range, Freeing freeing = Freeing::Pages);
 
+    // On return no core will run the program with what its instruction cache has now.
+    void forget_code();
+
     CoreTables core_tables;
 
 private:

@@ -114,10 +114,12 @@ Result<void> force(AddressSpace& space, UserAddr address, std::span<std::byte> b
 {
     const auto pages = space.pages.lock();
     std::byte* const memory = TRY(pages->force(address, access));
-    if (access == Access::Write)
+    if (access == Access::Write) {
         std::memcpy(memory, bytes.data(), bytes.size());
-    else
+        pages->note_patch(address, {memory, bytes.size()});
+    } else {
         std::memcpy(bytes.data(), memory, bytes.size());
+    }
     return {};
 }
 
@@ -162,8 +164,9 @@ void unsee(AddressSpace& space, UserAddr end, nagi_seen_frames& seen)
     pages->table.demote({UserAddr{seen.start}, end}, PageTable::Which::Seen);
     for (batch.count = 0; batch.count < NAGI_FRAME_BATCH && UserAddr{seen.end} < end;) {
         const Pages::Leaf leaf = pages->table.find(UserAddr{seen.end});
-        if (leaf.size() == PageSize::Small && is_aligned(leaf.range.start, large_page_size))
-            clear_mark(pages->table.find_block(leaf.range.start).slot);
+        if (!arch::large_pages_are_runs && leaf.size() == PageSize::Small &&
+            is_aligned(leaf.range.start, large_page_size))
+            clear_mark(pages->table.find_block(leaf.range.start).slots.data());
         if (leaf.slot->load().is_seen())
             batch.frames[batch.count++] = name(leaf);
         seen.end = raw(leaf.range.end);

@@ -12,10 +12,12 @@ inline arch::Entry entry(PageSize size, Rights rights) { return arch::Entry::zer
 
 inline void set_up()
 {
-    page = take_boot_memory(2 * page_size);
+    page = take_boot_memory((arch::large_pages_are_runs ? 1 : 2) * page_size);
+    if (arch::large_pages_are_runs)
+        return;
     for (arch::EntrySlot& slot :
          std::span(direct<arch::EntrySlot>(page + page_size), arch::entries_per_table))
-        slot.store(entry(PageSize::Small, {PROT_READ | PROT_EXEC}));
+        slot.store(entry(PageSize::Small, {PROT_READ | PROT_EXEC}).runnable());
 }
 
 } // namespace nagi::zeros

@@ -22,8 +22,8 @@ Result<void> load_segment(Thread& self, const nagi_segment& segment)
     if (range.empty() || !is_aligned(range.start) || !is_aligned(range.end) ||
         !self.space().pages.unlocked().bounds.contains(range))
         return Errno::Invalid;
-    const Attributes attributes =
-        self.space().attributes({segment.rights & Rights::all}, segment.flags & flags_of_a_segment);
+    const Attributes attributes = self.space().attributes(
+        {segment.rights & (Rights::all | arch::further_rights())}, segment.flags & flags_of_a_segment);
     if (attributes.has(NAGI_REGION_SHARED) && attributes.has_frames())
         return Errno::Invalid;
     TRY(layout::check_limits(self, range, attributes));

@@ -120,8 +120,11 @@ void Thread::return_to_program()
 [[gnu::noinline]] void Thread::let_tracer_follow()
 {
     checks.set_traced(is_traced());
-    if (is_traced())
+    if (is_traced()) {
         context.start_debugging(tracer_wishes(NAGI_STEP));
+        if (!arch::fetches_see_stores())
+            space().pages.lock()->note_patches_in_window();
+    }
     is_followed_ = must_be_followed(*this);
     request_work();
 }

@@ -169,7 +169,7 @@ Result<long> sys_mmap(Thread& self, UserAddr address, size_t length, uint32_t ri
         return Errno::Invalid;
     AddressSpace& space = self.space();
     auto held = TRY(space.layout.lock(self));
-    Rights granted{rights & Rights::all};
+    Rights granted{rights & (Rights::all | arch::further_rights())};
     if ((rights & PROT_EXEC) || space.plan.reading_implies_code) [[unlikely]]
         granted = TRY(grant_rights(self, granted));
     const MapRequest request = TRY(parse(self, address, length, granted, flags));

@@ -53,7 +53,8 @@ Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, ui
     Range range = TRY(layout::page_range(address, length, Errno::NoMemory));
     if (range.empty())
         return 0;
-    if (rights & ~uint64_t{Rights::all | PROT_SEM | PROT_GROWSDOWN | PROT_GROWSUP})
+    const uint32_t kept = Rights::all | arch::further_rights();
+    if (rights & ~uint64_t{kept | PROT_SEM | PROT_GROWSDOWN | PROT_GROWSUP})
         return Errno::Invalid;
     AddressSpace& space = self.space();
     TRY(layout::adopt(self, range));
@@ -70,7 +71,7 @@ Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, ui
         range.start = first->range.start;
     }
     TRY(layout::for_each_piece(space, range, layout::AtHole::Stop, [&](const Piece& piece) -> Result<void> {
-        const Rights wanted{static_cast<uint32_t>(rights) & Rights::all};
+        const Rights wanted{static_cast<uint32_t>(rights) & kept};
         const auto chosen = key == -1 ? std::nullopt : std::optional<unsigned>(key);
         return layout::protect(self, piece, TRY(grant_rights(self, wanted, piece.rights, chosen)));
     }));

@@ -5,7 +5,6 @@
 #include <asm/pkru.h>
 #include <asm/tsc.h>
 #include <linux/compat.h>
-#include <linux/io.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
@@ -28,51 +27,6 @@ u32 nagi_cycles_khz(void)
 bool nagi_counts_cycles(const struct clocksource *source)
 {
 	return source->vdso_clock_mode == VDSO_CLOCKMODE_TSC;
-}
-
-static bool may_show(u64 entry)
-{
-	return (entry & (NAGI_PTE_PRESENT | NAGI_PTE_SHARED | NAGI_PTE_MIRROR)) == NAGI_PTE_PRESENT;
-}
-
-/* The LWK takes an entry out with an exchange, so either it finds the mark or we find the entry
- * gone. */
-static u64 mark_seen(u64 *slot)
-{
-	u64 entry = READ_ONCE(*slot);
-
-	while (may_show(entry) && !(entry & NAGI_PTE_SEEN) &&
-	       !try_cmpxchg(slot, &entry, entry | NAGI_PTE_SEEN))
-		;
-	return entry;
-}
-
-/* Returns the entry at which the walk ends, and how many pages an entry spans there. */
-static u64 walk(u64 table, unsigned long address, unsigned long *pages)
-{
-	for (int level = NAGI_PAGE_LEVELS - 1;; level--) {
-		const u64 entry = mark_seen((u64 *)phys_to_virt(table) +
-					    (PHYS_PFN(address) >> (9 * level)) % 512);
-
-		if (!may_show(entry) || level == 0 || (entry & NAGI_PTE_LARGE)) {
-			*pages = 1UL << (9 * level);
-			return entry;
-		}
-		table = entry & NAGI_PTE_ADDRESS;
-	}
-}
-
-u64 nagi_see_page(u64 page_table, unsigned long address, unsigned long *following)
-{
-	unsigned long pages;
-	const u64 entry = walk(page_table, address, &pages);
-	const unsigned long place = PHYS_PFN(address) & (pages - 1);
-
-	*following = pages - 1 - place;
-	if (!may_show(entry))
-		return entry ? NAGI_NOT_READY_TO_SEE : 0;
-	return ((entry & NAGI_PTE_ADDRESS) + PFN_PHYS(place)) | NAGI_MIRROR_PRESENT |
-	       (entry & NAGI_PTE_WRITABLE ? NAGI_MIRROR_WRITABLE : 0);
 }
 
 u32 nagi_restrictions(void)
@@ -118,88 +72,6 @@ vm_flags_t nagi_flags_for_key(unsigned int key)
 unsigned int nagi_key_of(const struct vm_area_struct *vma)
 {
 	return vma->vm_flags / VM_PKEY_BIT0 % 16;
-}
-
-/* A table that is marked is not freed before the window's lock is. */
-static u64 read_on_the_way(const struct nagi_table_walk *walk, u64 *slot)
-{
-	return walk->aperture ? READ_ONCE(*slot) : mark_seen(slot);
-}
-
-static u64 *enter_table(struct nagi_table_walk *walk, u64 table)
-{
-	if (table - walk->lowest >= walk->span || !walk->tables_left)
-		return NULL;
-	walk->tables_left--;
-	return phys_to_virt(walk->aperture + table);
-}
-
-static u64 count_untouched(struct nagi_table_walk *walk, u64 table, int level, unsigned int entries)
-{
-	const u64 in_use = NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR |
-			   NAGI_PTE_SHARED;
-	u64 *slots = enter_table(walk, table);
-	u64 bytes = 0;
-
-	for (u64 *slot = slots; slots && slot < slots + entries; slot++) {
-		u64 entry = READ_ONCE(*slot);
-
-		if (level == 0 || (entry & NAGI_PTE_LARGE)) {
-			if ((entry & (NAGI_PTE_USER | in_use)) == NAGI_PTE_USER)
-				bytes += PAGE_SIZE << (9 * level);
-			continue;
-		}
-		entry = read_on_the_way(walk, slot);
-		if (may_show(entry) && !(entry & NAGI_PTE_LARGE))
-			bytes += count_untouched(walk, entry & NAGI_PTE_ADDRESS, level - 1, 512);
-	}
-	cond_resched();
-	return bytes;
-}
-
-u64 nagi_count_untouched(struct nagi_table_walk walk)
-{
-	return count_untouched(&walk, walk.root, NAGI_PAGE_LEVELS - 1, 256);
-}
-
-static void count_frames(const struct nagi_table_walk *walk, u64 entry, u64 bytes,
-			 struct nagi_resident_facts *facts)
-{
-	const unsigned long pfn = PHYS_PFN(walk->aperture + (entry & NAGI_PTE_ADDRESS));
-
-	if (!entry || (entry & (NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST | NAGI_PTE_ZERO)) ||
-	    !pfn_valid(pfn))
-		return;
-	facts->total += bytes;
-	facts->by_node[walk->aperture ? 0 : pfn_to_nid(pfn) % NAGI_MAX_NODES] += bytes;
-}
-
-static void count_resident(struct nagi_table_walk *walk, u64 table, int level, u64 start, u64 end,
-			   struct nagi_resident_facts *facts)
-{
-	const u64 span = PAGE_SIZE << (9 * level);
-	u64 *slots = enter_table(walk, table);
-
-	for (u64 next; slots && start < end; start = next) {
-		u64 *slot = slots + start / span % 512;
-		u64 entry = READ_ONCE(*slot);
-
-		next = min(round_down(start, span) + span, end);
-		if (level > 0 && !(entry & NAGI_PTE_LARGE))
-			entry = read_on_the_way(walk, slot);
-		if (level == 0 || (entry & NAGI_PTE_LARGE))
-			count_frames(walk, entry, next - start, facts);
-		else if (may_show(entry))
-			count_resident(walk, entry & NAGI_PTE_ADDRESS, level - 1, start, next,
-				       facts);
-	}
-	cond_resched();
-}
-
-void nagi_count_resident(struct nagi_table_walk walk, u64 start, u64 end,
-			 struct nagi_resident_facts *facts)
-{
-	count_resident(&walk, walk.root, NAGI_PAGE_LEVELS - 1, start, end, facts);
 }
 
 void nagi_note_place(struct nagi_wait_sample *sample, const void *registers)

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
-
+#include "arch/common/lwk/entry_marks.h"
 #include "arch/x86_64/page_bits.h"
-#include "base/address.h"
 #include "base/rights.h"
 
 namespace nagi::arch {
@@ -12,15 +10,27 @@ constexpr int top_level = NAGI_PAGE_LEVELS - 1;
 constexpr size_t entries_per_table = 512;
 constexpr size_t reach_at(int level) { return page_size << 9 * level; }
 constexpr size_t index_at(int level, UserAddr address) { return raw(address) >> (12 + 9 * level) & 511; }
+constexpr bool large_pages_are_runs = false, breaks_before_making = false;
+
+constexpr Marks marks{.address = NAGI_PTE_ADDRESS,
+                      .accessed = NAGI_PTE_ACCESSED,
+                      .aged = NAGI_PTE_AGED,
+                      .seen = NAGI_PTE_SEEN,
+                      .mirror = NAGI_PTE_MIRROR,
+                      .shared = NAGI_PTE_SHARED,
+                      .zero = NAGI_PTE_ZERO,
+                      .guarded = NAGI_PTE_GUARDED,
+                      .saved = NAGI_PTE_SAVED,
+                      .far = NAGI_PTE_FAR,
+                      .lost = NAGI_PTE_LOST};
 
 // A page with no rights keeps its entry, without the present bit.
 //
 // A CPU with the L1 terminal fault reads the address in such an entry all the same. So an entry without a
 // frame has the high bits of its address inverted, and points above all memory.
-class Entry {
+class Entry : public MarkedEntry<Entry, marks> {
 public:
-    Entry() = default;
-    explicit Entry(uint64_t bits) : bits_(bits) {}
+    using MarkedEntry::MarkedEntry;
 
     static Entry table(PhysAddr address)
     {
@@ -32,6 +42,8 @@ public:
         const uint64_t large = size == PageSize::Large ? NAGI_PTE_LARGE : 0;
         return Entry(raw(address) | large | NAGI_PTE_USER).with_rights(rights);
     }
+
+    static Entry huge(PhysAddr address, Rights rights) { return page(address, PageSize::Large, rights); }
 
     static Entry mirror(PhysAddr address, Rights rights, uint64_t cache_mode)
     {
@@ -65,42 +77,18 @@ public:
 
     static Entry lost(PageSize size) { return without_frame(NAGI_PTE_LOST, size); }
 
-    uint64_t bits() const { return bits_; }
-    PhysAddr address() const { return PhysAddr{bits_ & NAGI_PTE_ADDRESS}; }
     FarAddr far_address() const { return FarAddr{(bits_ ^ inverted) & NAGI_PTE_ADDRESS}; }
-    bool empty() const { return bits_ == 0; }
     bool is_table() const
     {
         return (bits_ & (NAGI_PTE_PRESENT | NAGI_PTE_LARGE | NAGI_PTE_SHARED)) == NAGI_PTE_PRESENT;
     }
-    bool is_zero() const { return has(NAGI_PTE_ZERO); }
-    bool is_seen() const { return has(NAGI_PTE_SEEN); }
-    bool is_mirror() const { return has(NAGI_PTE_MIRROR); }
-    bool is_shared() const { return has(NAGI_PTE_SHARED); }
     bool takes_writes_across() const { return has(NAGI_PTE_ACROSS); }
-    bool is_guarded() const { return has(NAGI_PTE_GUARDED); }
     unsigned key() const { return (bits_ & NAGI_PTE_KEY) >> NAGI_PTE_KEY_SHIFT; }
-    bool is_far() const { return has(NAGI_PTE_FAR); }
-    bool is_lost() const { return has(NAGI_PTE_LOST); }
-    bool is_far_or_lost() const { return has(NAGI_PTE_FAR | NAGI_PTE_LOST); }
-    bool has_own_frame() const
-    {
-        return !empty() && !has(NAGI_PTE_MIRROR | NAGI_PTE_FAR | NAGI_PTE_LOST | NAGI_PTE_ZERO);
-    }
-
-    // The hardware sets the accessed bit before it caches an entry.
-    bool may_be_cached() const { return has(NAGI_PTE_ACCESSED); }
-
-    // Backed ahead of use, and still all zeros.
-    bool is_untouched() const
-    {
-        return !has(NAGI_PTE_ACCESSED | NAGI_PTE_AGED | NAGI_PTE_SEEN | NAGI_PTE_MIRROR | NAGI_PTE_FAR |
-                    NAGI_PTE_LOST);
-    }
+    bool has_checks_of(Rights rights) const { return key() == rights.key(); }
+    bool is_run() const { return false; }
 
     // Likely to be zeros or a copy. It is no proof, for Linux's writes and other processes' set no bit.
     bool seems_unwritten() const { return !has(NAGI_PTE_DIRTY | NAGI_PTE_SAVED); }
-    bool is_referenced() const { return has(NAGI_PTE_ACCESSED | NAGI_PTE_SEEN); }
     bool is_as_saved() const
     {
         return (bits_ & (NAGI_PTE_SAVED | NAGI_PTE_DIRTY | NAGI_PTE_SEEN)) == NAGI_PTE_SAVED;
@@ -120,16 +108,11 @@ public:
                      (rights.executable() ? 0 : NAGI_PTE_NO_EXECUTE));
     }
 
-    Entry at(PhysAddr address) const { return Entry((bits_ & ~NAGI_PTE_ADDRESS) | raw(address)); }
-    Entry touched() const { return Entry(bits_ | NAGI_PTE_ACCESSED); }
+    Entry runnable() const { return *this; }
     Entry written() const { return Entry(bits_ | NAGI_PTE_ACCESSED | NAGI_PTE_DIRTY); }
     Entry aged() const { return Entry((bits_ & ~NAGI_PTE_ACCESSED) | NAGI_PTE_AGED); }
     Entry guarded() const { return Entry((bits_ | NAGI_PTE_GUARDED) & ~NAGI_PTE_WRITABLE); }
-    Entry unguarded() const { return Entry(bits_ & ~NAGI_PTE_GUARDED); }
     Entry saved() const { return Entry((bits_ & ~NAGI_PTE_DIRTY) | NAGI_PTE_SAVED); }
-    Entry unsaved() const { return Entry(bits_ & ~NAGI_PTE_SAVED); }
-    Entry seen() const { return Entry(bits_ | NAGI_PTE_SEEN); }
-    Entry unseen() const { return Entry(bits_ & ~NAGI_PTE_SEEN).unsaved().touched(); }
     Entry shared() const { return Entry((bits_ | NAGI_PTE_SHARED) & ~NAGI_PTE_WRITABLE); }
     Entry part(size_t page) const
     {
@@ -145,39 +128,8 @@ private:
     {
         return Entry((bits ^ inverted) | (size == PageSize::Large ? NAGI_PTE_LARGE : 0));
     }
-
-    bool has(uint64_t any_of) const { return (bits_ & any_of) != 0; }
-
-    uint64_t bits_ = 0;
 };
 
-class EntrySlot {
-public:
-    Entry load() const { return Entry(bits_.load(std::memory_order_relaxed)); }
-
-    // Only where no one else can be setting bits: the entry is empty or shared, or has them all.
-    void store(Entry entry) { bits_.store(entry.bits(), std::memory_order_release); }
-
-    Entry exchange(Entry entry) { return Entry(bits_.exchange(entry.bits())); }
-
-    bool replace(Entry expected, Entry entry)
-    {
-        uint64_t bits = expected.bits();
-        return bits_.compare_exchange_strong(bits, entry.bits());
-    }
-
-    // Returns the old entry.
-    template <class Change> Entry update(Change change)
-    {
-        for (;;) {
-            const Entry old = load();
-            if (replace(old, change(old)))
-                return old;
-        }
-    }
-
-private:
-    std::atomic<uint64_t> bits_;
-};
+using EntrySlot = EntryWord<Entry>;
 
 } // namespace nagi::arch

@@ -26,9 +26,14 @@ CoreTables::~CoreTables()
     });
 }
 
-Result<void> CoreTables::copy(UserAddr address, Entry entry)
+// A page that is untouched must not be used through a copy, or it would stay so.
+Result<void> CoreTables::copy(PageTable::Block block)
 {
-    TRY(tables_[MemoryCore::current().cpu()].prepare(address, PageSize::Large))->exchange(entry);
+    EntrySlot* own = TRY(tables_[MemoryCore::current().cpu()].prepare(block.range.start, PageSize::Large));
+    for (const EntrySlot& slot : block.slots) {
+        const Entry entry = slot.load();
+        (own++)->exchange(entry.may_be_cached() ? entry : Entry());
+    }
     return {};
 }
 
@@ -37,9 +42,10 @@ CpuSet CoreTables::forget(Range range)
     CpuSet had;
     cores_.for_each([&](unsigned cpu) {
         for (UserAddr at = range.start; at < range.end;) {
-            const PageTable::Leaf block = tables_[cpu].find_block(at);
-            if (!block.slot->load().empty()) {
-                block.slot->exchange({});
+            const PageTable::Block block = tables_[cpu].find_block(at);
+            if (!block.empty()) {
+                for (EntrySlot& slot : block.slots)
+                    slot.exchange({});
                 had.add(cpu);
             }
             at = block.range.end;
@@ -49,15 +55,18 @@ CpuSet CoreTables::forget(Range range)
 }
 
 // A TLB entry that stays sets the bit no more, so a block may seem colder than it is.
-CoreTables::Use CoreTables::survey(UserAddr block)
+CoreTables::Use CoreTables::survey(UserAddr start)
 {
     Use use;
     cores_.for_each([&](unsigned cpu) {
-        EntrySlot& slot = *tables_[cpu].find_block(block).slot;
-        if (slot.load().empty())
+        const PageTable::Block block = tables_[cpu].find_block(start);
+        if (block.empty())
             return;
         use.other_cores += cpu != MemoryCore::current().cpu() && !MemoryCore::with_cpu(cpu)->is_halted;
-        use.is_recent |= slot.update([](Entry entry) { return entry.aged(); }).may_be_cached();
+        for (EntrySlot& slot : block.slots) {
+            if (!slot.load().empty())
+                use.is_recent |= slot.update([](Entry entry) { return entry.aged(); }).may_be_cached();
+        }
     });
     return use;
 }

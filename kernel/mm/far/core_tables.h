@@ -8,7 +8,8 @@ namespace nagi {
 
 // With far memory, each core runs on a page table of its own, filled as it faults. An entry in it copies the
 // one for 2 MiB in the address space's table: a large page, or a table of small ones, which the cores then
-// share. So only the cores whose tables have a block can have it in a TLB. The pages' lock guards all this.
+// share. Small pages that have no table of their own are copied. So only the cores whose tables have a block
+// can have it in a TLB. The pages' lock guards all this.
 class CoreTables {
 public:
     Result<void> create(const CpuSet& cores, __u64& size);
@@ -20,7 +21,7 @@ public:
     PhysAddr root(const MemoryCore& core) const { return tables_[core.cpu()].root(); }
 
     // For the running core.
-    Result<void> copy(UserAddr address, Entry entry);
+    Result<void> copy(PageTable::Block block);
 
     // Returns the cores that had any of it.
     CpuSet forget(Range range);
@@ -29,7 +30,7 @@ public:
         unsigned other_cores = 0; // That an eviction would interrupt.
         bool is_recent = false;   // Since the last survey.
     };
-    Use survey(UserAddr block);
+    Use survey(UserAddr start);
 
 private:
     FrameArray<PageTable, NAGI_MAX_CPUS> tables_;

@@ -15,8 +15,8 @@ std::byte* reach(Locked<FarTier>& tier, FarAddr address, arch::FarWindow& window
 Range Pages::first_block(Range range) const
 {
     for (UserAddr at = range.start; at < range.end;) {
-        const Leaf block = table.find_block(at);
-        if (!block.slot->load().empty())
+        const PageTable::Block block = table.find_block(at);
+        if (!block.empty())
             return block.range;
         at = block.range.end;
     }
@@ -108,7 +108,7 @@ Result<void> Pages::show_to_core(UserAddr address, Access access)
         return Errno::Again;
     slot.update([](Entry entry) { return entry.touched(); });
     if (tlb.core_tables.exist())
-        TRY(tlb.core_tables.copy(address, table.find_block(address).slot->load()));
+        TRY(tlb.core_tables.copy(table.find_block(address)));
     return {};
 }
 

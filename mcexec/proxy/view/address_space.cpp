@@ -66,6 +66,7 @@ void write_region_flags(const nagi_segment& region, Output& out)
                                                   {has(region, NAGI_REGION_HUGETLB), "ht "},
                                                   {has(region, NAGI_REGION_WIPE_ON_FORK), "wf "},
                                                   {has(region, NAGI_REGION_DONT_DUMP), "dd "},
+                                                  {Rights{region.rights}.checks_branches(), "bt "},
                                                   {!has(region, NAGI_REGION_SAVED), "sd "},
                                                   {has(region, NAGI_REGION_LARGE_PAGES), "hg "},
                                                   {has(region, NAGI_REGION_SMALL_PAGES), "nh "},

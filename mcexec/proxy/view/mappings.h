@@ -1,6 +1,7 @@
 // A process's mappings. The LWK knows its own memory, and Linux knows what has a file behind it.
 #pragma once
 
+#include "base/rights.h"
 #include "mcexec/proxy/view/files.h"
 
 namespace nagi::view {
@@ -64,7 +65,7 @@ private:
 
 inline uint64_t page_size_of(const nagi_segment& region) { return nagi_region_unit(region.flags); }
 
-inline uint32_t rights_of(const nagi_segment& region) { return region.rights % (1U << NAGI_KEY_SHIFT); }
+inline uint32_t rights_of(const nagi_segment& region) { return Rights{region.rights}.without_key(); }
 
 inline bool is_mirror(const nagi_segment& mapping) { return (mapping.flags & NAGI_REGION_MIRROR) != 0; }
 

@@ -22,6 +22,12 @@ inline void load_tagged_page_table(PhysAddr root, unsigned tag, bool keep_transl
 inline void flush_page(uint64_t address) { sim::this_core().mmu.flush(address); }
 inline void flush_user_pages() { sim::this_core().mmu.flush_loaded(); }
 
+inline void publish_entries() {}
+inline bool fetches_see_stores() { return true; }
+inline void publish_code(const void*, size_t) {}
+inline void forget_code() {}
+inline uint32_t further_rights() { return 0; }
+
 inline void zero_pages(void* to, size_t size) { sim::zero(to, size); }
 inline void copy_pages(void* to, const void* from, size_t size)
 {

@@ -24,6 +24,12 @@ inline void flush_user_pages()
     asm volatile("mov %%cr3, %0; mov %0, %%cr3" : "=r"(root) : : "memory");
 }
 
+inline void publish_entries() {}
+inline bool fetches_see_stores() { return true; }
+inline void publish_code(const void*, size_t) {}
+inline void forget_code() {}
+inline uint32_t further_rights() { return 0; }
+
 [[gnu::always_inline]] inline void zero_pages(void* to, size_t size)
 {
     size /= 8;
