@@ -21,16 +21,13 @@ constexpr bool thread_pointer_is_checked = false;
 constexpr uint32_t map_low = 0; // There is no MAP_32BIT.
 constexpr bool strict_seccomp_hides_cycles = false;
 
+// The driver hears of a utility thread's call only after Linux's copy of a filter has judged it.
+constexpr bool filtered_threads_can_leave = false;
+
 // What the register for the result holds until the call is made.
 constexpr long before_result(long /*number*/, uint64_t first_argument)
 {
     return static_cast<long>(first_argument);
-}
-
-// The calls that manage memory ignore an address's tag. Bit 55 tells a kernel's address, which stays one.
-constexpr uint64_t without_tag(uint64_t address)
-{
-    return address & static_cast<uint64_t>(static_cast<int64_t>(address << 8) >> 8);
 }
 
 } // namespace nagi::arch

@@ -26,10 +26,10 @@ constexpr bool thread_pointer_is_checked = true; // It must be an address that a
 constexpr uint32_t map_low = 0x40; // MAP_32BIT
 constexpr bool strict_seccomp_hides_cycles = true;
 
+// Syscall User Dispatch stops a utility thread's call before Linux's copy of a filter can judge it.
+constexpr bool filtered_threads_can_leave = true;
+
 // What the register for the result holds until the call is made.
 constexpr long before_result(long number, uint64_t /*first_argument*/) { return number; }
-
-// The calls that manage memory ignore an address's tag.
-constexpr uint64_t without_tag(uint64_t address) { return address; }
 
 } // namespace nagi::arch

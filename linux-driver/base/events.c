@@ -25,6 +25,11 @@ static struct tracepoint *find_event(const char *name)
 	return search.found;
 }
 
+bool nagi_has_event(const char *name)
+{
+	return find_event(name);
+}
+
 int nagi_listen_to_event(const char *name, void *listener)
 {
 	struct tracepoint *event = find_event(name);

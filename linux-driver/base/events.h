@@ -3,6 +3,10 @@
 #ifndef NAGI_BASE_EVENTS_H
 #define NAGI_BASE_EVENTS_H
 
+#include <linux/types.h>
+
+bool nagi_has_event(const char *name);
+
 /* @listener gets a null pointer and then the event's arguments. It may not sleep. */
 int nagi_listen_to_event(const char *name, void *listener);
 

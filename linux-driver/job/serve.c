@@ -37,7 +37,7 @@ static void answer(struct nagi_shadow *shadow, long result, bool holds_signal)
 		if (operation == NAGI_SET_ACTION)
 			nagi_recall_listeners();
 		if (operation == NAGI_PREPARE_UTILITY)
-			nagi_begin_utility(shadow, result);
+			result = nagi_begin_utility(shadow, result);
 		if (operation == NAGI_RUN_ON_LINUX)
 			nagi_come_back(shadow);
 		nagi_put_payload(endpoint, operation, &shadow->payload, shadow->peer_serial);

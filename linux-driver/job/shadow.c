@@ -11,6 +11,7 @@
 #include "linux-driver/job/tracing.h"
 #include "linux-driver/job/tally.h"
 #include "linux-driver/job/watcher.h"
+#include "linux-driver/job/utility.h"
 
 struct nagi_shadow *nagi_shadow_create(struct nagi_space *space, struct nagi_newborn thread)
 {
@@ -62,6 +63,7 @@ static void free_shadow(struct kref *references)
 	nagi_shadow_drop_child(shadow);
 	nagi_withdraw_events(shadow);
 	nagi_leave_census(shadow);
+	nagi_end_utility(shadow);
 	nagi_free_dials(&shadow->meter);
 	put_pid(shadow->born_as);
 	nagi_space_put(shadow->space);

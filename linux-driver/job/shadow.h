@@ -8,6 +8,7 @@
 #include "linux-driver/job/perf/state.h"
 #include "linux-driver/job/space.h"
 #include "linux-driver/link/endpoint.h"
+#include "linux-driver/machine/diversion.h"
 
 struct nagi_io_counts {
 	u64 read, written, reads, writes;
@@ -62,7 +63,7 @@ struct nagi_trace_state {
 struct nagi_utility_state {
 	bool is_prepared;
 	bool is_recalled; /* For a tracer. Under siglock. */
-	unsigned long entry, stack;
+	struct nagi_diversion diversion;
 	struct callback_head settling; /* It has a function while it is queued. */
 };
 

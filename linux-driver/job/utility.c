@@ -7,22 +7,34 @@
 
 #include "linux-driver/base/compat.h"
 #include "linux-driver/base/events.h"
+#include "linux-driver/job/call_event.h"
 #include "linux-driver/job/cputime.h"
 #include "linux-driver/job/lookup.h"
 #include "linux-driver/job/signals.h"
 
 #define RECALL_SIGNAL SIGILL /* As in base/signals.h. */
 
-void nagi_begin_utility(struct nagi_shadow *shadow, long result)
+long nagi_begin_utility(struct nagi_shadow *shadow, long result)
 {
 	struct nagi_utility_places *places = &shadow->payload.utility;
 
 	places->cpu_count = nr_cpu_ids;
 	if (result != 0 || places->entry >= TASK_SIZE_MAX || places->stack >= TASK_SIZE_MAX)
-		return;
-	shadow->utility.entry = places->entry;
-	shadow->utility.stack = places->stack;
+		return result;
+	if (!nagi_dispatch_stops_calls() && !shadow->utility.is_prepared)
+		result = nagi_hold_call_event();
+	if (result != 0)
+		return result;
+	shadow->utility.diversion =
+		(struct nagi_diversion){ places->entry, places->stack, places->stack_bottom };
 	WRITE_ONCE(shadow->utility.is_prepared, true);
+	return 0;
+}
+
+void nagi_end_utility(struct nagi_shadow *shadow)
+{
+	if (!nagi_dispatch_stops_calls() && shadow->utility.is_prepared)
+		nagi_release_call_event();
 }
 
 /* Whether all that is pending is the process's, and another thread has been told to take it. */
@@ -93,8 +105,7 @@ static void divert_call(void *unused, int signal, struct kernel_siginfo *info,
 		return;
 	rcu_read_lock();
 	shadow = nagi_shadow_of(task);
-	if (shadow && nagi_is_away(shadow) &&
-	    nagi_divert_call(shadow->utility.entry, shadow->utility.stack)) {
+	if (shadow && nagi_is_away(shadow) && nagi_divert_call(&shadow->utility.diversion)) {
 		nagi_note_io(shadow);
 		siginitsetinv(&kept, sigmask(SIGSYS));
 		if (result != TRACE_SIGNAL_ALREADY_PENDING)
@@ -106,12 +117,15 @@ static void divert_call(void *unused, int signal, struct kernel_siginfo *info,
 
 int nagi_utility_init(void)
 {
-	return nagi_listen_to_event("signal_generate", divert_call);
+	return nagi_dispatch_stops_calls() ? nagi_listen_to_event("signal_generate", divert_call) : 0;
 }
 
 void nagi_utility_exit(void)
 {
-	nagi_ignore_event("signal_generate", divert_call);
+	if (nagi_dispatch_stops_calls())
+		nagi_ignore_event("signal_generate", divert_call);
+	else
+		nagi_call_event_exit();
 }
 
 /* Linux sets the flag, with the default action, for a signal that must kill. That stays. */

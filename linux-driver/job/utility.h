@@ -15,8 +15,11 @@ int nagi_utility_init(void);
 void nagi_utility_exit(void);
 
 /* These two are for the shadow's own task, before it answers. The caller has entered. */
-void nagi_begin_utility(struct nagi_shadow *shadow, long result);
+long nagi_begin_utility(struct nagi_shadow *shadow, long result); /* Gives the answer. */
 void nagi_come_back(struct nagi_shadow *shadow);
+
+/* As the shadow is freed. */
+void nagi_end_utility(struct nagi_shadow *shadow);
 
 /* Has the thread woken by a core that has nothing else to do, if its job has one. */
 void nagi_ring_quietly(struct nagi_shadow *shadow);

@@ -57,13 +57,6 @@ void nagi_count_resident(struct nagi_table_walk walk, u64 start, u64 end,
 /* Fills in the call and the registers, from those of an LWK thread. */
 void nagi_note_place(struct nagi_wait_sample *sample, const void *registers);
 
-/*
- * For a call that Syscall User Dispatch has stopped: the caller goes on at @entry on @stack, and
- * can find there where it was. Returns false, having done nothing, unless the call is an ordinary
- * one.
- */
-bool nagi_divert_call(unsigned long entry, unsigned long stack);
-
 /* Bits for the LWK's entry of a page in this mapping. */
 u64 nagi_cache_mode(const struct vm_area_struct *vma);
 

@@ -45,20 +45,6 @@ bool nagi_calls_are_watched(void)
 	return READ_ONCE(current_thread_info()->syscall_work);
 }
 
-/* SYSCALL has put the return address into rcx, and has destroyed r11. */
-bool nagi_divert_call(unsigned long entry, unsigned long stack)
-{
-	struct pt_regs *registers = current_pt_regs();
-
-	if (in_ia32_syscall() || (registers->flags & X86_EFLAGS_TF))
-		return false;
-	registers->r11 = registers->sp;
-	registers->sp = stack;
-	registers->ip = entry;
-	registers->orig_ax = -1;
-	return true;
-}
-
 void nagi_set_key_rights(u32 rights)
 {
 	write_pkru(rights & ~(PKRU_AD_BIT | PKRU_WD_BIT));
