@@ -3,8 +3,8 @@
 
 #include <linux/hugetlb_inline.h>
 
-#include "linux-driver/card/memory.h"
 #include "linux-driver/machine/atomics.h"
+#include "linux-driver/memory/card_pages.h"
 #include "linux-driver/memory/proxy_table.h"
 #include "linux-driver/memory/window.h"
 
@@ -24,7 +24,7 @@ static int try_on_host(const struct nagi_card *card, struct vm_area_struct *vma,
 	if (!is_vm_hugetlb_page(vma)) {
 		const pte_t entry = nagi_read_entry(vma->vm_mm, atomic->address);
 
-		if (pte_present(entry) && nagi_lies_on_card(card, PFN_PHYS(pte_pfn(entry))))
+		if (nagi_maps_card(card, entry))
 			return -EAGAIN;
 		if (!nagi_entry_allows(entry, true))
 			return -EFAULT;

@@ -23,7 +23,7 @@ static bool can_move(struct vm_area_struct *vma)
 	       !userfaultfd_armed(vma);
 }
 
-static bool is_on(const struct nagi_card *card, pte_t entry)
+bool nagi_maps_card(const struct nagi_card *card, pte_t entry)
 {
 	return pte_present(entry) && nagi_lies_on_card(card, PFN_PHYS(pte_pfn(entry)));
 }
@@ -31,7 +31,7 @@ static bool is_on(const struct nagi_card *card, pte_t entry)
 /* Nothing holds the page, so these may be wrong. Linux checks again as it moves one. */
 static bool should_move(const struct nagi_card *card, pte_t entry)
 {
-	return pte_present(entry) && !is_on(card, entry) &&
+	return pte_present(entry) && !nagi_maps_card(card, entry) &&
 	       !folio_maybe_dma_pinned(page_folio(pte_page(entry)));
 }
 
@@ -135,7 +135,7 @@ bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault)
 	     move_range(card, vma, wanted, wanted + PAGE_SIZE);
 	     tries++)
 		cond_resched();
-	is_there = is_on(card, nagi_read_entry(vma->vm_mm, wanted));
+	is_there = nagi_maps_card(card, nagi_read_entry(vma->vm_mm, wanted));
 	mutex_unlock(&fault->mirror->moving_lock);
 	return is_there;
 }
@@ -147,7 +147,8 @@ static void revoke_dirty_pages(struct nagi_card *card, struct nagi_mirror *mirro
 	for (unsigned long at = start; at < end; at += PAGE_SIZE) {
 		const pte_t entry = nagi_read_entry(current->mm, at);
 
-		if (is_on(card, entry) && folio_test_clear_dirty(page_folio(pte_page(entry))))
+		if (nagi_maps_card(card, entry) &&
+		    folio_test_clear_dirty(page_folio(pte_page(entry))))
 			nagi_mirror_revoke(mirror, at, at + PAGE_SIZE);
 	}
 }

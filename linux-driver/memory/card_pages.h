@@ -8,6 +8,9 @@
 
 #include "linux-driver/memory/lending.h"
 
+/* Whether an entry of the proxy's page table leads to the card's memory. */
+bool nagi_maps_card(const struct nagi_card *card, pte_t entry);
+
 /*
  * Moves what is mapped in the range, as far as it can. Returns whether the wanted page is on the
  * card now. Hold the lock on the mappings.

@@ -1,5 +1,6 @@
 #include "arch/x86_64/lwk/apic.h"
 
+#include "arch/x86_64/apic_registers.h"
 #include "arch/x86_64/lwk/kernel_map.h"
 #include "base/atomic.h"
 #include "kernel/hal/boot.h"
@@ -8,19 +9,7 @@
 namespace nagi::arch {
 namespace {
 
-enum Register : uint32_t {
-    Version = 0x30,
-    TaskPriority = 0x80,
-    EndOfInterrupt = 0xb0,
-    Spurious = 0xf0,
-    Command = 0x300,
-    CommandTarget = 0x310,
-    Timer = 0x320,
-    Counter = 0x340,
-    TimerStart = 0x380,
-    TimerNow = 0x390,
-    TimerDivider = 0x3e0,
-};
+using namespace apic_registers;
 
 constexpr uint32_t base_msr = 0x1b, deadline_msr = 0x6e0, first_x2apic_msr = 0x800;
 constexpr uint32_t masked = 1U << 16, deadline_mode = 2U << 17, sending = 1U << 12;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "arch/x86_64/apic_registers.h"
 #include "arch/x86_64/page_bits.h"
 #include "arch/x86_64/relax.h"
 
@@ -42,16 +43,7 @@ constexpr uint64_t base = 0xfee0'0000;
 // QEMU numbers them in turn.
 constexpr uint32_t warden_id = 0, first_core_id = 1;
 
-enum Register : uint32_t {
-    Spurious = 0xf0,
-    Command = 0x300,
-    CommandTarget = 0x310,
-    Timer = 0x320,
-    LegacyLine = 0x350,
-    TimerStart = 0x380,
-    TimerNow = 0x390,
-    TimerDivider = 0x3e0,
-};
+using namespace apic_registers;
 
 inline volatile uint32_t& reg(Register name) { return at<volatile uint32_t>(base + name); }
 
