@@ -41,10 +41,10 @@ static const struct {
 	{ nagi_cpus_init, nagi_cpus_exit },
 	{ nagi_cards_init, nagi_cards_exit },
 	{ nagi_power_init, nagi_power_exit },
+	{ nagi_utility_init, nagi_utility_exit }, /* It outlasts the last shadow. */
 	{ nagi_jobs_init, nagi_jobs_exit },
 	{ nagi_stops_init, nagi_stops_exit },
 	{ nagi_starts_init, nagi_starts_exit },
-	{ nagi_utility_init, nagi_utility_exit },
 	{ nagi_residents_init, nagi_residents_exit },
 	{ nagi_housekeeping_init, nagi_housekeeping_exit },
 	{ nagi_mirrors_init, nagi_mirrors_exit },

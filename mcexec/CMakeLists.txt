@@ -36,4 +36,4 @@ install(FILES ${PROJECT_SOURCE_DIR}/docs/man/mcexec.1 DESTINATION ${CMAKE_INSTAL
 install(FILES completion/mcexec DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/mcexec/*.cpp)
-nagi_unit_test(mcexec-test SOURCES ${tests} rank.cpp program/elf_file.cpp)
+nagi_unit_test(mcexec-test SOURCES ${tests} rank.cpp program/elf_file.cpp program/vdso.cpp)

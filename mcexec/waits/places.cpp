@@ -25,6 +25,9 @@ constexpr pid_t any_id = 1; // There is no live thread behind a sample.
 
 template <class T> using Malloced = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
 
+// Only addresses matter for unwinding, and a return address may have a signature in its highest bits.
+Dwarf_Word as_address(Dwarf_Word word) { return word << 16 >> 16; }
+
 bool read_stack(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* argument)
 {
     const auto& [sample, stack] = *static_cast<Places::Unwinding*>(argument);
@@ -32,14 +35,16 @@ bool read_stack(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* a
     if (offset >= stack.size() || stack.size() - offset < sizeof *word)
         return false;
     std::memcpy(word, &stack[offset], sizeof *word);
+    *word = as_address(*word);
     return true;
 }
 
 bool set_registers(Dwfl_Thread* thread, void* argument)
 {
     const nagi_wait_sample& sample = *static_cast<Places::Unwinding*>(argument)->sample;
-    const std::vector<Dwarf_Word> values(
+    std::vector<Dwarf_Word> values(
         sample.registers, sample.registers + std::min<size_t>(sample.register_count, NAGI_WAIT_REGISTERS));
+    std::ranges::transform(values, values.begin(), as_address);
     dwfl_thread_state_register_pc(thread, sample.instruction);
     return dwfl_thread_state_registers(thread, 0, values.size(), values.data());
 }

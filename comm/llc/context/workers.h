@@ -43,7 +43,7 @@ private:
     Mover& mover_;
     Workplace& workplace_;
     std::atomic<uint64_t> calls_ = 0;
-    alignas(cache_line) std::atomic<bool> stopping_ = false;
+    alignas(longest_cache_line) std::atomic<bool> stopping_ = false;
     std::list<UtilityThread> threads_;
 };
 

@@ -41,12 +41,12 @@ struct Lobby {
     pthread_mutex_t presence;
     std::atomic<uint32_t> shut; // While it is not 0, no access begins
 
-    alignas(cache_line) std::atomic<uint32_t> seats_taken;
+    alignas(longest_cache_line) std::atomic<uint32_t> seats_taken;
     std::atomic<uint32_t> rings_made;
-    alignas(cache_line) std::atomic<int> cpu;         // Where the owner last waited long
-    alignas(cache_line) std::atomic<bool> is_waiting; // It has nothing better to do than help
+    alignas(longest_cache_line) std::atomic<int> cpu;         // Where the owner last waited long
+    alignas(longest_cache_line) std::atomic<bool> is_waiting; // It has nothing better to do than help
 
-    Seat seats[max_seats]; // The first is the owner's
+    alignas(longest_cache_line) Seat seats[max_seats]; // The first is the owner's
     std::atomic<uint64_t> secrets[max_regions];
 };
 

@@ -6,10 +6,12 @@
 #include "comm/llc/support/card.h"
 #include "comm/llc/support/system.h"
 #include "comm/llc/wire/packet.h"
+#include "tools/cache_line.h"
 
 namespace nagi::llc {
 
 inline constexpr size_t cache_line = 64;
+using arch::longest_cache_line;
 
 // A packet starts on a cache line, and one that starts near the end runs on into the margin. The reader
 // polls the first half of the next header, which is 0 until the packet is whole.
@@ -36,7 +38,7 @@ struct Ring {
     static std::byte* body(Start& start) { return reinterpret_cast<std::byte*>(&start + 1); }
 
     alignas(cache_line) std::atomic<uint64_t> consumed;
-    alignas(2 * cache_line) std::byte bytes[capacity + max_packet];
+    alignas(2 * cache_line) alignas(longest_cache_line) std::byte bytes[capacity + max_packet];
 };
 
 class RingWriter {

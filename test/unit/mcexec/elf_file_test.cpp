@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 
-#include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/executable.h"
 #include "mcexec/linux/calls.h"
 #include "test/unit/kernel/seeds.h"
 
@@ -86,6 +88,37 @@ TEST(ElfFile, RefusesWhatCannotBeLoaded)
     };
     EXPECT_EQ(read_changed(wrap_in_file), -ENOEXEC);
     EXPECT_EQ(read_changed([](Sample& s) { s.segments[1].p_memsz = -0x1000UL; }), -ENOEXEC);
+}
+
+// The file has the words of the note after its headers.
+std::optional<uint32_t> rights_for_note(const std::vector<uint32_t>& note)
+{
+    Sample sample;
+    sample.segments[1] = {PT_GNU_PROPERTY, PF_R, sizeof sample, 0, 0, note.size() * 4, 0, 8};
+    const Descriptor file(memfd_create("program", 0));
+    EXPECT_GT(write(file.get(), &sample, sizeof sample), 0);
+    EXPECT_GT(write(file.get(), note.data(), note.size() * 4), 0);
+    ElfFile elf;
+    EXPECT_EQ(elf.read(file.get()), 0);
+    return elf.read_code_rights(file.get(), ~uint64_t{0});
+}
+
+TEST(ElfFile, ChecksItsProperties)
+{
+    constexpr uint32_t gnu = 0x554e47, kind = NT_GNU_PROPERTY_TYPE_0,
+                       features = GNU_PROPERTY_AARCH64_FEATURE_1_AND;
+    EXPECT_EQ(rights_for_note({4, 24, kind, gnu, 1, 0, features, 4, 1, 0}),
+              arch::rights_for_property(features, 1, ~uint64_t{0}));
+    EXPECT_EQ(rights_for_note({4, 16, kind, gnu, features, 4, 2, 0}), 0U);
+    EXPECT_EQ(rights_for_note({4, 0, kind}), std::nullopt);
+    EXPECT_EQ(rights_for_note({4, 0, kind + 1, gnu}), std::nullopt);
+    EXPECT_EQ(rights_for_note({4, 0, kind, gnu + 1}), std::nullopt);
+    EXPECT_EQ(rights_for_note({4, 24, kind, gnu, features, 4, 1, 0}), std::nullopt);
+    EXPECT_EQ(rights_for_note({4, 12, kind, gnu, features, 4, 1}), std::nullopt);
+    EXPECT_EQ(rights_for_note({4, 16, kind, gnu, features, ~0U, 1, 0}), std::nullopt);
+    std::vector<uint32_t> too_long{4, 0, kind, gnu};
+    too_long.resize(257);
+    EXPECT_EQ(rights_for_note(too_long), std::nullopt);
 }
 
 class ElfFileTest : public Seeded {};
