@@ -2,6 +2,7 @@
 
 #include <asm/unistd.h>
 
+#include "kernel/hal/user.h"
 #include "kernel/mm/watch.h"
 #include "kernel/mm/window.h"
 
@@ -90,7 +91,7 @@ Result<Range> page_range(UserAddr start, size_t length, Errno if_wrapped)
 {
     if (!is_aligned(start))
         return Errno::Invalid;
-    const Range range = Range::at(start, align_up(length));
+    const Range range = Range::at(arch::untagged(start), align_up(length));
     if (length != 0 && range.empty())
         return if_wrapped;
     return range;

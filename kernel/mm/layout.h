@@ -72,7 +72,8 @@ template <class Act> Result<void> for_each_mapped_piece(AddressSpace& space, Ran
     return {};
 }
 
-// The pages of a system call's address and length. An end that wraps gives `if_wrapped`.
+// The pages of a system call's address, whose tag is ignored, and length. An end that wraps gives
+// `if_wrapped`.
 Result<Range> page_range(UserAddr start, size_t length, Errno if_wrapped);
 
 } // namespace nagi::layout

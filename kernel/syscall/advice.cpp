@@ -133,7 +133,7 @@ Result<long> sys_mincore(Thread& self, UserAddr address, size_t length, UserPtr<
     TRY(layout::for_each_piece(self.space(), range, layout::AtHole::Stop,
                                [&](const Piece& piece) -> Result<void> {
                                    return piece.backing->report_residence(
-                                       self, piece, answers + (piece.range.start - address) / page_size);
+                                       self, piece, answers + (piece.range.start - range.start) / page_size);
                                }));
     return 0;
 }

@@ -15,7 +15,8 @@ Result<void> apply(Thread& self, const Piece& piece, uint32_t flags)
 Result<long> change_range(Thread& self, UserAddr address, size_t length, uint32_t flags)
 {
     AddressSpace& space = self.space();
-    const Range range = Range::at(align_down(address), align_up(length + raw(address) % page_size));
+    const Range range =
+        Range::at(align_down(arch::untagged(address)), align_up(length + raw(address) % page_size));
     TRY(layout::adopt(self, range));
     const auto held = TRY(space.layout.lock(self));
     if (flags != 0) {

@@ -102,6 +102,7 @@ Result<UserAddr> resize(Thread& self, Range old, size_t size, bool may_move)
 Result<long> sys_mremap(Thread& self, UserAddr old_start, size_t old_length, size_t new_length,
                         uint64_t flags, UserAddr new_start)
 {
+    old_start = arch::untagged(old_start);
     const bool has_target = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0;
     if ((flags & ~uint64_t{MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP}) || !is_aligned(old_start) ||
         align_up(new_length) == 0 || (has_target && !(flags & MREMAP_MAYMOVE)) ||

@@ -81,6 +81,7 @@ Result<long> sys_get_mempolicy(Thread& self, UserPtr<int> mode, UserPtr<uint64_t
         return Errno::Invalid;
     Policy policy = flags == MPOL_F_MEMS_ALLOWED ? Policy{MPOL_DEFAULT, 0, frames::nodes()} : self.policy;
     if (flags & MPOL_F_ADDR) {
+        address = arch::untagged(address);
         const auto piece = self.space().pages.lock()->regions.first_piece(Range::at(address, 1));
         if (!piece)
             return Errno::Fault;
@@ -160,7 +161,7 @@ Result<long> sys_move_pages(Thread& self, int pid, uint64_t count, UserPtr<const
             if (*target >= NAGI_MAX_NODES || !(frames::nodes() & node_bit(*target)))
                 return Errno::NoDevice;
         }
-        const UserAddr address = TRY((pages + index).read());
+        const UserAddr address = arch::untagged(TRY((pages + index).read()));
         auto node = locate(*space, address, target);
         if (node.error() == Errno::Busy) {
             TRY(window::let_go(self, *space, Range::at(address, 1)));

@@ -114,8 +114,4 @@ Result<void> pop_signal_frame(Context& context)
     return records::pop(context, at + sizeof(SignalFrame));
 }
 
-bool can_lend_state(const Context&) { return false; }
-Result<void> lend_state(Context&, UserAddr) { return Errno::Invalid; }
-Result<void> take_state_back(Context&, UserAddr) { return Errno::Invalid; }
-
 } // namespace nagi::arch

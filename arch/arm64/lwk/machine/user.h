@@ -1,7 +1,6 @@
 // user_access.S has the only instructions of the LWK that touch a program's memory.
 #pragma once
 
-#include "arch/arm64/calls.h"
 #include "base/address.h"
 #include "kernel/hal/processor.h"
 
@@ -14,7 +13,11 @@ bool try_copy_from_program(void* to, UserAddr from, size_t size);
 bool try_copy_to_program(UserAddr to, const void* from, size_t size);
 }
 
-constexpr UserAddr untagged(UserAddr address) { return UserAddr{without_tag(raw(address))}; }
+// The top byte is the tag. Bit 55 tells an address of the LWK's, which stays one.
+constexpr UserAddr untagged(UserAddr address)
+{
+    return UserAddr{raw(address) & static_cast<int64_t>(raw(address) << 8) >> 8};
+}
 
 inline bool accepts_tags() { return this_cpu().accepts_tags; }
 
