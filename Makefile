@@ -57,14 +57,22 @@ run_tests := test/run $(addprefix --kernel ,$(KERNELS))
 ifeq ($(cross),)
 provide = scripts/install-packages $(1)
 else
-provide = scripts/install-packages packages.txt scripts/cross/host.txt && \
+provide = scripts/install-packages packages.txt scripts/cross/host.txt $(if $(PARTS),,scripts/cross/host-tests.txt) && \
     scripts/grow-root $(filter-out $(host_lists),$(1))
 toolchain = --toolchain cmake/cross-$(ARCH).cmake -DCMAKE_SYSROOT="$$(realpath $(BUILD)/root)"
+endif
+
+# On x86-64, `make test` and `make lint` take in as much of the port to arm64 as one boot needs.
+ifeq ($(ARCH),x86_64)
+port = $(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 PARTS='kernel;ihk;mcexec;test/vm.d' KERNELS=$(usual_kernel)
+else
+port = true
 endif
 
 .NOTPARALLEL:
 .PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
 .PHONY: build-packages test-packages all-packages configure programs test-programs linux kselftest-sample fabtests-sample
+.PHONY: one-boot lint-port native
 
 all: programs $(if $(PARTS),,module)
 
@@ -77,15 +85,20 @@ run: programs
 
 # The downloads run beside the compilers. No package is installed meanwhile, for that could replace one of them.
 test-programs: test-packages configure
-	@$(MAKE) linux kselftest-sample fabtests-sample & \
-	    ninja -C $(BUILD) -j$(JOBS) all unit-tests bench-counter bench-measure; status=$$?; wait $$! && exit $$status
+	@{ $(MAKE) linux kselftest-sample $(if $(cross),,fabtests-sample) && $(port) linux; } & \
+	    ninja -C $(BUILD) -j$(JOBS) all $(if $(cross),,unit-tests bench-counter bench-measure); \
+	    status=$$?; wait $$! && exit $$status
 	@$(MAKE) all
 	@$(MAKE) -s -C test/workloads
+	@$(port) one-boot
+
+one-boot: module
+	@ninja -C $(BUILD) -j$(JOBS) mcreboot mcstop mcexec give-way
 
 test: test-programs
 	@$(run_tests) $(or $(TESTS),--quick)
 
-test-site: all-packages all workloads kselftest-sample deb
+test-site: native all-packages all workloads kselftest-sample deb
 	@scripts/install-packages $(site_lists)
 	@ninja -C $(BUILD) -j$(JOBS) bench-card
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
@@ -97,9 +110,9 @@ conformance: all-packages all workloads
 	@$(run_tests) --jobs 1 $(or $(TESTS),$(filter-out %/soak.t,$(wildcard test/suites/*.t)))
 
 soak: all-packages all workloads
-	@ninja -C $(BUILD) -j$(JOBS) unit-tests
+	@$(if $(cross),,ninja -C $(BUILD) -j$(JOBS) unit-tests)
 	@FUZZ_SECONDS=60 MODEL_CALLS=2 $(run_tests) host/fuzz host/models test/suites/soak.t
-	@NAGI_ROUNDS=20 $(run_tests) host/machine
+	@$(if $(filter x86_64,$(ARCH)),NAGI_ROUNDS=20 $(run_tests) host/machine)
 
 bench: all-packages all workloads
 	@ninja -C $(BUILD) -j$(JOBS) bench-programs
@@ -107,7 +120,12 @@ bench: all-packages all workloads
 
 # Debian's Kbuild for the latest kernel cannot run sparse.
 lint: test-packages programs $(if $(PARTS),,module)
+	@scripts/install-packages scripts/packages.txt
 	@scripts/lint --jobs $(JOBS) $(if $(PARTS),,$(addprefix --kernel ,$(filter-out latest,$(KERNELS)))) $(LINT_PATHS)
+	@$(if $(PARTS)$(LINT_PATHS),,$(port) lint-port)
+
+lint-port: one-boot
+	@scripts/lint --jobs $(JOBS) $(addprefix --kernel ,$(filter-out latest,$(KERNELS))) arch/$(ARCH)
 
 # The module holds the digest of the image.
 module: configure linux
@@ -118,16 +136,16 @@ workloads:
 	@$(call provide,test/workloads/packages.txt test/workloads/long/packages.txt)
 	@$(MAKE) -s -C test/workloads
 
-install: all
+install: $(if $(DESTDIR),,native) all
 	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD)
 	@test -n '$(running)$(KERNELS)' || \
 	    echo "No module was built, for lack of the headers of Linux $$(uname -r): see docs/installing.md" >&2
 
-deb: build-packages
+deb: native build-packages
 	@scripts/install-packages debian/packages.txt
 	@scripts/build-deb --jobs=$(JOBS)
 
-rpm: build-packages
+rpm: native build-packages
 	@scripts/install-packages packaging/packages.txt
 	@scripts/build-rpm $(JOBS)
 
@@ -141,11 +159,15 @@ clean:
 help:
 	@sed -n 's/^## \?//p' Makefile
 
+native:
+	@test -z '$(cross)' || { echo "'make $(MAKECMDGOALS)' for $(ARCH) needs a machine of that architecture" >&2; exit 1; }
+
 build-packages:
 	@$(call provide,$(filter-out $(rig_lists),$(if $(cross),$(part_lists),$(all_lists))))
 
 test-packages:
 	@$(call provide,$(filter-out $(long_lists),$(all_lists)))
+	@$(if $(filter x86_64,$(ARCH)),scripts/install-packages scripts/cross/host.txt)
 
 all-packages:
 	@$(call provide,$(all_lists))

@@ -6,5 +6,8 @@ if(NOT EXISTS ${arch}/build.cmake)
 endif()
 include(${arch}/build.cmake)
 
+# Goes before a compiler that CMake does not know, such as an MPI's.
+set(for_target env NAGI_ARCH=${arch_name} ${PROJECT_SOURCE_DIR}/scripts/for-target)
+
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/arch)
 file(CREATE_LINK ${arch} ${PROJECT_BINARY_DIR}/generated/arch/this SYMBOLIC)

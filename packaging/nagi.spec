@@ -13,7 +13,7 @@ Release:        1%{?dist}
 Summary:        Lightweight co-kernel for HPC nodes
 License:        GPL-2.0-only
 Source0:        nagi-%{version}.tar.gz
-ExclusiveArch:  x86_64
+ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  cmake >= 3.25, gcc-c++, glibc-static, libstdc++-static, ninja-build, pkgconfig
 BuildRequires:  boost-devel, cli11-devel, date-devel, fmt-devel, fuse3-devel, gmock-devel, gtest-devel, hwloc-devel
@@ -29,7 +29,6 @@ kernel on them, and runs unmodified Linux programs there.
 
 %package dkms
 Summary:        Source of Nagi's Linux module, for DKMS
-BuildArch:      noarch
 Requires:       dkms, gcc, make
 Recommends:     kernel-devel
 

@@ -13,6 +13,8 @@ die() { say "$*" && exit "${failure_status:-1}"; }
 host_arch=${HOSTTYPE/aarch64/arm64}
 arch=${NAGI_ARCH:-$host_arch}
 debian_arch=${arch/x86_64/amd64} triplet=${arch/arm64/aarch64}-linux-gnu
+# It ends the name of what the cache holds for each architecture.
+arch_suffix=-$arch arch_suffix=${arch_suffix#-x86_64}
 case $host_arch-$arch in
 x86_64-x86_64 | arm64-arm64) cross=false system='' build=$root/build ;;
 x86_64-arm64) cross=true system=$cache/root/$arch build=$root/build/$arch ;;

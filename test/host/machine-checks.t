@@ -1,5 +1,6 @@
 #!/bin/bash
 # The node survives the hardware errors that plain Linux survives, whichever cores they strike.
+# arch: x86_64
 # shellcheck disable=SC2016,SC2317 # The guest expands what is quoted.
 . "${0%/*}/../lib/monitor.sh"
 

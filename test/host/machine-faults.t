@@ -1,5 +1,6 @@
 #!/usr/bin/python3 -B
 # The simulated machine finds each fault of test/machine/faults.toml when it is put back.
+# arch: x86_64
 # timeout: 900
 import os
 import re

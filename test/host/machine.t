@@ -1,5 +1,6 @@
 #!/bin/bash
 # The LWK's own code on the simulated machine, and how much of kernel/ that runs.
+# arch: x86_64
 # timeout: 900
 # shellcheck source=../lib/tap.sh
 . "${0%/*}/../lib/tap.sh"

@@ -55,4 +55,7 @@ same 'a test runs on each kernel' "$(runs plain)" 'plain@6.1 plain@6.12 plain@la
 same '--quick repeats none, and shares guests' "$(runs --quick)" 'both@6.12 old@6.1 plain@6.12'
 same 'and leaves none out on another kernel' "$(runs --quick --kernel latest)" 'both@latest plain@latest'
 same 'without it each test has its own' "$(runs --kernel 6.12)" 'first@6.12 plain@6.12 second@6.12'
+echo '# arch: x86_64' >guest/only-x86_64.t
+echo '# arch: arm64' >guest/only-arm64.t
+same 'a test can name its architecture' "$(runs --quick only-x86_64 only-arm64)" "only-$NAGI_ARCH@6.12"
 done_testing

@@ -1,5 +1,6 @@
 #!/bin/bash
 # The QEMU runner keeps its interface.
+# arch: x86_64
 # timeout: 900
 . "${0%/*}/../lib/tap.sh"
 
@@ -33,6 +34,10 @@ fails_with 'the two machines have no clock in common' --card 2,512 --paced -- tr
 fails_with 'in the one file that the card sees' --card 2,512 --numa 2 -- true
 fails_with "at most 65536 MB of the guest's memory, not --mem 70000" --card 2,512 --mem 70000 -- true
 fails_with 'the card failed' --card 1,64 --card-qemu -no-such-option -- true
+fails_with '--el2, --acpi and --no-its are for arm64: set NAGI_ARCH' --acpi -- true
+NAGI_ARCH=arm64 fails_with "--el2 takes vhe or nvhe, not 'on'" --el2 on -- true
+NAGI_ARCH=arm64 fails_with '--card is for x86_64: arm64 has no cards' --card 2,512 -- true
+NAGI_ARCH=riscv64 fails_with 'x86_64 builds for x86_64 and arm64, and arm64 for itself' -- true
 contains '--help lists the options' "$("$vm" --help)" '--append KERNEL_ARGS'
 
 head -c 300000 /dev/urandom >input

@@ -26,7 +26,7 @@ function(add_programs mpi package)
 
     foreach(binding mpif mpi mpi_f08)
         add_custom_command(OUTPUT ${binding}-${mpi} DEPENDS ring.F90
-                           COMMAND mpifort.${mpi} -DBINDING_${binding} -o ${binding}-${mpi}
+                           COMMAND ${for_target} mpifort.${mpi} -DBINDING_${binding} -o ${binding}-${mpi}
                                    ${CMAKE_CURRENT_SOURCE_DIR}/ring.F90)
         target_sources(prdma-tests PRIVATE ${binding}-${mpi})
     endforeach()

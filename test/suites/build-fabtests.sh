@@ -8,10 +8,10 @@ umask 022
 . "${0%/*}/../../scripts/common.sh"
 . "$root/scripts/trixie.sh"
 
-out=$cache/fabtests
+out=$cache/fabtests$arch_suffix
 missing=()
 while read -r program; do
-    [[ -x $out/$program ]] || command -v "$program" >/dev/null || missing+=("$program")
+    [[ -x $out/$program || -x $system/usr/bin/$program ]] || missing+=("$program")
 done < <(awk -F '\t' -v all=$(($# == 0)) 'NR > 1 && (all || $4 ~ /sample/) { sub(/ .*/, "", $3); print $3 }' \
     "${0%/*}/fabtests.tsv" | sort -u)
 ((${#missing[@]})) || exit 0
@@ -31,9 +31,10 @@ tar -xf libfabric_*.orig.tar.* --strip-components=1 --no-same-owner --wildcards 
 cd fabtests
 
 # They need their own release's headers, but ask only for the interface that the installed library has.
-IFS=. read -r major minor _ < <(pkg-config --modversion libfabric)
+IFS=. read -r major minor _ < <("$root/scripts/for-target" pkg-config --modversion libfabric)
 : >include/config.h
-compile=(gcc -O1 -w -D_GNU_SOURCE "-DFT_FIVERSION=FI_VERSION($major,$minor)" -Iinclude -I../include -Imultinode/include)
+compile=("$root/scripts/for-target" gcc -O1 -w -D_GNU_SOURCE "-DFT_FIVERSION=FI_VERSION($major,$minor)"
+    -Iinclude -I../include -Imultinode/include)
 "${compile[@]}" -c common/{shared,hmem,hmem_*,ofi_atomic}.c unit/common.c benchmarks/benchmark_shared.c
 ar rc common.a ./*.o
 

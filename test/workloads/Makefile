@@ -1,7 +1,9 @@
 # Builds the workloads' own programs into $(OUT). Nothing is written beside the sources.
 NAGI_BUILD ?= ../../build
 OUT ?= $(NAGI_BUILD)/test/workloads
-SRC := $(dir $(lastword $(MAKEFILE_LIST)))src
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+SRC := $(HERE)src
+FOR_TARGET := $(HERE)../../scripts/for-target
 FLAGS := -O2 -Wall -Wextra -fopenmp
 PROGRAMS := $(addprefix $(OUT)/,omp-gcc omp-clang stencil-openmpi stencil-mpich messages overlap-openmpi overlap-mpich)
 
@@ -11,16 +13,16 @@ demo: $(OUT)/omp-gcc $(OUT)/stencil-openmpi
 
 # gcc links libgomp, and clang links LLVM's libomp.
 $(OUT)/omp-%: $(SRC)/omp.c | $(OUT)
-	$* $(FLAGS) -o $@ $<
+	$(FOR_TARGET) $* $(FLAGS) -o $@ $<
 
 $(OUT)/stencil-%: $(SRC)/stencil.f90 | $(OUT)
-	mpifort.$* $(FLAGS) -o $@ $<
+	$(FOR_TARGET) mpifort.$* $(FLAGS) -o $@ $<
 
 $(OUT)/messages: $(SRC)/messages.c | $(OUT)
-	mpicc.openmpi $(FLAGS) -o $@ $<
+	$(FOR_TARGET) mpicc.openmpi $(FLAGS) -o $@ $<
 
 $(OUT)/overlap-%: $(SRC)/overlap.c | $(OUT)
-	mpicc.$* $(FLAGS) -o $@ $<
+	$(FOR_TARGET) mpicc.$* $(FLAGS) -o $@ $<
 
 $(OUT):
 	mkdir -p $@

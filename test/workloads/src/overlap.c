@@ -4,6 +4,8 @@
  * computed, and how many of its other threads may run on its CPU.
  */
 #define _GNU_SOURCE
+#include "relax.h"
+
 #include <dirent.h>
 #include <mpi.h>
 #include <sched.h>
@@ -74,14 +76,14 @@ static MPI_Win share_board(int rank)
 static void await(const atomic_long* word, long round)
 {
     while (*word < round)
-        __builtin_ia32_pause();
+        relax();
 }
 
 /* Until the word is that of this round, or for so many seconds. Tells which. */
 static int compute(const atomic_long* word, long round, double seconds)
 {
     for (const double end = now() + seconds; *word != round && now() < end;)
-        __builtin_ia32_pause();
+        relax();
     return *word == round;
 }
 
