@@ -93,7 +93,7 @@ void enable_features(CpuState& cpu)
 
 void probe_cpu()
 {
-    const nagi_machine_facts& facts = boot_record->machine;
+    const auto& facts = boot_record->machine;
     if (!(facts.hwcap & HWCAP_ASIMD))
         panic("this CPU has no floating point");
     features.pan = has_pan = field_at(facts.id.mmfr1, 20) != 0;
