@@ -6,6 +6,8 @@
  * up. The first page table is in TTBR1. TTBR0 has ASID 0 and maps the image once more, at its physical
  * address, so that the core has a place to stand while it replaces TTBR1. Until the core sets VBAR_EL1, and
  * while it keeps that TTBR0, an exception turns it off.
+ * x2 is the exception level at which the firmware started the core: 1 means a hypervisor. An instruction
+ * that traps to EL2 comes to the LWK as an illegal execution state.
  *
  * A hardware id is the affinity fields of MPIDR_EL1. The route of a doorbell is a value for ICC_SGI1R_EL1.
  */
@@ -19,10 +21,13 @@
 #define NAGI_CRASH_REGISTERS 34
 #define NAGI_RUNS_CARDS 0
 
-/* The SGIs that an LWK core takes. Those from 8 up usually belong to the secure world. */
-#define NAGI_VECTOR_CHANNEL 1 /* From Linux. */
-#define NAGI_VECTOR_CORE 2
-#define NAGI_VECTOR_ALARM 3 /* The core reports if the LWK no longer runs, and then turns itself off. */
+/*
+ * The SGIs that an LWK core takes. One may still be pending when Linux gets the core back, so these are
+ * the three that only make Linux look for work. Those from 8 up usually belong to the secure world.
+ */
+#define NAGI_VECTOR_CHANNEL 0 /* From Linux. */
+#define NAGI_VECTOR_CORE 1
+#define NAGI_VECTOR_ALARM 5 /* The core reports if the LWK no longer runs, and then turns itself off. */
 
 /*
  * The lower, the more urgent. Firmware may squeeze the priorities into the upper half of the range, with or
@@ -53,6 +58,7 @@ struct nagi_machine_traits {
 
 struct nagi_core_traits {
     __u32 counter_interrupt; /* The PPI for a counter's overflow, or 0. */
+    __u32 branch_flush;      /* The firmware's call that empties the branch predictor, or 0. */
 };
 
 /* The value for ICC_SGI1R_EL1 that sends @vector to one core. */

@@ -14,9 +14,6 @@ void nagi_machine_exit(void);
 /* Fills in the boot record's facts about the processor. */
 void nagi_describe_machine(struct nagi_boot *boot);
 
-/* Likewise for a core, whose record names it. @linux_options came with its reservation. */
-void nagi_describe_core(struct nagi_core_record *core, u32 linux_options);
-
 /* Leaves of the host's @facts what holds on a card too. Only where NAGI_RUNS_CARDS. */
 void nagi_fit_to_card(struct nagi_machine_traits *facts, const struct nagi_machine_traits *card);
 
@@ -38,15 +35,22 @@ int nagi_enter_parking(struct nagi_parking *parking);
 void nagi_leave_parking(struct nagi_parking *parking);
 void nagi_free_parking(struct nagi_parking *parking, bool core_has_left);
 
-/* Stops the core, whatever it runs, and flushes what its last user left in it. */
-void nagi_park(struct nagi_parking *parking);
+/* Fills in a core's facts. @linux_options came with its reservation. A card's has no @parking. */
+void nagi_describe_core(struct nagi_core_record *core, const struct nagi_parking *parking,
+			u32 linux_options);
+
+/*
+ * Stops the core, whatever it runs, and flushes what its last user left in it. Returns false if it
+ * runs on, which can be only where nothing can reset a core.
+ */
+bool nagi_park(struct nagi_parking *parking);
 #define NAGI_PARK_ALL_MS 250 /* What that takes for the most cores, at 0.25 ms each. */
 
-/* For a reboot. A crash of Linux does the same without being asked. */
+/* For a reboot. A panic of Linux does the same without being asked. */
 void nagi_park_all_for_good(void);
 
-/* Whether Linux has loaded microcode since it gave up the CPU. */
-bool nagi_has_old_microcode(const struct nagi_parking *parking);
+/* Whether the core is fit for a boot. */
+int nagi_check_parked(const struct nagi_parking *parking, struct nagi_refusal *why);
 
 static inline bool nagi_has_errors(const struct nagi_error_log *log)
 {
@@ -57,7 +61,7 @@ static inline bool nagi_has_errors(const struct nagi_error_log *log)
 void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log);
 
 /* Interrupts a core even if it has interrupts off. It must have started. */
-void nagi_alarm_core(u64 hardware_id);
+void nagi_alarm_core(struct nagi_parking *parking);
 
 /* What it takes to bring parked cores to the image's entry. */
 struct nagi_launch;

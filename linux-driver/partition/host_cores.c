@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs an LWK on CPUs that were Linux's. */
+#include <linux/mm.h>
+
 #include "linux-driver/machine/machine.h"
 #include "linux-driver/partition/siblings.h"
 #include "linux-driver/partition/start.h"
@@ -8,14 +10,13 @@ static int claim(struct nagi_run *run, struct nagi_refusal *why)
 {
 	for_each_core(core, run) {
 		const struct nagi_cpu *record = nagi_reserved_cpu(nagi_host, core->cpu);
+		int err;
 
 		core->hardware_id = record->hardware_id;
 		core->parking = record->parking;
-		if (nagi_has_old_microcode(core->parking))
-			return nagi_refuse(
-				why, -ESTALE,
-				"CPU %u lacks the microcode that Linux has loaded: run mcstop+release.sh first",
-				core->cpu);
+		err = nagi_check_parked(core->parking, why);
+		if (err)
+			return err;
 	}
 	return nagi_claim_whole_cores(run->instance, why);
 }
@@ -51,7 +52,7 @@ static void alarm(struct nagi_run *run)
 {
 	for_each_core(core, run) {
 		if (core->started)
-			nagi_alarm_core(core->hardware_id);
+			nagi_alarm_core(core->parking);
 	}
 }
 
@@ -61,13 +62,30 @@ static void report_errors(struct nagi_run *run)
 		nagi_report_errors(core->cpu, &core->record->errors);
 }
 
+/* Like pages that I/O pins for ever, these are left out of later boots, and never become free. */
+static void leave_memory_to_cores(struct nagi_run *run)
+{
+	pr_err("%s: its memory stays out of use until the node restarts\n", run->instance->name);
+	for (const struct nagi_chunk *chunk = run->chunks; chunk < run->chunks + run->chunk_count;
+	     chunk++) {
+		for (u64 at = chunk->start; at < chunk->start + chunk->size; at += PAGE_SIZE) {
+			get_page(pfn_to_page(PHYS_PFN(at)));
+			cond_resched();
+		}
+	}
+}
+
 static void stop(struct nagi_run *run)
 {
+	bool have_stopped = true;
+
 	for_each_core(core, run) {
 		if (core->launched)
-			nagi_park(core->parking);
+			have_stopped &= nagi_park(core->parking);
 		core->launched = false;
 	}
+	if (!have_stopped)
+		leave_memory_to_cores(run);
 	report_errors(run);
 }
 

@@ -51,7 +51,8 @@ static bool lay_out_core(struct nagi_run *run, unsigned int index)
 	core->record->cpu = core->cpu;
 	core->record->node = core->node;
 	core->record->hardware_id = core->hardware_id;
-	nagi_describe_core(core->record, nagi_reserved_cpu(run->device, core->cpu)->linux_options);
+	nagi_describe_core(core->record, core->parking,
+			   nagi_reserved_cpu(run->device, core->cpu)->linux_options);
 	run->boot->cores[index] = nagi_run_address_of(run, core->record);
 	return true;
 }

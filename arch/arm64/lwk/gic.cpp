@@ -14,6 +14,29 @@ void switch_timer(bool on) { asm volatile("msr cntv_ctl_el0, %0; isb" : : "r"(ui
 // Only a DSB orders earlier stores before a write to a system register.
 void send(uint64_t sgi) { asm volatile("dsb ishst; msr icc_sgi1r_el1, %0; isb" : : "r"(sgi) : "memory"); }
 
+// The barrier keeps the handler from loading what the sender had not yet stored.
+uint64_t take_interrupt()
+{
+    uint64_t id = 0;
+    asm volatile("mrs %0, icc_iar1_el1; dsb sy" : "=r"(id) : : "memory");
+    return id & id_bits;
+}
+
+void end_interrupt(uint64_t id)
+{
+    if (id != no_interrupt)
+        asm volatile("msr icc_eoir1_el1, %0; isb" : : "r"(id));
+}
+
+// The calls that return are of SMCCC 1.1, and so keep all other registers.
+void call_firmware(uint64_t function)
+{
+    if (boot_record->machine.psci_by_hvc)
+        asm volatile("mov x0, %0; hvc #0" : : "r"(function) : "x0", "x1", "x2", "x3", "memory");
+    else
+        asm volatile("mov x0, %0; smc #0" : : "r"(function) : "x0", "x1", "x2", "x3", "memory");
+}
+
 // The timer and the counters hold their lines up, and would strike again at once.
 InterruptSource silence(uint64_t id)
 {
@@ -21,13 +44,15 @@ InterruptSource silence(uint64_t id)
         return InterruptSource::FromCore;
     if (id == NAGI_VECTOR_CHANNEL)
         return InterruptSource::FromLinux;
-    if (id == NAGI_VECTOR_ALARM)
+    if (id == NAGI_VECTOR_ALARM) {
+        send(nagi_sgi_to(this_cpu().record->hardware_id, NAGI_VECTOR_ALARM));
         return InterruptSource::Alarm;
+    }
     if (id == boot_record->machine.timer_interrupt) {
         switch_timer(false);
         return InterruptSource::Timer;
     }
-    if (id != 0 && id == this_cpu().record->machine.counter_interrupt)
+    if (id == this_cpu().record->machine.counter_interrupt)
         asm volatile("msr pmintenclr_el1, %0; isb" : : "r"(~uint64_t{0}));
     return InterruptSource::Other;
 }
@@ -45,13 +70,9 @@ void start_interrupts()
 
 InterruptSource acknowledge_interrupt()
 {
-    uint64_t id = 0;
-    // The barrier keeps the handler from loading what the sender had not yet stored.
-    asm volatile("mrs %0, icc_iar1_el1; dsb sy" : "=r"(id) : : "memory");
-    id &= id_bits;
+    const uint64_t id = take_interrupt();
     const InterruptSource source = silence(id);
-    if (id != no_interrupt)
-        asm volatile("msr icc_eoir1_el1, %0; isb" : : "r"(id));
+    end_interrupt(id);
     return source;
 }
 
@@ -62,17 +83,26 @@ bool alarm_is_pending()
     return (id & id_bits) == NAGI_VECTOR_ALARM;
 }
 
+void forget_branches()
+{
+    if (const uint32_t function = this_cpu().record->machine.branch_flush)
+        call_firmware(function);
+}
+
 void turn_core_off()
 {
-    constexpr uint64_t cpu_off = 0x8400'0002;
-    asm volatile("msr daifset, #15; msr icc_igrpen1_el1, xzr");
-    switch_timer(false);
+    constexpr uint32_t cpu_off = 0x8400'0002;
+    asm volatile("msr daifset, #15");
+    start_interrupts();
+    hold_interrupts();
+    while (!alarm_is_pending())
+        asm volatile("dsb sy; wfi");
+    end_interrupt(take_interrupt());
+    asm volatile("msr icc_igrpen1_el1, xzr; isb; dsb sy" : : : "memory");
     // The call returns only if the firmware refuses. The driver then finds that the core will not stop.
-    if (boot_record->machine.psci_by_hvc)
-        asm volatile("dsb sy; mov x0, %0; hvc #0; 1: wfi; b 1b" : : "r"(cpu_off) : "x0", "memory");
-    else
-        asm volatile("dsb sy; mov x0, %0; smc #0; 1: wfi; b 1b" : : "r"(cpu_off) : "x0", "memory");
-    __builtin_unreachable();
+    call_firmware(cpu_off);
+    for (;;)
+        asm volatile("wfi");
 }
 
 void interrupt_core(const nagi_core_record& target)

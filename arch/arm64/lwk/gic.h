@@ -12,7 +12,7 @@ enum class InterruptSource : uint8_t { Timer, FromCore, FromLinux, Alarm, Other 
 void start_interrupts();
 
 // Takes the most urgent interrupt and ends it. The timer is then off until it is set, and after an overflow
-// so are the counters' interrupts in PMINTENSET_EL1.
+// so are the counters' interrupts in PMINTENSET_EL1. The alarm stays pending.
 InterruptSource acknowledge_interrupt();
 
 // It acknowledges nothing, and needs neither the boot record nor the core's state.
@@ -30,7 +30,11 @@ inline void release_interrupts()
     asm volatile("msr icc_pmr_el1, %0; dsb sy" : : "r"(uint64_t{NAGI_MASK_NONE}) : "memory");
 }
 
-// The only way by which a core leaves the LWK. Linux sees all that it has stored.
+// As far as the firmware can do it.
+void forget_branches();
+
+// The only way by which a core leaves the LWK. It first sleeps until the alarm is pending, which tells that
+// the driver has disabled all other interrupts: one for a core that is off would ask the firmware to wake it.
 [[noreturn]] void turn_core_off();
 
 } // namespace nagi::arch

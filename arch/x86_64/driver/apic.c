@@ -7,6 +7,7 @@
 #include <asm/apic.h>
 #include <asm/smp.h>
 
+#include "arch/x86_64/driver/parking.h"
 #include "linux-driver/base/compat.h"
 #include "linux-driver/machine/machine.h"
 
@@ -58,9 +59,9 @@ void nagi_interrupt_core(const struct nagi_core_record *core)
 	send(core->hardware_id, APIC_DM_FIXED | NAGI_VECTOR_CHANNEL);
 }
 
-void nagi_alarm_core(u64 hardware_id)
+void nagi_alarm_core(struct nagi_parking *parking)
 {
-	send(hardware_id, APIC_DM_NMI);
+	send(parking->apic_id, APIC_DM_NMI);
 }
 
 /* Only the processors that are neither Intel's nor AMD's need the old protocol's pause. */

@@ -68,7 +68,8 @@ void nagi_describe_machine(struct nagi_boot *boot)
 	boot->machine.xsave_features = xgetbv(XCR_XFEATURE_ENABLED_MASK);
 }
 
-void nagi_describe_core(struct nagi_core_record *core, u32 linux_options)
+void nagi_describe_core(struct nagi_core_record *core, const struct nagi_parking *parking,
+			u32 linux_options)
 {
 	core->machine.bus_locks_are_fatal = !!(linux_options & NAGI_BUS_LOCKS_ARE_FATAL);
 }

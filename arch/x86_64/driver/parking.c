@@ -24,9 +24,19 @@ static void (*stop_linux_cpus)(void);
 static void watch(struct work_struct *work);
 static DECLARE_DELAYED_WORK(watch_work, watch);
 
-bool nagi_has_old_microcode(const struct nagi_parking *parking)
+static bool has_old_microcode(const struct nagi_parking *parking)
 {
 	return parking->microcode != READ_ONCE(boot_cpu_data.microcode);
+}
+
+int nagi_check_parked(const struct nagi_parking *parking, struct nagi_refusal *why)
+{
+	if (!has_old_microcode(parking))
+		return 0;
+	return nagi_refuse(
+		why, -ESTALE,
+		"CPU %u lacks the microcode that Linux has loaded: run mcstop+release.sh first",
+		parking->cpu);
 }
 
 static void watch(struct work_struct *work)
@@ -36,7 +46,7 @@ static void watch(struct work_struct *work)
 	mutex_lock(&parking_lock);
 	list_for_each_entry(parking, &taken, link) {
 		nagi_report_errors(parking->cpu, &parking->page->errors);
-		if (nagi_has_old_microcode(parking) && !parking->told_of_microcode) {
+		if (has_old_microcode(parking) && !parking->told_of_microcode) {
 			parking->told_of_microcode = true;
 			pr_warn("CPU %u lacks the new microcode until mcstop+release.sh has run\n",
 				parking->cpu);
@@ -145,12 +155,13 @@ void nagi_leave_parking(struct nagi_parking *parking)
 	mutex_unlock(&parking_lock);
 }
 
-void nagi_park(struct nagi_parking *parking)
+bool nagi_park(struct nagi_parking *parking)
 {
 	mutex_lock(&parking_lock);
 	if (park(parking, true))
 		pr_err("CPU %u does not answer, and stays in reset\n", parking->cpu);
 	mutex_unlock(&parking_lock);
+	return true;
 }
 
 int nagi_unpark(struct nagi_parking *parking)
