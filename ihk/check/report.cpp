@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <sstream>
 
+#include "admin/node.h"
 #include "ihk/lib/file.h"
 
 namespace nagi::ihk {
@@ -21,6 +23,12 @@ public:
 
     std::string line(const std::string& path) const { return first_line_of(root_ + path); }
     std::string text(const std::string& path) const { return read_text(root_ + path).value_or(""); }
+
+    bool has(const std::string& path) const
+    {
+        std::error_code error;
+        return std::filesystem::exists(root_ + path, error);
+    }
 
     bool has_entries(const std::string& folder) const
     {
@@ -90,11 +98,11 @@ Finding inspect_low_memory(const Node& node)
 Finding inspect_clock(const Node& node)
 {
     const std::string source = node.line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    if (source == "tsc" || source == "kvm-clock")
+    if (std::ranges::count(arch::clock_sources, source) != 0)
         return {Grade::Good, "Clock", source};
     return {Grade::Wrong, "Clock",
             fmt::format("Linux uses '{}', so each reading of a clock is a trip to Linux", source),
-            "find out from dmesg why Linux distrusts the TSC. If it is steady, boot with tsc=reliable"};
+            arch::clock_cure};
 }
 
 Finding inspect_frequency(const Node& node, unsigned cpu)
@@ -133,7 +141,7 @@ Finding inspect_threads(const Node& node)
 
 Finding inspect_machine_checks(const Node& node)
 {
-    if (node.has_entries("/sys/devices/system/machinecheck/machinecheck0"))
+    if (node.has(arch::error_source))
         return {Grade::Good, "Machine checks", "Linux handles them, and so will the LWK"};
     return {Grade::Note, "Machine checks", "Linux does not handle them, so bad memory will go unreported"};
 }
@@ -173,24 +181,29 @@ std::string describe_node(const std::string& root)
     const Node node(root);
     utsname system{};
     uname(&system);
+    std::string processor;
+    for (const char* name : arch::processor_facts)
+        processor += fmt::format("{} {}, ", name, node.cpu_fact(name));
     return fmt::format("Nagi " NAGI_VERSION " on Linux {}\n"
                        "Machine: {} {}, firmware {}\n"
-                       "Processor: {}, microcode {}, CPUs {}\n"
+                       "Processor: {}CPUs {}\n"
                        "Command line: {}\n",
                        system.release, node.line("/sys/class/dmi/id/sys_vendor"),
                        node.line("/sys/class/dmi/id/product_name"),
-                       node.line("/sys/class/dmi/id/bios_version"), node.cpu_fact("model name"),
-                       node.cpu_fact("microcode"), node.line("/sys/devices/system/cpu/online"),
-                       node.line("/proc/cmdline"));
+                       node.line("/sys/class/dmi/id/bios_version"), processor,
+                       node.line("/sys/devices/system/cpu/online"), node.line("/proc/cmdline"));
 }
 
 Findings inspect_node(unsigned cpu, const std::string& root)
 {
     const Node node(root);
-    return {inspect_lockdown(node), inspect_encryption(node),     inspect_low_memory(node),
-            inspect_clock(node),    inspect_frequency(node, cpu), inspect_hotplug(node, cpu),
-            inspect_threads(node),  inspect_machine_checks(node), inspect_kdump(node),
-            inspect_iommu(node)};
+    Findings findings{inspect_lockdown(node), inspect_encryption(node)};
+    if (arch::starts_in_low_memory)
+        findings.push_back(inspect_low_memory(node));
+    findings.insert(findings.end(), {inspect_clock(node), inspect_frequency(node, cpu),
+                                     inspect_hotplug(node, cpu), inspect_threads(node),
+                                     inspect_machine_checks(node), inspect_kdump(node), inspect_iommu(node)});
+    return findings;
 }
 
 Finding judge_speed(double linux_ns, double lwk_ns, bool is_virtual)

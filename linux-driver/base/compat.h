@@ -199,6 +199,16 @@ static inline bool nagi_drop_signal(sigset_t *kept)
 #endif
 }
 
+/* Whether the signal that the caller is sending is that of its own Syscall User Dispatch. */
+static inline bool nagi_is_dispatching(void)
+{
+#if NAGI_HAVE_CALL_DISPATCH
+	return in_task() && current->syscall_dispatch.on_dispatch;
+#else
+	return false;
+#endif
+}
+
 static inline void nagi_set_robust_list(struct robust_list_head __user *list)
 {
 #if NAGI_HAVE_FUTEX_IN_TASK

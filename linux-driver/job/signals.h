@@ -38,12 +38,6 @@ void nagi_follow_mask(struct nagi_shadow *shadow);
 void nagi_hand_over_signals(struct nagi_shadow *shadow);
 void nagi_await_sender(void);
 
-/* Whether the signal that the caller is sending is that of its own Syscall User Dispatch. */
-static inline bool nagi_is_dispatching(void)
-{
-	return in_task() && current->syscall_dispatch.on_dispatch;
-}
-
 /* Only the task itself replaces them. */
 static inline struct sighand_struct *nagi_own_handlers(void)
 {

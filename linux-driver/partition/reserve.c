@@ -6,12 +6,11 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 
-#include <asm/dma.h>
-
 #include "linux-driver/base/compat.h"
 #include "linux-driver/partition/blocks.h"
 #include "linux-driver/partition/lock.h"
 
+#define LOWEST_PFN PHYS_PFN(SZ_16M)
 #define BLOCK_ORDER ilog2(NAGI_BLOCK_PAGES)
 #define PAGES_IN_HUGE (NAGI_HUGE_PAGE_SIZE / PAGE_SIZE)
 #define BLOCKS_IN_HUGE (PAGES_IN_HUGE / NAGI_BLOCK_PAGES)
@@ -32,7 +31,7 @@ static unsigned long spare_blocks(int node)
 
 	for (struct zone *zone = data->node_zones; zone < data->node_zones + MAX_NR_ZONES; zone++) {
 		if (zone_idx(zone) > ZONE_NORMAL || !managed_zone(zone) ||
-		    zone_end_pfn(zone) <= MAX_DMA_PFN)
+		    zone_end_pfn(zone) <= LOWEST_PFN)
 			continue;
 		managed += zone_managed_pages(zone);
 		spare += zone_page_state(zone, NR_FREE_PAGES) +
@@ -69,7 +68,7 @@ static struct page *allocate_block(int node, struct list_head *unwanted)
 	struct page *page;
 
 	while ((page = alloc_pages_node(node, flags, BLOCK_ORDER)) &&
-	       page_to_pfn(page) < MAX_DMA_PFN)
+	       page_to_pfn(page) < LOWEST_PFN)
 		list_add(&page->lru, unwanted);
 	return page;
 }

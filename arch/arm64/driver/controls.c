@@ -5,6 +5,7 @@
  */
 #include "linux-driver/machine/processor.h"
 
+#include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 
 #include "arch/arm64/registers.h"

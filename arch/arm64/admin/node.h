@@ -1,0 +1,21 @@
+// Where Linux shows what `mcreboot.sh --check` looks for.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace nagi::arch {
+
+// Lines of /proc/cpuinfo.
+inline constexpr std::array processor_facts{"CPU implementer", "CPU part", "CPU variant", "CPU revision"};
+
+// Those that count cycles.
+inline constexpr std::array<std::string_view, 1> clock_sources{"arch_sys_counter"};
+inline constexpr char clock_cure[] = "remove any clocksource= from Linux's command line";
+
+// It exists if Linux hears of hardware errors.
+inline constexpr char error_source[] = "/sys/firmware/acpi/tables/HEST";
+
+inline constexpr bool starts_in_low_memory = false;
+
+} // namespace nagi::arch
