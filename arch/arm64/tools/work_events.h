@@ -27,9 +27,9 @@ struct Model {
 inline WorkEvents work_events(const Model& model)
 {
     constexpr unsigned arm = 0x41, fujitsu = 0x46, a64fx = 1;
-    constexpr auto neoverse_n2_v2_v3_n3 = std::to_array<unsigned>({0xd49, 0xd4f, 0xd84, 0xd8e});
+    constexpr auto neoverse_v1_n2_v2 = std::to_array<unsigned>({0xd40, 0xd49, 0xd4f});
     const auto [maker, part] = model.core;
-    if (model.vector_bytes == 0 || !((maker == arm && std::ranges::count(neoverse_n2_v2_v3_n3, part) != 0) ||
+    if (model.vector_bytes == 0 || !((maker == arm && std::ranges::count(neoverse_v1_n2_v2, part) != 0) ||
                                      (maker == fujitsu && part == a64fx)))
         return {};
     return {{{PERF_TYPE_RAW, 0x80c0, model.vector_bytes / 16}, {PERF_TYPE_RAW, 0x80c1, 1}}, {}};
