@@ -6,6 +6,7 @@
 programs=$NAGI_BUILD/test/guest
 page_size=$(getconf PAGESIZE)
 behaviour_groups=(signals process exec threads futex time memory mappings sharing io tracing)
+[[ $HOSTTYPE != aarch64 ]] || behaviour_groups+=(processor)
 
 bail_out() { echo "Bail out! $1" && exit 1; }
 

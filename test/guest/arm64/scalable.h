@@ -3,6 +3,7 @@
 
 #include "test/guest/arm64/vectors.h"
 
+#include <asm/hwcap.h>
 #include <sys/auxv.h>
 
 #define WITH_SVE ".arch_extension sve\n"

@@ -151,6 +151,25 @@ CASE(kernel_addresses_cannot_be_mapped_or_touched)
     }
 }
 
+CASE(handler_or_signal_stack_in_the_kernel_kills)
+{
+    set_limit(RLIMIT_CORE, 0);
+    for (uintptr_t address : cpu::kernel_addresses) {
+        const pid_t jumper = spawn([&] {
+            handle(SIGUSR1, reinterpret_cast<void (*)(int)>(address));
+            raise(SIGUSR1);
+        });
+        DIES(jumper, SIGSEGV);
+        const pid_t pusher = spawn([&] {
+            const stack_t stack = {reinterpret_cast<void*>(address), 0, MiB};
+            OK(sigaltstack(&stack, nullptr));
+            count_signal(SIGUSR1, SA_ONSTACK);
+            raise(SIGUSR1);
+        });
+        DIES(pusher, SIGSEGV);
+    }
+}
+
 CASE(writes_to_the_vdso_stay_private)
 {
     char* vdso = reinterpret_cast<char*>(getauxval(AT_SYSINFO_EHDR));

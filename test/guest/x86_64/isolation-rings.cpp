@@ -87,25 +87,6 @@ CASE(forged_vector_state_kills)
     DIES(return_through([](mcontext_t& frame) { memset(frame.fpregs + 1, 0xff, 64); }), SIGSEGV);
 }
 
-CASE(handler_or_signal_stack_in_the_kernel_kills)
-{
-    set_limit(RLIMIT_CORE, 0);
-    for (uintptr_t address : {in_kernel, not_canonical}) {
-        const pid_t jumper = spawn([&] {
-            handle(SIGUSR1, reinterpret_cast<void (*)(int)>(address));
-            raise(SIGUSR1);
-        });
-        DIES(jumper, SIGSEGV);
-        const pid_t pusher = spawn([&] {
-            const stack_t stack = {reinterpret_cast<void*>(address), 0, MiB};
-            OK(sigaltstack(&stack, nullptr));
-            count_signal(SIGUSR1, SA_ONSTACK);
-            raise(SIGUSR1);
-        });
-        DIES(pusher, SIGSEGV);
-    }
-}
-
 CASE(forged_segment_base_misleads_no_kernel)
 {
     for (uintptr_t address : {in_kernel, not_canonical}) {
