@@ -31,9 +31,9 @@ free_at_first=$(free_bytes)
 run_cases poison
 
 start_job reader mcexec "$poison" --role read_a_page
-log_machine_check "${reader[3]}"
+if [[ $HOSTTYPE == x86_64 ]]; then log_machine_check "${reader[3]}"; else tell_linux "${reader[3]}"; fi
 end_job reader
-same 'an error on the chain of machine checks costs the job its page' $? 0
+same 'an error that Linux hears of, on x86 by the chain of machine checks, costs the job its page' $? 0
 
 mapfile -t retired < <(retired_pages)
 same "Linux's log names each page once" "${#retired[@]}" 12

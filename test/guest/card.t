@@ -2,6 +2,7 @@
 # The LWK on a card. Each file of card/ finds instance 0 running there, and leaves it so.
 # CARD_PARTS names some of them. test/site/card-*.t has the longer cases.
 # vm: --card 2,512
+# arch: x86_64
 # kernels: 6.12
 # timeout: 600
 . "${0%/*}/admin.sh"

@@ -86,11 +86,11 @@ relay 'where Linux has names' "$programs/memory" --role claim_names mcexec "$pro
 
 same '--trace leaves the output alone' "$(mcexec --trace "$report" 2>trace)" 'LWK 2 3'
 check '--trace shows a forwarded call with its result' grep -E 'forwarded +write\(.*= 8\b' trace
-check '--trace shows a local call with its result' grep -E 'local +arch_prctl\(.*= 0\b' trace
-check '--trace shows an error' grep -E '\baccess\(.*= (-2\b|.*ENOENT)' trace
+check '--trace shows a local call with its result' grep -E 'local +set_robust_list\(.*= 0\b' trace
+check '--trace shows an error' grep -E '\b(access|faccessat)\(.*= (-2\b|.*ENOENT)' trace
 same 'strace -f leaves a job that forks and execs alone' \
-    "$(strace -f -e trace=mkdir -o trace mcexec sh -c 'mkdir new; mkdir new 2>&-; echo $?')" 1
-same 'strace shows each forwarded call once' "$(grep -o 'mkdir(.*' trace | tr -s ' ')" \
+    "$(strace -f -e trace=/^mkdir -o trace mcexec sh -c 'mkdir new; mkdir new 2>&-; echo $?')" 1
+same 'strace shows each forwarded call once' "$(sed 's/at(AT_FDCWD, /(/' trace | grep -o 'mkdir(.*' | tr -s ' ')" \
     $'mkdir("new", 0777) = 0\nmkdir("new", 0777) = -1 EEXIST (File exists)'
 
 echo core >/proc/sys/kernel/core_pattern

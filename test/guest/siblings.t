@@ -1,5 +1,6 @@
 #!/bin/bash
 # Where speculation leaks, the threads of a core are never split between an LWK and anyone else.
+# arch: x86_64
 # vm: --qemu '-cpu Skylake-Server -smp 4,cores=2,threads=2'
 . "${0%/*}/admin.sh"
 

@@ -1,7 +1,8 @@
 #!/bin/bash
 # shellcheck disable=SC2154 # start_job sets the arrays.
 # A program on the LWK drives QEMU's edu device through VFIO, as it would on Linux.
-# vm: --append intel_iommu=on --qemu '-machine kernel-irqchip=split -device intel-iommu,intremap=on -device edu'
+# vm-arm64: --qemu '-machine iommu=smmuv3 -device edu'
+# vm-x86_64: --append intel_iommu=on --qemu '-machine kernel-irqchip=split -device intel-iommu,intremap=on -device edu'
 . "${0%/*}/cases.sh"
 
 mib=$((1 << 20))
