@@ -31,10 +31,14 @@ bool is_in_direct_map(uint64_t address)
 {
     const uint64_t boot_record = for_each_block([](uint64_t) {});
     uint64_t entry = word_at(boot_record + offsetof(nagi_boot, page_table));
-    for (int shift = 39;; shift -= 9) {
-        entry =
-            word_at((entry & NAGI_PTE_ADDRESS) + ((NAGI_DIRECT_MAP + address) >> shift & 511) * sizeof entry);
-        if (shift == 12 || !(entry & NAGI_PTE_PRESENT) || (entry & NAGI_PTE_LARGE))
+    constexpr uint64_t tables_reach = uint64_t{1} << 48;
+    const uint64_t entries = page / sizeof entry;
+    uint64_t span = page;
+    while (span * entries < tables_reach)
+        span *= entries;
+    for (const uint64_t mapped = (NAGI_DIRECT_MAP + address) % tables_reach;; span /= entries) {
+        entry = word_at((entry % tables_reach & -page) + mapped / span % entries * sizeof entry);
+        if (span == page || !(entry & NAGI_PTE_PRESENT) || NAGI_PTE_IS_BLOCK(entry))
             return entry != 0;
     }
 }
