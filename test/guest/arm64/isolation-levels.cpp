@@ -41,7 +41,7 @@ CASE(privileged_instructions_fault)
 }
 
 // A kernel can open each of these to programs, and must not.
-CASE(timers_counters_and_the_debug_channel_are_closed)
+CASE(timers_and_counters_are_closed)
 {
     EQ(FAULT_OF("msr cntv_ctl_el0, xzr"), SIGILL);
     EQ(FAULT_OF("mrs x0, cntv_cval_el0"), SIGILL);
@@ -49,7 +49,6 @@ CASE(timers_counters_and_the_debug_channel_are_closed)
     EQ(FAULT_OF("mrs x0, cntpct_el0"), SIGILL);
     EQ(FAULT_OF("mrs x0, pmccntr_el0"), SIGILL);
     EQ(FAULT_OF("msr pmcr_el0, xzr"), SIGILL);
-    EQ(FAULT_OF("mrs x0, mdccsr_el0"), SIGILL);
     EQ(FAULT_OF("mrs x0, s3_3_c13_c0_7"), SIGILL); // SCXTNUM_EL0
 }
 

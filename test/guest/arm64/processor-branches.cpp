@@ -9,9 +9,10 @@ namespace {
 constexpr int as_code = PROT_READ | PROT_EXEC, guarded = as_code | PROT_BTI;
 constexpr uint64_t branch_type = 3 << 10, after_a_call = 2 << 10;
 
-// Three functions, which start with a landing pad for calls, with one for jumps, and with none.
-constexpr uint32_t ret = 0xd65f'03c0, functions[] = {0xd503'245f, ret, 0xd503'249f, ret, 0x9100'0000, ret};
-constexpr int for_calls = 0, for_jumps = 8, for_neither = 16;
+// Functions that start with a landing pad for calls, with one for jumps, and with none. QEMU 7.2 remembers
+// whether an instruction was guarded when it first ran, so each change of the guard needs a fresh one.
+constexpr uint32_t ret = 0xd65f'03c0, functions[] = {0xd503'245f, ret, 0xd503'249f, ret, ret, ret, ret};
+constexpr int for_calls = 0, for_jumps = 8, for_neither = 16, before_the_guard = 20, after_the_guard = 24;
 
 bool has_bti() { return getauxval(AT_HWCAP2) & HWCAP2_BTI; }
 
@@ -56,12 +57,12 @@ CASE(mprotect_guards_code_and_frees_it)
         return FAILS(mprotect(map(page), page, guarded), EINVAL);
     for (const size_t size : {page, large_page}) {
         char* const code = with_functions(map_aligned(size), size, as_code);
-        EQ(fault_of(call, code + for_neither), 0);
+        EQ(fault_of(call, code + before_the_guard), 0);
         OK(mprotect(code, size, guarded));
         check_is_guarded(code);
         EXITS(spawn([=] { check_is_guarded(code); }), 0);
         OK(mprotect(code, page, as_code));
-        EQ(fault_of(call, code + for_neither), 0);
+        EQ(fault_of(call, code + after_the_guard), 0);
     }
 }
 

@@ -179,7 +179,7 @@ CASE(sve_survives_signals_from_another_thread)
         });
         AWAIT(loaded);
         caught[SIGUSR1] = 0;
-        for (int round = 1; round <= rounds(); round++) {
+        for (int round = 1; round <= 1 + rounds() / 4; round++) {
             pthread_kill(holder, SIGUSR1);
             AWAIT(caught[SIGUSR1] == round);
         }

@@ -44,8 +44,8 @@ struct Scalable {
     uint8_t* predicate(int index) { return vector(32) + index * length / 8; }
     uint8_t* first_faults() { return predicate(16); }
 
-    // Loads the registers, makes system call `number` with 0 or does one of the two things above, waits for
-    // `stop`, and stores them. It is one piece of assembly, so only the kernel can come between.
+    // Loads the registers, makes system call `number` with zeros or does one of the two things above, waits
+    // for `stop`, and stores them. It is one piece of assembly, so only the kernel can come between.
     void run(long number, const Counter& stop = Counter{1}, Counter* loaded = nullptr)
     {
         Counter unseen;
@@ -55,15 +55,15 @@ struct Scalable {
                      EACH_PREDICATE("ldr p\\n, [%1, #\\n, mul vl]")
                      EACH_VECTOR("ldr z\\n, [%0, #\\n, mul vl]")
                      "mov w0, #1; str w0, [%4]\n"
-                     "tbnz %2, #63, 1f; mov x8, %2; mov x0, #0; svc #0; b 2f\n"
+                     "tbnz %2, #63, 1f; mov x8, %2; mov x0, #0; mov x1, #0; svc #0; b 2f\n"
                      "1: tbnz %2, #0, 2f; brk #0\n"
-                     "2: ldr w0, [%3]; cbz w0, 2b\n"
+                     "2: yield; ldr w0, [%3]; cbz w0, 2b\n"
                      EACH_VECTOR("str z\\n, [%0, #\\n, mul vl]")
                      EACH_PREDICATE("str p\\n, [%1, #\\n, mul vl]")
                      "rdffr p0.b; str p0, [%1, #16, mul vl]" // clang-format on
             :
             : "r"(vector(0)), "r"(predicate(0)), "r"(number), "r"(&stop), "r"(loaded ? loaded : &unseen)
-            : "x0", "x8", CALLEES_VECTORS, "memory");
+            : "x0", "x1", "x8", CALLEES_VECTORS, "memory");
     }
 
     // What is left after a system call.

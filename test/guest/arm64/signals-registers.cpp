@@ -17,6 +17,26 @@ void append(mcontext_t& frame, uint32_t magic, uint32_t size)
     *record_after(record) = {};
 }
 
+void* caller;
+
+// A lambda would run one call deeper.
+void check_links(int, siginfo_t* info, void* context)
+{
+    mcontext_t& frame = machine(context);
+    const uint64_t* const link = *static_cast<uint64_t**>(__builtin_frame_address(0));
+    EQ(link[0], frame.regs[29]);
+    EQ(link[1], frame.regs[30]);
+    WITHIN(link, &frame + 1, frame.sp - 16);
+    EQ(reinterpret_cast<uintptr_t>(info) % 16, 0);
+    EQ(info + 1, context);
+
+    void* const vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    EQ(__builtin_return_address(0), dlvsym(vdso, "__kernel_rt_sigreturn", "LINUX_2.6.39"));
+    void* frames[16];
+    EQ(std::count(frames, frames + backtrace(frames, 16), caller), 1);
+    frame.pc += 4;
+}
+
 } // namespace
 
 CASE(handler_edits_registers_and_mask)
@@ -68,23 +88,8 @@ CASE(handler_inherits_floating_point_state_and_changes_only_the_frames)
 
 CASE(frame_links_to_the_interrupted_function_and_returns_through_the_vdso)
 {
-    static void* caller;
     caller = __builtin_return_address(0);
-    handle(SIGTRAP, [](int, siginfo_t* info, void* context) {
-        mcontext_t& frame = machine(context);
-        const uint64_t* const link = *static_cast<uint64_t**>(__builtin_frame_address(0));
-        EQ(link[0], frame.regs[29]);
-        EQ(link[1], frame.regs[30]);
-        WITHIN(link, &frame + 1, frame.sp - 16);
-        EQ(reinterpret_cast<uintptr_t>(info) % 16, 0);
-        EQ(info + 1, context);
-
-        void* const vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-        EQ(__builtin_return_address(0), dlvsym(vdso, "__kernel_rt_sigreturn", "LINUX_2.6.39"));
-        void* frames[16];
-        EQ(std::count(frames, frames + backtrace(frames, 16), caller), 1);
-        frame.pc += 4;
-    });
+    handle(SIGTRAP, check_links);
     asm volatile("brk #0");
 }
 

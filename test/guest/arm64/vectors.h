@@ -16,13 +16,14 @@ inline void hold_vectors(uint64_t seed, const Counter& stop, long number = -1)
     alignas(16) char in[32 * 16];
     alignas(16) char out[sizeof in];
     fill(in, sizeof in, seed);
-    asm volatile(EACH_VECTOR("ldr q\\n, [%0, #\\n * 16]") // clang-format off
+    asm volatile(
+        EACH_VECTOR("ldr q\\n, [%0, #\\n * 16]") // clang-format off
                  "1: tbnz %3, #63, 2f; mov x8, %3; mov x0, #0; svc #0\n"
-                 "2: ldr w0, [%2]; cbz w0, 1b\n"
+                 "2: yield; ldr w0, [%2]; cbz w0, 1b\n"
                  EACH_VECTOR("str q\\n, [%1, #\\n * 16]") // clang-format on
-                 :
-                 : "r"(in), "r"(out), "r"(&stop), "r"(number)
-                 : "x0", "x8", CALLEES_VECTORS, "memory");
+        :
+        : "r"(in), "r"(out), "r"(&stop), "r"(number)
+        : "x0", "x8", CALLEES_VECTORS, "memory");
     HOLDS(out, sizeof out, seed);
 }
 
