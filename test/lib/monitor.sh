@@ -36,7 +36,7 @@ in_guest() {
 
 # debug COMMAND...: the machine stands still meanwhile. gdb's thread N is CPU N - 1.
 debug() {
-    timeout 60 gdb -nx -batch --readnever "$NAGI_BUILD/lib/nagi/nagi.img" -ex "target remote $scratch/gdb" \
+    timeout 60 "$(command -v gdb-multiarch || echo gdb)" -nx -batch --readnever "$NAGI_BUILD/lib/nagi/nagi.img" -ex "target remote $scratch/gdb" \
         "${@/#/--eval-command=}" 2>&1 | tr -d '\r'
 }
 
