@@ -2,7 +2,7 @@
 // vector registers alone.
 .text
 
-.globl memcpy, memmove, memset, memcmp, memchr, strlen
+.globl memcpy, memmove, memset, memcmp, memchr, strlen, __popcountdi2
 
 memmove:
     sub x3, x0, x1
@@ -90,6 +90,22 @@ strlen:
 1:  add x0, x0, #1
     ldrb w2, [x1, x0]
     cbnz w2, 1b
+    ret
+
+// libgcc's uses CNT, a vector instruction. This sums pairs of bits, then nibbles, then bytes.
+__popcountdi2:
+    lsr x1, x0, #1
+    and x1, x1, #0x5555555555555555
+    sub x0, x0, x1
+    lsr x1, x0, #2
+    and x1, x1, #0x3333333333333333
+    and x0, x0, #0x3333333333333333
+    add x0, x0, x1
+    add x0, x0, x0, lsr #4
+    and x0, x0, #0x0f0f0f0f0f0f0f0f
+    mov x1, #0x0101010101010101
+    mul x0, x0, x1
+    lsr x0, x0, #56
     ret
 
 .section .note.GNU-stack, "", %progbits
