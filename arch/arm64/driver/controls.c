@@ -28,7 +28,7 @@ void nagi_publish_controls(void *thread_state)
 	const struct nagi_thread_controls *known = &state->controls;
 	struct nagi_thread_controls now = {
 		.enabled_keys = current->thread.sctlr_user & ALL_KEYS,
-		.vector_length = system_supports_sve() ? task_get_sve_vl(current) : 0,
+		.vector_length = system_supports_sve() ? thread_get_sve_vl(&current->thread) : 0,
 		.bypasses_stores = current_pt_regs()->pstate & PSR_SSBS_BIT,
 		.tagged_addresses = test_thread_flag(TIF_TAGGED_ADDR),
 	};
