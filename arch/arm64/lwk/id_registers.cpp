@@ -10,10 +10,30 @@ template <unsigned... shifts> constexpr uint64_t fields = ((uint64_t{0xf} << shi
 
 constexpr unsigned id_register(unsigned crm, unsigned op2) { return register_code(3, 0, 0, crm, op2); }
 
+// Linux shows these to 64-bit programs too.
+uint64_t aarch32_register(unsigned code)
+{
+    switch (code) {
+    case id_register(2, 5):
+        return READ_REGISTER("id_isar5_el1") & fields<4, 8, 12, 16>;
+    case id_register(2, 7):
+        return READ_REGISTER("s3_0_c0_c2_7") & fields<4, 8, 12, 20, 24>;
+    case id_register(3, 0):
+        return READ_REGISTER("mvfr0_el1") & fields<8>;
+    case id_register(3, 1):
+        return READ_REGISTER("mvfr1_el1") & fields<8, 12, 16, 20, 24, 28>;
+    case id_register(3, 4):
+        return READ_REGISTER("s3_0_c0_c3_4") & fields<4>;
+    default:
+        return 0;
+    }
+}
+
 // A program sees only the fields that concern it, and of those only what the LWK offers. A few of the others
 // read as the least that a processor can have.
 uint64_t feature_register(unsigned code)
 {
+    constexpr unsigned also_aarch32 = 2;
     const nagi_id_registers& id = boot_record->machine.id;
     const auto only_with = [](bool offered, uint64_t shown) { return offered ? shown : 0; };
     const bool has_sve = features.longest_vector != 0, has_keys = features.pointer_authentication;
@@ -40,7 +60,7 @@ uint64_t feature_register(unsigned code)
     case id_register(7, 2):
         return id.mmfr2 & fields<32>;
     default:
-        return 0;
+        return field_at(id.pfr0, 0) == also_aarch32 ? aarch32_register(code) : 0;
     }
 }
 
