@@ -56,6 +56,12 @@ nagi_unit_test(kernel-test SOURCES ${tests})
 target_include_directories(kernel-test PRIVATE ${arch}/lwk)
 target_compile_definitions(kernel-test PRIVATE NAGI_PAGE_SHIFT=12)
 
+foreach(shift 12 16)
+    nagi_unit_test(arm64-entries-${shift}-test SOURCES ${PROJECT_SOURCE_DIR}/test/unit/arm64/page_entry_test.cpp)
+    target_compile_options(arm64-entries-${shift}-test PRIVATE -iquote${PROJECT_SOURCE_DIR}/test/machine/arm64
+                           -DNAGI_PAGE_SHIFT=${shift})
+endforeach()
+
 if(arch_has_cards)
     file(GLOB emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.cpp
          ${PROJECT_SOURCE_DIR}/test/unit/emulation/*.S ${arch}/lwk/emulation/*.cpp)

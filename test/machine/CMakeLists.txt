@@ -13,25 +13,38 @@ set(hot hardware/scheduler.cpp hardware/stores.cpp hardware/memory.cpp)
 list(TRANSFORM hot PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(REMOVE_ITEM around ${scenarios} ${hot})
 
-add_library(machine-hot OBJECT EXCLUDE_FROM_ALL ${hot})
-target_compile_options(machine-hot PRIVATE -O2 -fno-sanitize=undefined)
-add_library(machine-around OBJECT EXCLUDE_FROM_ALL ${around})
-add_library(machine-scenarios OBJECT EXCLUDE_FROM_ALL ${scenarios})
-target_compile_options(machine-scenarios PRIVATE -O0 -fno-sanitize=all)
+# The machine with the page table entries of that folder. Its options follow.
+function(add_machine name entries)
+    add_library(${name}-entries INTERFACE)
+    target_include_directories(${name}-entries INTERFACE ${entries})
+    target_compile_options(${name}-entries INTERFACE ${ARGN})
+    add_library(${name}-hot OBJECT EXCLUDE_FROM_ALL ${hot})
+    target_compile_options(${name}-hot PRIVATE -O2 -fno-sanitize=undefined)
+    add_library(${name}-around OBJECT EXCLUDE_FROM_ALL ${around})
+    add_library(${name}-scenarios OBJECT EXCLUDE_FROM_ALL ${scenarios})
+    target_compile_options(${name}-scenarios PRIVATE -O0 -fno-sanitize=all)
+    foreach(part hot around scenarios)
+        target_link_libraries(${name}-${part} PUBLIC ${name}-entries)
+    endforeach()
+    add_executable(${name} EXCLUDE_FROM_ALL ${kernel})
+    target_link_libraries(${name} PRIVATE ${name}-hot ${name}-around ${name}-scenarios)
+    set_target_properties(${name} ${name}-around ${name}-scenarios PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
 
-add_executable(machine EXCLUDE_FROM_ALL ${kernel})
+add_machine(machine x86_64)
 target_compile_options(machine PRIVATE --coverage -fprofile-update=single)
 target_link_options(machine PRIVATE --coverage LINKER:--undefined=__gcov_dump)
-set_target_properties(machine machine-around machine-scenarios PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# test/site/machine-arm64.t builds these. A folder of -iquote is searched before the one that has arch/this.
+add_machine(machine-arm64-4k arm64 -iquote${CMAKE_CURRENT_SOURCE_DIR}/arm64 -DNAGI_PAGE_SHIFT=12)
+add_machine(machine-arm64-64k arm64 -iquote${CMAKE_CURRENT_SOURCE_DIR}/arm64 -DNAGI_PAGE_SHIFT=16)
 
 # Never built: it tells the linter how to compile each of those sources by itself.
 add_library(machine-sources OBJECT EXCLUDE_FROM_ALL ${around} ${scenarios})
+target_link_libraries(machine-sources PRIVATE machine-entries)
 
 add_custom_command(OUTPUT faulty-kernel.cpp DEPENDS put-faults-back faults.toml ${kernel} VERBATIM
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/put-faults-back faulty-kernel.cpp ${kernel})
 add_executable(faulty-machine EXCLUDE_FROM_ALL faulty-kernel.cpp)
-
-foreach(program machine faulty-machine)
-    target_link_libraries(${program} PRIVATE machine-hot machine-around machine-scenarios)
-    add_dependencies(unit-tests ${program})
-endforeach()
+target_link_libraries(faulty-machine PRIVATE machine-hot machine-around machine-scenarios)
+add_dependencies(unit-tests machine faulty-machine)

@@ -6,7 +6,7 @@ namespace sim {
 namespace {
 
 using nagi::Range;
-using nagi::arch::Entry, nagi::arch::EntrySlot;
+using nagi::arch::Entry;
 
 constexpr size_t capacity = 48;
 
@@ -15,9 +15,10 @@ template <class T> void keep(std::vector<T>& cache, const T& item)
     (cache.size() < capacity ? cache.emplace_back() : cache[below(capacity)]) = item;
 }
 
-uint64_t limited_by(uint64_t bits, uint64_t above)
+// A run of zeros repeats one frame, so a TLB cannot take it as one page.
+size_t reach_of(Entry entry, int level)
 {
-    return (bits & (above | ~NAGI_PTE_WRITABLE)) | (above & NAGI_PTE_NO_EXECUTE);
+    return entry.is_run() && !entry.is_zero() ? large_page_size : nagi::arch::reach_at(level);
 }
 
 bool key_denies(uint64_t bits, Access access, uint32_t key_rights)
@@ -34,8 +35,10 @@ void Mmu::load(PhysAddr root, unsigned tag, bool keep_translations)
     drain_stores();
     root_ = root;
     tag_ = tag;
-    if (!keep_translations)
+    if (!keep_translations) {
         flush_loaded();
+        forget_code();
+    }
 }
 
 void Mmu::flush(uint64_t address)
@@ -76,24 +79,43 @@ std::optional<Mmu::Cached> Mmu::walk(UserAddr address, Access access)
     for (int level = known ? 0 : nagi::arch::top_level;;) {
         const PhysAddr table = Entry(above.bits).address();
         check_owner(table, above.since, "a walk");
-        EntrySlot& slot = nagi::direct<EntrySlot>(table)[nagi::arch::index_at(level, address)];
+        Word& slot = word_in(table, level, address);
         const Entry entry = slot.load();
-        const Cached found{tag_, Range::around(address, nagi::arch::reach_at(level)),
-                           limited_by(entry.bits(), above.bits), stamp()};
+        const bool is_page = is_leaf(entry, level);
+        const size_t reach = reach_of(entry, level);
+        Cached found{tag_, Range::around(address, reach), limited_by(entry.bits(), is_page, above.bits),
+                     stamp()};
         if (!Entry(found.bits).allows(access))
             return std::nullopt;
-        const bool is_page = level == 0 || (entry.bits() & NAGI_PTE_LARGE);
         const Entry used = is_page && access == Access::Write ? entry.written() : entry.touched();
         if (used.bits() != entry.bits()) {
             slot.replace(entry, used);
         } else if (is_page) {
+            found.bits = Entry(found.bits).at(nagi::align_down(entry.address(), reach)).bits();
             keep(pages_, found);
             return found;
         } else {
             above = found;
-            if (--level == 0)
+            if ((level = level_below(level)) == 0)
                 keep(tables_, found);
         }
+    }
+}
+
+// A TLB may take in any valid entry at any time, and must not then have two for one address.
+void Mmu::check_break_before_make(const Cached& page) const
+{
+    PhysAddr table = root_;
+    for (int level = nagi::arch::top_level;; level = level_below(level)) {
+        const Entry entry = word_in(table, level, page.range.start).load();
+        if (!(entry.bits() & NAGI_PTE_PRESENT))
+            return;
+        table = entry.address();
+        if (!is_leaf(entry, level))
+            continue;
+        if (reach_of(entry, level) != page.range.size() || entry.address() != Entry(page.bits).address())
+            fail("an entry has changed its size or its frame while a TLB has it");
+        return;
     }
 }
 
@@ -102,14 +124,20 @@ std::optional<Mmu::Target> Mmu::translate(UserAddr address, Access access, uint3
     if (raw(address) >> 47 != 0)
         return std::nullopt;
     auto page = find(pages_, address);
-    const bool must_mark = page && access == Access::Write &&
-                           (page->bits & (NAGI_PTE_WRITABLE | NAGI_PTE_DIRTY)) == NAGI_PTE_WRITABLE;
+    if (page && nagi::arch::breaks_before_making)
+        check_break_before_make(*page);
+    const bool must_mark = page && access == Access::Write && Entry(page->bits).allows(access) &&
+                           Entry(page->bits).written().bits() != page->bits;
     if (must_mark)
         std::erase_if(pages_, [&](const Cached& item) { return item.since == page->since; });
     if (!page || must_mark)
         page = walk(address, access);
-    if (page && Entry(page->bits).allows(access) && !key_denies(page->bits, access, key_rights))
-        return Target{Entry(page->bits).address() + (address - page->range.start), page->since};
+    if (page && Entry(page->bits).allows(access) && !key_denies(page->bits, access, key_rights)) {
+        const PhysAddr target = Entry(page->bits).address() + (address - page->range.start);
+        if (access == Access::Execute && !fetches_see_stores && !Entry(page->bits).is_mirror())
+            check_owner(target, code_since_, "an instruction cache");
+        return Target{target, page->since};
+    }
 
     // A fault drops what led to it, and no more.
     for (auto* cache : {&pages_, &tables_})

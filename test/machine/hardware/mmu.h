@@ -1,16 +1,35 @@
-// One core's walks of the page table, and what it keeps of them. It follows x86-64's rules, and keeps as much
-// as they allow: pages, and pointers to the tables of small pages.
+// One core's walks of the page table, and what it keeps of them. It keeps as much as the rules of its
+// entries allow: pages, and pointers to the tables of small pages.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "base/rights.h"
+#include "entries.h"
 #include "test/machine/hardware/memory.h"
 
 namespace sim {
 
 using nagi::Access;
+
+// The tables as the hardware and the driver see them, where runs have no level of their own.
+using Word = nagi::arch::EntryWord<nagi::arch::Entry>;
+
+constexpr int level_below(int level)
+{
+    return nagi::arch::large_pages_are_runs && level == 2 ? 0 : level - 1;
+}
+
+inline bool is_leaf(nagi::arch::Entry entry, int level)
+{
+    return level == 0 || NAGI_PTE_IS_BLOCK(entry.bits());
+}
+
+inline Word& word_in(PhysAddr table, int level, UserAddr address)
+{
+    const size_t index = raw(address) / nagi::arch::reach_at(level) % nagi::arch::entries_per_table;
+    return reinterpret_cast<Word*>(bytes_at(table))[index];
+}
 
 class Mmu {
 public:
@@ -18,6 +37,7 @@ public:
     void flush(uint64_t address);
     void flush_loaded();
     void flush_all();
+    void forget_code() { code_since_ = stamp(); }
 
     struct Target {
         PhysAddr address;
@@ -38,7 +58,9 @@ private:
 
     std::optional<Cached> find(const std::vector<Cached>& cache, UserAddr address) const;
     std::optional<Cached> walk(UserAddr address, Access access);
+    void check_break_before_make(const Cached& page) const;
 
+    Stamp code_since_ = 0;
     PhysAddr root_{};
     unsigned tag_ = 0;
     std::vector<Cached> pages_, tables_;

@@ -8,7 +8,7 @@
 namespace sim {
 namespace {
 
-using nagi::arch::Entry, nagi::arch::EntrySlot;
+using nagi::arch::Entry;
 
 std::multiset<PhysAddr> references;
 std::vector<uint64_t> quarantine;
@@ -112,14 +112,14 @@ std::optional<PhysAddr> Space::see(uint64_t address)
         return page & NAGI_MIRROR_PRESENT ? std::optional(PhysAddr{nagi::align_down(page)}) : std::nullopt;
     }
     PhysAddr table{page_table_};
-    for (int level = nagi::arch::top_level;; level--) {
-        EntrySlot& slot = nagi::direct<EntrySlot>(table)[nagi::arch::index_at(level, UserAddr{address})];
+    for (int level = nagi::arch::top_level;; level = level_below(level)) {
+        Word& slot = word_in(table, level, UserAddr{address});
         const Entry entry =
             slot.update([](Entry old) { return may_show(old) ? Entry(old.bits() | NAGI_PTE_SEEN) : old; });
         if (!may_show(entry))
             return std::nullopt;
         table = entry.address();
-        if (level == 0 || (entry.bits() & NAGI_PTE_LARGE))
+        if (is_leaf(entry, level))
             return table + address % nagi::arch::reach_at(level);
     }
 }

@@ -1,15 +1,15 @@
-// The entries are those of x86-64, so that their code runs here too.
+// The entries are a real processor's, so that their code runs here too.
 #pragma once
 
 #include <cstring>
 
-#include "arch/x86_64/lwk/page_entry.h"
+#include "entries.h"
 #include "test/machine/hardware/cores.h"
 #include "test/machine/hardware/memory.h"
 
 namespace nagi::arch {
 
-constexpr UserAddr user_limit{0x7fff'ffff'f000};
+constexpr UserAddr user_limit{(uint64_t{1} << 47) - page_size};
 constexpr uint64_t direct_map_base = sim::memory_base;
 constexpr uint64_t frame_table_base = direct_map_base + (uint64_t{1} << 40);
 constexpr uint64_t block_table_base = frame_table_base + (uint64_t{1} << 40);
@@ -22,10 +22,10 @@ inline void load_tagged_page_table(PhysAddr root, unsigned tag, bool keep_transl
 inline void flush_page(uint64_t address) { sim::this_core().mmu.flush(address); }
 inline void flush_user_pages() { sim::this_core().mmu.flush_loaded(); }
 
-inline void publish_entries() {}
-inline bool fetches_see_stores() { return true; }
+inline void publish_entries() { sim::drain_stores(); }
+inline bool fetches_see_stores() { return sim::fetches_see_stores; }
 inline void publish_code(const void*, size_t) {}
-inline void forget_code() {}
+inline void forget_code() { sim::this_core().mmu.forget_code(); }
 inline uint32_t further_rights() { return 0; }
 
 inline void zero_pages(void* to, size_t size) { sim::zero(to, size); }

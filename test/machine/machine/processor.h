@@ -1,5 +1,6 @@
 #pragma once
 
+#include "entries.h"
 #include "test/machine/hardware/cores.h"
 
 namespace nagi {
@@ -9,7 +10,7 @@ class Task;
 namespace nagi::arch {
 
 struct Features {
-    bool gigabyte_pages = true, tagged_tlb = false, monitor = false, keys = true, is_virtual = false;
+    bool gigabyte_pages = true, tagged_tlb = false, monitor = false, keys = sim::has_keys, is_virtual = false;
 };
 
 struct CpuState {

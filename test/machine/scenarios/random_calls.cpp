@@ -6,7 +6,9 @@ namespace {
 
 // Three blocks of 2 MiB. The pages that count lie around their edges, and each stands for those up to the
 // next.
-constexpr std::array<size_t, 14> edges{0, 1, 2, 3, 511, 512, 513, 1023, 1024, 1025, 1026, 1535, 1536, 1537};
+constexpr size_t one = nagi::pages_per_large_page, two = 2 * one, three = 3 * one;
+constexpr std::array<size_t, 14> edges{0,       1,   2,       3,       one - 1,   one,   one + 1,
+                                       two - 1, two, two + 1, two + 2, three - 1, three, three + 1};
 
 struct Page {
     bool is_mapped = false, is_linuxs = false, is_locked = false, is_wiped_by_fork = false;

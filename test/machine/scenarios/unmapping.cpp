@@ -61,6 +61,31 @@ SCENARIO(a_core_that_drops_one_page_of_a_block_is_still_told_of_the_next, 5)
     });
 }
 
+SCENARIO(no_core_runs_what_a_frame_held_before, 20)
+{
+    run([] {
+        const auto run_code = [] { return touch(place, Access::Execute, [](std::byte*) {}); };
+        bool is_over = false;
+        const Thread runner = start([&] {
+            for (; !is_over; one_in(3) ? nap(below(100 * microsecond)) : compute(below(20 * microsecond)))
+                run_code();
+        });
+        for (int turn = 0; turn < 4; turn++) {
+            const size_t size = any_size();
+            map_at(place, size, anonymous | (one_in(2) ? MAP_NORESERVE : 0));
+            EQ(call(__NR_mprotect, place, size, read_write | PROT_EXEC), 0);
+            const int child = one_in(2) ? fork([&] { EQ(run_code(), 0); }) : 0;
+            store(place, 7);
+            EQ(run_code(), 0);
+            if (child != 0)
+                expect_status(child, 0);
+            unmap(place, size);
+        }
+        is_over = true;
+        join(runner);
+    });
+}
+
 SCENARIO(no_core_writes_after_mprotect, 50)
 {
     run([] {
