@@ -162,7 +162,11 @@ long Shadow::prepare_utility(bool is_first)
     if (is_first)
         map_own(tallies_address, sizeof(nagi_futex_tallies));
     payload_.utility = {map_own(tallies_address + sizeof(nagi_futex_tallies) + slot_ * page_size, page_size),
-                        tallies_address, 0, 0, static_cast<uint32_t>(cores.size()) + 2};
+                        tallies_address,
+                        0,
+                        0,
+                        0,
+                        static_cast<uint32_t>(cores.size()) + 2};
     return 0;
 }
 
