@@ -25,6 +25,7 @@ endforeach()
 add_cases(behaviour io aio uring)
 add_cases(behaviour numa numa)
 add_cases(behaviour events)
+add_cases(behaviour counters)
 
 if(TARGET xpmem)
     add_cases(attaching attaching uti xpmem)

@@ -2,6 +2,8 @@
 # For tests that run a debugger or a tracer on both kernels, and compare what it says.
 # shellcheck source=cases.sh
 . "${BASH_SOURCE[0]%/*}/cases.sh"
+# shellcheck source=x86_64/debugged.sh
+. "${BASH_SOURCE[0]%/*}/$(uname -m | sed s/aarch64/arm64/)/debugged.sh"
 
 debugged=$programs/debugged
 

@@ -11,7 +11,7 @@ cd "$(mktemp -d)" || exit
 
 session() {
     "$@" "${gdb[@]}" -x "$(gdb_script 'break add_up' run next step bt finish 'watch total' continue continue delete \
-        'print twice(21)' 'print scaled(4)' 'break scaled' continue 'print $xmm0.v2_double[0]' next \
+        'print twice(21)' 'print scaled(4)' 'break scaled' continue "print $first_double" next \
         'set var result = 7' 'break computes' continue next 'print own_number' delete \
         'set follow-fork-mode child' 'catch exec' continue 'break twice' continue bt 'return 5' 'kill')" "$debugged" 2>&1 |
         grep -v '^total\|^\[Thread.*exited' | without_numbers
@@ -47,16 +47,20 @@ filtered() { "$@" strace -f --seccomp-bpf -e trace=execve,brk,wait4 -e signal=no
 agree 'and the same with a filter' '*brk*execve*execve*total 12, result 4.5, child 6*wait4*' filtered
 
 library_calls() { "$@" ltrace -e 'strcmp+pthread_join+waitpid+fork' "$debugged" 2>&1 | sed 's/(.*//' | grep -- '->'; }
-agree "ltrace shows the library's calls" '*strcmp*pthread_join*fork*waitpid*' library_calls
+if command -v ltrace >/dev/null; then
+    agree "ltrace shows the library's calls" '*strcmp*pthread_join*fork*waitpid*' library_calls
+else
+    skip "ltrace shows the library's calls" 'Debian has no ltrace for this processor'
+fi
 
 crashed() {
     echo core >/proc/sys/kernel/core_pattern
     echo 0 >/proc/sys/kernel/core_uses_pid
     (ulimit -c unlimited && "$@" "$programs/crash"; true) 2>/dev/null
-    "${gdb[@]}" -ex 'thread apply all -q print $ymm9.v4_int64' "$programs/crash" core 2>&1 | grep -o '= {.*' | sort
+    "${gdb[@]}" -ex "thread apply all -q print $marked_vector" "$programs/crash" core 2>&1 | grep -o '= {.*' | sort
     rm core
 }
-agree 'a core file has the vector registers of each thread' '= {1, 1, 1, 1}*{2, 2, 2, 2}*{3, 3, 3, 3}' crashed
+agree 'a core file has the vector registers of each thread' "$marks" crashed
 
 release_lwk
 done_testing

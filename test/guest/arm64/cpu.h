@@ -19,6 +19,7 @@ constexpr const char* platform = "aarch64";
 constexpr uintptr_t no_address = uintptr_t{1} << 53; // It belongs to neither a program nor a kernel.
 constexpr long call_of_mkdir = SYS_mkdirat, call_of_readlink = SYS_readlinkat; // As the C library makes them.
 constexpr bool can_forbid_the_counter_before_6_12 = false;
+constexpr uint64_t stack_and_instruction_in_samples = 0b11UL << 31;
 constexpr int pushed_by_a_call = 0;
 
 // A function that returns 0.

@@ -1,69 +1,9 @@
 // perf_event_open: samples, their ring, and their signals.
 #include <poll.h>
 
-#include "test/guest/behaviour/events.h"
-
-extern const char start_of_spinning[] asm("__start_spinning"), end_of_spinning[] asm("__stop_spinning");
+#include "test/guest/behaviour/samples.h"
 
 namespace {
-
-constexpr long period = 2 * millisecond;
-constexpr size_t ring_size = 256 * KiB;
-
-[[gnu::section("spinning")]] void spin_a_little()
-{
-    for (int i = 0; i < 1'000'000; i++)
-        asm volatile("");
-}
-
-[[gnu::section("spinning")]] void call_spinner() { spin_a_little(); }
-
-bool is_in_spinner(uint64_t address)
-{
-    return address >= reinterpret_cast<uint64_t>(start_of_spinning) &&
-           address < reinterpret_cast<uint64_t>(end_of_spinning);
-}
-
-perf_event_attr sampler(uint64_t fields, uint64_t config = PERF_COUNT_SW_TASK_CLOCK, long every = period)
-{
-    perf_event_attr wish = software(config);
-    wish.sample_period = every;
-    wish.sample_type = fields;
-    wish.exclude_kernel = 1;
-    return wish;
-}
-
-// No case fills it.
-class Ring {
-public:
-    explicit Ring(int event) : start_(map(page + ring_size, read_write, MAP_SHARED, event)) {}
-
-    // The visitor gets each sample's words.
-    template <class Visit> long each_sample(Visit visit) const
-    {
-        const uint64_t end =
-            __atomic_load_n(&reinterpret_cast<perf_event_mmap_page*>(start_)->data_head, __ATOMIC_ACQUIRE);
-        long count = 0;
-        for (const char* at = start_ + page; at < start_ + page + end;) {
-            const auto* header = reinterpret_cast<const perf_event_header*>(at);
-            if (header->type == PERF_RECORD_SAMPLE) {
-                EQ(header->misc & PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_USER);
-                visit(reinterpret_cast<const uint64_t*>(header + 1));
-                count++;
-            }
-            at += header->size;
-        }
-        return count;
-    }
-
-    long samples() const
-    {
-        return each_sample([](const uint64_t*) {});
-    }
-
-private:
-    char* start_;
-};
 
 void signal_on_overflow(int event)
 {
@@ -90,14 +30,13 @@ CASE(samples_name_the_thread_its_code_and_its_callers)
         with_caller += words[2] > 3 && is_in_spinner(words[0]) && is_in_spinner(words[5]);
     });
     WITHIN(with_caller, all * 2 / 3, all);
-    WITHIN(all, 100, count_of(event) / period + 1);
+    WITHIN(all, 100, count_of(event) / clock_period + 1);
 }
 
 CASE(a_sample_has_registers_and_the_stack)
 {
-    constexpr int stack_pointer = 7, instruction_pointer = 8;
     perf_event_attr wish = sampler(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-    wish.sample_regs_user = 1 << stack_pointer | 1 << instruction_pointer;
+    wish.sample_regs_user = cpu::stack_and_instruction_in_samples;
     wish.sample_stack_user = 512;
     const volatile uint64_t mark = 0x6d61'726b'6d61'726b;
     const int event = OK(open_event(wish));
@@ -117,7 +56,7 @@ CASE(a_sleeper_gives_no_samples)
 {
     const int event = OK(open_event(sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_CPU_CLOCK)));
     const Ring ring(event);
-    nap(100 * period);
+    nap(100 * clock_period);
     WITHIN(ring.samples(), 0, 20);
 }
 
@@ -154,9 +93,9 @@ CASE(a_new_period_holds)
 {
     const int event = OK(open_event(sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_TASK_CLOCK, 1000 * second)));
     const Ring ring(event);
-    burn(10 * period);
+    burn(10 * clock_period);
     EQ(ring.samples(), 0);
-    OK(ioctl(event, PERF_EVENT_IOC_PERIOD, &period));
+    OK(ioctl(event, PERF_EVENT_IOC_PERIOD, &clock_period));
     while (ring.samples() < 10)
         call_spinner();
 }
@@ -187,10 +126,10 @@ CASE(overflows_raise_signals_up_to_a_limit)
 {
     static Counter in_spinner, hang_ups;
     handle(SIGRTMIN, [](int, siginfo_t* info, void* context) {
-        in_spinner += is_in_spinner(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
+        in_spinner += is_in_spinner(cpu::program_counter(context));
         hang_ups += info->si_code == POLL_HUP;
     });
-    perf_event_attr wish = sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_TASK_CLOCK, 5 * period);
+    perf_event_attr wish = sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_TASK_CLOCK, 5 * clock_period);
     wish.disabled = 1;
     const int event = OK(open_event(wish));
     const Ring ring(event);
@@ -199,7 +138,7 @@ CASE(overflows_raise_signals_up_to_a_limit)
     while (hang_ups == 0)
         call_spinner();
     const long counted = count_of(event);
-    burn(20 * period);
+    burn(20 * clock_period);
     EQ(count_of(event), counted);
     EQ(ring.samples(), 10);
     AT_LEAST(in_spinner, 3);
@@ -220,6 +159,6 @@ CASE(an_overflow_can_trap)
 
 CASE(the_shortest_period_lets_a_program_get_on)
 {
-    OK(open_event(sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_TASK_CLOCK, on_lwk() ? 1 : period / 10)));
+    OK(open_event(sampler(PERF_SAMPLE_IP, PERF_COUNT_SW_TASK_CLOCK, on_lwk() ? 1 : clock_period / 10)));
     spin_a_little();
 }

@@ -1,4 +1,4 @@
-// perf_event_open: counting. An emulator has only software events.
+// perf_event_open: counting, with software events.
 #include "test/guest/behaviour/events.h"
 
 #include <linux/hw_breakpoint.h>

@@ -15,10 +15,27 @@ inline perf_event_attr software(uint64_t config)
     return wish;
 }
 
+inline perf_event_attr hardware(uint64_t config)
+{
+    perf_event_attr wish = software(config);
+    wish.type = PERF_TYPE_HARDWARE;
+    return wish;
+}
+
 inline int open_event(perf_event_attr wish, pid_t thread = 0, int cpu = -1, int leader = -1)
 {
     return static_cast<int>(syscall(SYS_perf_event_open, &wish, thread, cpu, leader, 0));
 }
+
+inline int open_hardware(const perf_event_attr& wish)
+{
+    const int event = open_event(wish);
+    if (event < 0 && errno == ENOENT)
+        skip("the processor does not count that");
+    return OK(event);
+}
+
+inline int open_cycles() { return open_hardware(hardware(PERF_COUNT_HW_CPU_CYCLES)); }
 
 inline long count_of(int event)
 {

@@ -1,10 +1,7 @@
 // A tracer's view of one thread, for the cases of ptrace.
 #pragma once
 
-#include <sys/ptrace.h>
-#include <sys/user.h>
-
-#include "test/guest/behaviour/support.h"
+#include "test/guest/this/traced.h"
 
 constexpr int at_call = SIGTRAP | 0x80;
 constexpr int at_event(int event) { return SIGTRAP | event << 8; }
@@ -25,6 +22,14 @@ struct Tracee {
         return child;
     }
 
+    static Tracee seize(pid_t id)
+    {
+        OK(ptrace(PTRACE_SEIZE, id, nullptr, nullptr));
+        const Tracee thread{id};
+        EQ(thread.run(PTRACE_INTERRUPT), at_event(PTRACE_EVENT_STOP));
+        return thread;
+    }
+
     int next_stop() const
     {
         int status = 0;
@@ -41,13 +46,15 @@ struct Tracee {
         return next_stop();
     }
 
-    user_regs_struct registers() const
+    // A shadow is also asleep for moments while its thread runs.
+    void await_sleep() const
     {
-        user_regs_struct now{};
-        OK(ptrace(PTRACE_GETREGS, id, nullptr, &now));
-        return now;
+        for (int calm = 0; calm < 20; nap())
+            calm = *after(read_file(text("/proc/%d/status", id)), "State:") == 'S' ? calm + 1 : 0;
     }
-    void set(const user_regs_struct& wanted) const { OK(ptrace(PTRACE_SETREGS, id, nullptr, &wanted)); }
+
+    cpu::Registers registers() const { return cpu::Registers(id); }
+    void set(const cpu::Registers& wanted) const { wanted.give_to(id); }
 
     __ptrace_syscall_info call() const
     {

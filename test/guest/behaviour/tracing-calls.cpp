@@ -20,7 +20,6 @@ CASE(each_call_stops_at_both_ends_and_no_other_does)
     });
     EQ(child.run(), SIGSTOP);
     EQ(child.begins(), SYS_getppid);
-    EQ(child.registers().rax, -ENOSYS);
     EQ(child.ends(), getpid());
     EQ(child.begins(), SYS_getpid);
     EQ(child.ends(), child.id);
@@ -45,19 +44,20 @@ CASE(a_tracer_changes_skips_and_answers_calls)
         EQ(mkdir("emulated", 0700), 5);
     });
     child.go_to_call(SYS_getppid);
-    const auto change = [&](unsigned long long user_regs_struct::*which, long value) {
-        user_regs_struct registers = child.registers();
-        registers.*which = value;
+    const auto change = [&](auto which, long value) {
+        cpu::Registers registers = child.registers();
+        (registers.*which)() = value;
         child.set(registers);
     };
-    change(&user_regs_struct::orig_rax, SYS_getpid);
+    change(&cpu::Registers::call, SYS_getpid);
     child.ends();
-    child.go_to_call(SYS_mkdir);
-    change(&user_regs_struct::orig_rax, -1);
-    EQ(child.ends(), -ENOSYS);
-    change(&user_regs_struct::rax, -EDOM);
+    child.go_to_call(cpu::call_of_mkdir);
+    const long at_first = static_cast<long>(child.registers().result());
+    change(&cpu::Registers::call, -1);
+    EQ(child.ends(), at_first);
+    change(&cpu::Registers::result, -EDOM);
     EQ(child.run(PTRACE_SYSEMU), at_call);
-    change(&user_regs_struct::rax, 5);
+    change(&cpu::Registers::result, 5);
     child.finishes();
     FAILS(access("skipped", F_OK), ENOENT);
     FAILS(access("emulated", F_OK), ENOENT);
@@ -69,7 +69,7 @@ CASE(a_filter_hands_calls_to_the_tracer)
         [] {
             sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 1, 0),
-                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_dup2, 0, 1),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_dup3, 0, 1),
                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE | 5),
                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
             const sock_fprog filter{std::size(steps), steps};
@@ -77,24 +77,24 @@ CASE(a_filter_hands_calls_to_the_tracer)
             OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
             touch(map(1), 2 * MiB);
             FAILS(mmap(nullptr, page, read_write, anonymous, -1, 0), EDOM);
-            EQ(dup2(2, 50), 60);
-            FAILS(dup2(2, 70), EDOM);
+            EQ(dup3(2, 50, 0), 60);
+            FAILS(dup3(2, 70, 0), EDOM);
             FAILS(close(70), EBADF);
         },
         PTRACE_O_TRACESECCOMP);
     for (const auto& [number, second_argument] :
-         {std::pair<long, size_t>{SYS_mmap, 2 * MiB}, {SYS_dup2, 60}}) {
+         {std::pair<long, size_t>{SYS_mmap, 2 * MiB}, {SYS_dup3, 60}}) {
         EQ(child.run(), at_event(PTRACE_EVENT_SECCOMP));
         EQ(child.message(), 5);
-        user_regs_struct registers = child.registers();
-        EQ(registers.orig_rax, number);
-        registers.rsi = second_argument;
+        cpu::Registers registers = child.registers();
+        EQ(registers.call(), number);
+        registers.second_argument() = second_argument;
         child.set(registers);
 
         EQ(child.run(), at_event(PTRACE_EVENT_SECCOMP));
         registers = child.registers();
-        registers.orig_rax = -1;
-        registers.rax = -EDOM;
+        registers.call() = -1;
+        registers.result() = -EDOM;
         child.set(registers);
     }
     child.finishes();
@@ -151,12 +151,12 @@ CASE(an_interrupted_call_ends_and_begins_again)
         FAILS(read(pipe.reader, &byte, 1), EINTR);
         FAILS(pause(), EINTR);
     });
-    for (const auto& [number, interruption] : {std::pair{SYS_read, -512}, {SYS_pause, -514}}) {
+    for (const auto& [number, interruption] :
+         {std::pair<long, long>{SYS_read, -512}, {cpu::call_of_pause, -514}}) {
         child.go_to_call(number);
         for (const int signal : {SIGWINCH, SIGUSR1}) {
             child.let(PTRACE_SYSCALL);
-            for (int calm = 0; calm < 20; nap())
-                calm = *after(read_file(text("/proc/%d/status", child.id)), "State:") == 'S' ? calm + 1 : 0;
+            child.await_sleep();
             OK(kill(child.id, signal));
             EQ(child.next_stop(), at_call);
             EQ(child.call().exit.rval, interruption);
@@ -184,8 +184,8 @@ CASE(a_new_process_or_thread_stops_before_its_first_instruction)
         EQ(parent.run(), at_event(event));
         const Tracee child{static_cast<pid_t>(parent.message())};
         EQ(child.next_stop(), SIGSTOP);
-        EQ(child.registers().rip, parent.registers().rip);
-        EQ(child.registers().rax, 0);
+        EQ(child.registers().instruction(), parent.registers().instruction());
+        EQ(child.registers().result(), 0);
         EQ(child.peek(on_the_heap), 4711);
         EQ(child.run(), at_event(PTRACE_EVENT_EXIT));
         child.finishes();
@@ -206,12 +206,12 @@ CASE(an_exec_stops_once_when_the_program_is_there)
             option);
         EQ(child.run(), option ? at_event(PTRACE_EVENT_EXEC) : SIGTRAP);
         SAME_TEXT(link_target(text("/proc/%d/exe", child.id)), own_path);
-        EQ(child.peek(reinterpret_cast<long*>(child.registers().rsp)), 3);
+        EQ(child.peek(reinterpret_cast<long*>(child.registers().stack())), 3);
         const auto* const auxiliary = reinterpret_cast<long*>(read_file(text("/proc/%d/auxv", child.id)));
         size_t at = 0;
         while (auxiliary[at] != AT_BASE)
             at += 2;
-        WITHIN(child.registers().rip, auxiliary[at + 1], auxiliary[at + 1] + MiB);
+        WITHIN(child.registers().instruction(), auxiliary[at + 1], auxiliary[at + 1] + MiB);
         child.finishes(7);
     }
 }
@@ -223,7 +223,7 @@ CASE(an_exec_is_one_call_to_a_tracer)
     EQ(child.run(PTRACE_SYSCALL), at_event(PTRACE_EVENT_EXEC));
     EQ(child.message(), child.id);
     EQ(child.ends(), 0);
-    EQ(child.registers().orig_rax, SYS_execve);
+    EQ(child.registers().call(), SYS_execve);
     EQ(child.begins(), SYS_brk);
     child.finishes(7);
 }

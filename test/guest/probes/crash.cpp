@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "test/guest/this/debugged.h"
+
 const char* on_the_heap;
 std::atomic<int> arrived;
-
-void mark_vector(long value) { asm volatile("vbroadcastsd %0, %%ymm9" : : "m"(value) : "xmm9"); }
 
 void* spins_for_ever(void*)
 {

@@ -44,6 +44,14 @@ CASE(counting_does_not_disturb_a_thread)
     AT_LEAST(count_of(event), work);
 }
 
+// The roles with cycles are for a processor that has counters.
+ROLE(count_cycles_in_silence)
+{
+    const int event = open_cycles();
+    expect_silence();
+    AT_LEAST(count_of(event), work / 100);
+}
+
 CASE(silence_returns_when_sampling_ends)
 {
     perf_event_attr wish = software(PERF_COUNT_SW_TASK_CLOCK);
@@ -108,4 +116,16 @@ CASE(an_instance_counts_over_all_threads)
     EQ(instance_count(), counted);
     OK(ask_instance(NAGI_SET_COUNTERS, nullptr, 0));
     FAILS(ask_instance(NAGI_ENABLE_COUNTERS, nullptr, 0, true), EINVAL);
+}
+
+ROLE(count_the_cycles_of_an_instance)
+{
+    const int own = open_cycles();
+    const nagi_counter_wish cycles{PERF_COUNT_HW_CPU_CYCLES, PERF_TYPE_HARDWARE};
+    OK(ask_instance(NAGI_SET_COUNTERS, &cycles, sizeof cycles));
+    burn(work);
+    const long of_one = count_of(own);
+    EXITS(spawn([] { exec_role("work"); }), 0);
+    AT_LEAST(instance_count(), 2 * of_one);
+    OK(ask_instance(NAGI_SET_COUNTERS, nullptr, 0));
 }

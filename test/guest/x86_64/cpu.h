@@ -11,6 +11,7 @@ constexpr const char* platform = "x86_64";
 constexpr uintptr_t no_address = uintptr_t{1} << 60; // It belongs to neither a program nor a kernel.
 constexpr long call_of_mkdir = SYS_mkdir, call_of_readlink = SYS_readlink; // As the C library makes them.
 constexpr bool can_forbid_the_counter_before_6_12 = true;
+constexpr uint64_t stack_and_instruction_in_samples = 0b11 << 7;
 constexpr int pushed_by_a_call = 8;
 
 // A function that returns 0.
