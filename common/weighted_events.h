@@ -9,6 +9,7 @@ namespace nagi::arch {
 struct WeightedEvent {
     uint32_t type;
     uint64_t config, weight;
+    uint64_t options = 0; // As config1.
 };
 
 // A list is empty if the processor cannot tell.

@@ -17,6 +17,7 @@ int open_event(const arch::WeightedEvent& event, int leader)
     wish.type = event.type;
     wish.size = sizeof wish;
     wish.config = event.config;
+    wish.config1 = event.options;
     wish.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     wish.disabled = wish.enable_on_exec = wish.inherit = wish.exclude_kernel = 1;
     wish.sig_data = NAGI_READ_AT_END;

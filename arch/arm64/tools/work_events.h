@@ -32,7 +32,9 @@ inline WorkEvents work_events(const Model& model)
     if (model.vector_bytes == 0 || !((maker == arm && std::ranges::count(neoverse_v1_n2_v2, part) != 0) ||
                                      (maker == fujitsu && part == a64fx)))
         return {};
-    return {{{PERF_TYPE_RAW, 0x80c0, model.vector_bytes / 16}, {PERF_TYPE_RAW, 0x80c1, 1}}, {}};
+    constexpr uint64_t is_long = 1; // Or a counter of 32 bits would interrupt its core every second.
+    return {{{PERF_TYPE_RAW, 0x80c0, model.vector_bytes / 16, is_long}, {PERF_TYPE_RAW, 0x80c1, 1, is_long}},
+            {}};
 }
 
 } // namespace nagi::arch
