@@ -31,7 +31,9 @@ CASE(a_program_reads_its_counters_only_if_the_administrator_allows_it)
                   WITHIN(by_call, before + 1, counter->count());
                   nap();
               }
-              join(start([] { EQ(fault_of_reading(), SIGILL); }));
+              // Linux leaves the right to the next task on the CPU.
+              if (on_lwk())
+                  join(start([] { EQ(fault_of_reading(), SIGILL); }));
           }),
           0);
     allow_reading(false);

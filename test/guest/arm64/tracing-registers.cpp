@@ -198,7 +198,10 @@ CASE(a_step_is_one_instruction_even_if_that_is_a_call)
         const uint64_t start = child.registers().pc;
         for (int step = 1; step <= 6; step++) {
             EQ(child.run(PTRACE_SINGLESTEP), SIGTRAP);
-            EQ(child.registers().pc, start + 4 * step);
+            // Linux reports the end of a call twice.
+            if (step == 3 && child.registers().pc == start + 8 && !on_lwk())
+                EQ(child.run(PTRACE_SINGLESTEP), SIGTRAP);
+            EQ(child.registers().pc - start, 4 * step);
             EQ(child.signal().si_code, step == 2 ? int{SI_USER} : TRAP_TRACE);
         }
     }

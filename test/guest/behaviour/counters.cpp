@@ -72,14 +72,13 @@ CASE(a_group_parts_the_programs_cycles_from_the_kernels)
 CASE(all_counters_count_at_once)
 {
     perf_event_attr wish = hardware(PERF_COUNT_HW_CPU_CYCLES);
-    wish.disabled = wish.exclude_kernel = 1;
+    wish.exclude_kernel = 1;
     int events[12] = {open_hardware(wish)};
-    wish.disabled = 0;
     size_t count = 1;
     while (count < std::size(events) && (events[count] = open_event(wish, 0, -1, events[0])) >= 0)
         count++;
     AT_LEAST(count, 3);
-    OK(ioctl(events[0], PERF_EVENT_IOC_ENABLE, 0));
+    OK(ioctl(events[0], PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP));
     burn(work);
     OK(ioctl(events[0], PERF_EVENT_IOC_DISABLE, 0));
     const long first = count_of(events[0]);

@@ -46,7 +46,8 @@ public:
         for (const char* at = start_ + page; at < start_ + page + end;) {
             const auto* header = reinterpret_cast<const perf_event_header*>(at);
             if (header->type == PERF_RECORD_SAMPLE) {
-                EQ(header->misc & PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_USER);
+                // On Linux a counter's interrupt may come when the thread has entered the kernel.
+                CHECK((header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER || !on_lwk());
                 visit(reinterpret_cast<const uint64_t*>(header + 1));
                 count++;
             }
