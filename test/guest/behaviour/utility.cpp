@@ -1,5 +1,6 @@
 // A utility thread is a thread like any other, but for where it runs.
 #include "test/guest/behaviour/utility.h"
+#include "test/guest/this/traced.h"
 #include "test/guest/this/vectors.h"
 
 #include <linux/filter.h>
@@ -8,9 +9,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
-#include <sys/ptrace.h>
 #include <sys/signalfd.h>
-#include <sys/user.h>
 
 ROLE(leave_with) { _exit(atoi(args[0])); }
 
@@ -426,9 +425,8 @@ CASE(a_tracer_that_comes_late_sees_only_its_calls)
             OK(ptrace(PTRACE_SYSCALL, thread, 0, 0));
             OK(waitpid(thread, &status, __WALL));
             EQ(WSTOPSIG(status), SIGTRAP);
-            user_regs_struct registers;
-            OK(ptrace(PTRACE_GETREGS, thread, 0, &registers));
-            results += registers.orig_rax == SYS_getppid && static_cast<pid_t>(registers.rax) == getpid();
+            cpu::Registers registers(thread);
+            results += registers.call() == SYS_getppid && static_cast<pid_t>(registers.result()) == getpid();
         }
         OK(ptrace(PTRACE_DETACH, thread, 0, 0));
         tid = 0;
