@@ -3,7 +3,7 @@
 import operator
 
 from cases import Case, check_agreement, join_counts, profile_command
-from machines import PROGRAMS, ROOT, Failure, Shape, quote
+from machines import ARCH, PROGRAMS, ROOT, Failure, Shape, quote
 from rows import Row, median, quotient
 
 DEVICES = ROOT / "test/guest/devices"
@@ -78,7 +78,8 @@ def io_rows():
         yield Row(f"parallel-io/{name}/gain", "The same, against the LWK without the option", results,
                   lambda result, name=name: quotient(median(result, f"unsplit_{name}"), median(result, name)),
                   "times", 1.0, against_linux=False, holds=operator.ge)
-    yield Row("devices/dma", "DMA out and back through VFIO, polled", (Dma("devices/dma"),),
-              lambda result: median(result, "entries"), "entries", 0, counted=True, against_linux=False)
+    if ARCH == "x86_64":
+        yield Row("devices/dma", "DMA out and back through VFIO, polled", (Dma("devices/dma"),),
+                  lambda result: median(result, "entries"), "entries", 0, counted=True, against_linux=False)
     yield Row("devices/verbs", "ib_write_bw of 64 KiB over soft RoCE", (Verbs("devices/verbs"),),
               lambda result: median(result, "rate"), "MiB/s", 0.9, holds=operator.ge)

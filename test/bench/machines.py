@@ -10,7 +10,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("NAGI_BUILD", ROOT / "build")).resolve()
+HOST_ARCH = os.uname().machine.replace("aarch64", "arm64")
+ARCH = os.environ.get("NAGI_ARCH") or HOST_ARCH
+GNU_ARCH = ARCH.replace("arm64", "aarch64")
+BUILD = Path(os.environ.get("NAGI_BUILD", ROOT / "build" / ("" if ARCH == HOST_ARCH else ARCH))).resolve()
 PROGRAMS = BUILD / "test/bench"
 HELPERS = ROOT / "test/bench/helpers"
 LWK = "lwk"
@@ -48,6 +51,10 @@ def cpu_list(cpus):
 
 def plugin(name, **arguments):
     return ",".join([f"-plugin {PROGRAMS}/{name}.so", *(f"{key}={value}" for key, value in arguments.items())])
+
+
+def binutil(name):
+    return f"{GNU_ARCH}-linux-gnu-{name}"
 
 
 def partition_mib(cores):
@@ -165,7 +172,7 @@ class Guests:
         return cores <= len(os.sched_getaffinity(0))
 
     def describe(self):
-        version = subprocess.check_output(["qemu-system-x86_64", "--version"], text=True).splitlines()[0]
+        version = subprocess.check_output([f"qemu-system-{GNU_ARCH}", "--version"], text=True).splitlines()[0]
         release = (BUILD / "linux" / self.kernel / "release").read_text().strip()
         return f"Linux {release} in {version.split(' (')[0]}"
 
@@ -214,10 +221,11 @@ class Guests:
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
                    "--timeout", "3600", "--numa", str(shape.nodes), *shape.options, *more_options,
                    *["--faithful"] * (self.faithful and shape.faithful),
-                   *["--qemu", "-global x86_64-cpu.erms=off"] * shape.copies_by_words]
+                   *["--qemu", "-global x86_64-cpu.erms=off"] * (shape.copies_by_words and ARCH == "x86_64")]
         if system == "tuned":
             isolated = cpu_list(cpus)
-            options += ["--append", f"nohz_full={isolated} isolcpus={isolated} rcu_nocbs={isolated} tsc=nowatchdog"]
+            options += ["--append", f"nohz_full={isolated} isolcpus={isolated} rcu_nocbs={isolated}"
+                        + " tsc=nowatchdog" * (ARCH == "x86_64")]
         with tempfile.NamedTemporaryFile("r", prefix="nagi-bench.") as log:
             runner = [ROOT / "test/vm"]
             if counting:

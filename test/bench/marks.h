@@ -1,5 +1,5 @@
-// A program tells the plugin where a measurement begins and ends with a long NOP, which costs
-// nothing on real hardware. The NOP's displacement is the mark.
+// A program tells the plugin where a measurement begins and ends with an instruction that has no effect,
+// and so costs nothing on real hardware. See mark() in each processor's cpu.h.
 #pragma once
 
 #include <cstdint>
@@ -18,17 +18,5 @@ enum class Mark : uint32_t {
     FollowLines,
     IgnoreLines,
 };
-
-// NOPL disp32(%rax), without the displacement.
-constexpr unsigned char mark_opcode[] = {0x0f, 0x1f, 0x80};
-
-template <Mark which> inline void mark() { asm volatile("nopl %c0(%%rax)" : : "i"(which) : "memory"); }
-
-// The CPUs of a paced guest take turns at each PAUSE.
-inline void rest_for_a_turn()
-{
-    mark<Mark::Rest>();
-    __builtin_ia32_pause();
-}
 
 } // namespace bench

@@ -6,12 +6,11 @@ import functools
 import subprocess
 from typing import NamedTuple
 
-from machines import Machine
+from machines import Machine, binutil
 from symbols import IMAGE, LWK_TEXT, lwk_frames
 
 PAGE_SIZE = 4096
 KERNEL_HALF = 1 << 63
-LINUX_IMAGES = 0xffff_ffff_8000_0000
 LWK_AREAS = {0xffff_c: "a stack", 0xffff_d: "the table of frames", 0xffff_e: "the table of blocks"}  # By top 20 bits.
 
 Symbols = list[tuple[int, str]]
@@ -37,7 +36,8 @@ def parse_symbols(listing: list[str]) -> Symbols:
 @functools.cache
 def all_symbols(machine: Machine, of_lwk: bool) -> Symbols:
     if of_lwk:
-        return parse_symbols(subprocess.check_output(["nm", "-C", "--defined-only", IMAGE], text=True).splitlines())
+        return parse_symbols(subprocess.check_output([binutil("nm"), "-C", "--defined-only", IMAGE],
+                                                     text=True).splitlines())
     return parse_symbols(machine.run("cat /proc/kallsyms"))
 
 
@@ -48,7 +48,10 @@ def symbol_at(machine: Machine, address: int) -> str:
 
 def name_data(machine: Machine, move: Move) -> str:
     """What has no symbol is known by its place in its page, since most of the LWK's records start one."""
-    if move.address >= LINUX_IMAGES:
+    linux = all_symbols(machine, False)
+    first_of_linux = linux[bisect.bisect(linux, (KERNEL_HALF,))][0]
+    is_of_linux = move.touching_code not in LWK_TEXT and first_of_linux <= move.address <= linux[-1][0]
+    if is_of_linux or move.address in LWK_TEXT:
         return symbol_at(machine, move.address)
     if move.address < KERNEL_HALF:
         return "a program's memory"

@@ -6,7 +6,7 @@ import functools
 import re
 import subprocess
 
-from machines import BUILD, ROOT, Failure, Machine
+from machines import BUILD, ROOT, Failure, Machine, binutil
 
 IMAGE = BUILD / "lib/nagi/nagi.img"
 LWK_POLL = "nagi::poll_for_answer"
@@ -26,7 +26,7 @@ def lwk_frames(profile):
     addresses = "".join(f"{address:x}\n" for address in profile if address in LWK_TEXT)
     if not addresses:
         return {}
-    listing = subprocess.check_output(["addr2line", "-afiC", "-e", IMAGE], input=addresses, text=True)
+    listing = subprocess.check_output([binutil("addr2line"), "-afiC", "-e", IMAGE], input=addresses, text=True)
     frames = {}
     for entry in re.split(r"^0x", listing, flags=re.M)[1:]:
         address, *lines = entry.splitlines()
@@ -68,7 +68,7 @@ def linux_hotspots(profile, machine):
 
 @functools.cache
 def polling_code(machine: Machine) -> frozenset[int]:
-    listing = subprocess.check_output(["nm", "-CS", IMAGE], text=True)
+    listing = subprocess.check_output([binutil("nm"), "-CS", IMAGE], text=True)
     spans = [(LWK_POLL, int(start, 16), int(start, 16) + int(size, 16))
              for start, size in re.findall(rf"^(\w+) (\w+) . {LWK_POLL}\(", listing, re.M)]
     symbols = linux_symbols(machine)

@@ -1,4 +1,4 @@
-// What the plugins know of x86-64's instructions, and how they watch one.
+// What the plugins know of the guest's instructions, and how they watch one.
 #pragma once
 
 #include "test/bench/marks.h"
@@ -20,11 +20,25 @@ inline Bytes bytes_of(const QemuInstruction* instruction)
             qemu_plugin_insn_size(instruction)};
 }
 
+// Only the counter runs with such a guest. The other plugins are for cards, and so for x86-64.
+inline bool guest_is_arm64 = false;
+
+inline uint32_t last_word_of(Bytes code)
+{
+    uint32_t word = 0;
+    memcpy(&word, code.last(sizeof word).data(), sizeof word);
+    return word;
+}
+
 inline bool is_mark(Bytes code, Mark mark)
 {
-    constexpr size_t opcode_size = sizeof mark_opcode;
-    return code.size() == opcode_size + sizeof mark && memcmp(code.data(), mark_opcode, opcode_size) == 0 &&
-           memcmp(code.data() + opcode_size, &mark, sizeof mark) == 0;
+    constexpr uint32_t move_to_zero_register = 0xd280'001f;
+    constexpr unsigned char long_nop[] = {0x0f, 0x1f, 0x80};
+    if (guest_is_arm64)
+        return last_word_of(code) == (move_to_zero_register | static_cast<uint16_t>(mark) << 5);
+    return code.size() == sizeof long_nop + sizeof mark &&
+           memcmp(code.data(), long_nop, sizeof long_nop) == 0 &&
+           last_word_of(code) == static_cast<uint32_t>(mark);
 }
 
 // MOVS, CMPS, STOS, LODS or SCAS, behind REP or REPNE. Prefixes are all that such an opcode follows.
@@ -39,6 +53,20 @@ inline bool is_repeat(Bytes code)
             return false;
     }
     return repeats && ((opcode >= 0xa4 && opcode <= 0xa7) || (opcode >= 0xaa && opcode <= 0xaf));
+}
+
+// Whether the block may be a further round of what is one instruction to x86-64: a REP, or on arm64 a loop
+// around DC ZVA, which zeroes a line. It is one if the block before has ended at the same instruction.
+inline bool may_be_further_round(const QemuBlock* block)
+{
+    constexpr uint32_t zero_line = 0xd50b'7420, any_register = 31;
+    if (!guest_is_arm64)
+        return is_repeat(bytes_of(qemu_plugin_tb_get_insn(block, 0)));
+    for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
+        if ((last_word_of(bytes_of(qemu_plugin_tb_get_insn(block, i))) & ~any_register) == zero_line)
+            return true;
+    }
+    return false;
 }
 
 // Without the prefixes, but for LOCK. In 32-bit code a REX is an instruction of its own, and nothing is left.

@@ -28,14 +28,14 @@ using namespace bench;
 // Kernel code that QEMU runs as a unit.
 struct Block {
     std::vector<uint64_t> addresses;
-    bool starts_with_repeat = false;
+    bool may_repeat = false;
     std::atomic<uint64_t> profiled_runs = 0;
 };
 
 struct UserBlock {
-    uint64_t first, last; // Addresses of instructions.
+    uint64_t last; // The address of that instruction.
     unsigned instructions;
-    bool starts_with_repeat;
+    bool may_repeat;
 };
 
 struct Counts {
@@ -84,7 +84,7 @@ void ran_user_block(unsigned index, void* data)
 {
     Cpu& cpu = cpus[index];
     const UserBlock& block = *static_cast<const UserBlock*>(data);
-    const bool is_further_round = block.starts_with_repeat && cpu.last_user_address == block.first;
+    const bool is_further_round = block.may_repeat && cpu.last_user_address == block.last;
     cpu.previous = nullptr;
     cpu.last_user_address = block.last;
     if (is_further_round || !is_in_stretch(index))
@@ -105,8 +105,7 @@ void ran_kernel_block(unsigned index, void* data)
     if (!previous)
         cpu.counts.entries++;
 
-    // QEMU runs each further round of a REP instruction as a block of its own.
-    if (block.starts_with_repeat && previous && previous->addresses.back() == block.addresses.front()) {
+    if (block.may_repeat && previous && previous->addresses.back() == block.addresses.back()) {
         cpu.counts.repeats++;
         return;
     }
@@ -200,11 +199,10 @@ constexpr std::pair<Mark, QemuExecuted> acts[] = {
 void watch_user_block(QemuBlock* translated)
 {
     const unsigned count = qemu_plugin_tb_n_insns(translated);
-    const QemuInstruction* first = qemu_plugin_tb_get_insn(translated, 0);
     const QemuInstruction* last = qemu_plugin_tb_get_insn(translated, count - 1);
     const std::lock_guard guard(lock);
-    UserBlock& block = user_blocks.emplace_back(qemu_plugin_insn_vaddr(first), qemu_plugin_insn_vaddr(last),
-                                                count, is_repeat(bytes_of(first)));
+    UserBlock& block =
+        user_blocks.emplace_back(qemu_plugin_insn_vaddr(last), count, may_be_further_round(translated));
     qemu_plugin_register_vcpu_tb_exec_cb(translated, ran_user_block, qemu_reads_no_registers, &block);
     for (size_t i = 0; i < count; i++) {
         QemuInstruction* instruction = qemu_plugin_tb_get_insn(translated, i);
@@ -222,7 +220,7 @@ void watch_kernel_block(QemuBlock* translated)
     Block& block = blocks.emplace_back();
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(translated); i++)
         block.addresses.push_back(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(translated, i)));
-    block.starts_with_repeat = is_repeat(bytes_of(qemu_plugin_tb_get_insn(translated, 0)));
+    block.may_repeat = may_be_further_round(translated);
     qemu_plugin_register_vcpu_tb_exec_cb(translated, ran_kernel_block, qemu_reads_no_registers, &block);
 }
 
@@ -242,9 +240,10 @@ extern "C" {
 
 int qemu_plugin_version = qemu_interface_version;
 
-int qemu_plugin_install(QemuPluginId id, const void*, int count, char** words)
+int qemu_plugin_install(QemuPluginId id, const QemuFacts* facts, int count, char** words)
 {
     const Arguments arguments{{words, words + count}};
+    guest_is_arm64 = std::string_view(facts->target_name) == "aarch64";
     is_paced = arguments.find("paced") != nullptr;
     log_file = arguments.open("log");
     plugin_id = id;

@@ -18,6 +18,11 @@ struct QemuPlace {
     const void* in_host; // Unless it is I/O.
 };
 
+// The start of what a plugin is told as it is installed.
+struct QemuFacts {
+    const char* target_name;
+};
+
 constexpr int qemu_interface_version = 1;
 constexpr int qemu_reads_no_registers = 0;
 constexpr int qemu_loads_and_stores = 3;

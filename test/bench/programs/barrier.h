@@ -5,7 +5,6 @@
 #include <atomic>
 #include <new>
 
-#include "test/bench/marks.h"
 #include "test/bench/programs/window.h"
 
 namespace bench {

@@ -135,7 +135,7 @@ struct FaultAndResume : Handled<FaultAndResume> {
 
     static void mend(int, siginfo_t*, void* context)
     {
-        static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RAX] = reinterpret_cast<greg_t>(context);
+        redirect_load(*static_cast<ucontext_t*>(context), context);
         signals_handled++;
     }
     explicit FaultAndResume(const Place&)
@@ -143,11 +143,7 @@ struct FaultAndResume : Handled<FaultAndResume> {
         require(forbidden != MAP_FAILED, "mmap");
         handle(SIGSEGV, mend);
     }
-    void once()
-    {
-        void* address = forbidden;
-        asm volatile("movq (%0), %0" : "+a"(address) : : "memory");
-    }
+    void once() { load_from(forbidden); }
 };
 
 // Thread 0 signals thread 1, which is computing, each time that the last handler has returned.

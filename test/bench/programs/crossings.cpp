@@ -1,6 +1,5 @@
 // Touches the middle of a card's memory in known ways, each in a window of its own, to test the plugins that
 // watch the link. It runs on the host, before a driver has the card.
-#include "test/bench/marks.h"
 #include "test/bench/programs/window.h"
 
 #include <cstdio>

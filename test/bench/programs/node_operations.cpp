@@ -1,5 +1,4 @@
 // What shows whether a kernel scales: to many cores, with `measure --in-steps-of`, and to many threads.
-#include "test/bench/marks.h"
 #include "test/bench/programs/operations.h"
 #include "test/bench/programs/window.h"
 

@@ -1,7 +1,5 @@
 #include "test/bench/programs/window.h"
 
-#include "test/bench/marks.h"
-
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>

@@ -1,7 +1,9 @@
 // One stretch of work, as the clock, the plugin and the LWK's own counters see it.
 #pragma once
 
+#include "arch/this/relax.h"
 #include "ihk/abi/counters.h"
+#include "test/bench/this/cpu.h"
 
 #include <cstdint>
 
@@ -24,7 +26,14 @@ void pin_to_allowed_cpu(unsigned index);
 template <class Condition> void spin_until(Condition holds)
 {
     while (!holds())
-        __builtin_ia32_pause();
+        nagi::arch::relax();
+}
+
+// The CPUs of a paced guest take turns at each pause.
+inline void rest_for_a_turn()
+{
+    mark<Mark::Rest>();
+    nagi::arch::relax();
 }
 
 class Window {

@@ -16,7 +16,7 @@ constexpr uint64_t computing_ns = 5'000'000;
 // It makes no call but the vDSO's. The pauses let a paced guest run its other CPUs.
 void compute_for(uint64_t span_ns)
 {
-    for (const uint64_t deadline = now_ns() + span_ns; now_ns() < deadline; __builtin_ia32_pause()) {
+    for (const uint64_t deadline = now_ns() + span_ns; now_ns() < deadline; nagi::arch::relax()) {
         for (unsigned step = 0; step < 200; step++)
             asm volatile(".rept 50; nop; .endr" : : : "memory");
     }

@@ -1,7 +1,6 @@
 // What `exchange` can measure. All ranks run a work, but only rank 0 has windows and figures.
 #pragma once
 
-#include "test/bench/marks.h"
 #include "test/bench/programs/comm/library.h"
 #include "test/bench/programs/window.h"
 
