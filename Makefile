@@ -64,7 +64,7 @@ endif
 
 # On x86-64, `make test` and `make lint` take in as much of the port to arm64 as one boot needs.
 ifeq ($(ARCH),x86_64)
-port = $(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 PARTS='kernel;ihk;mcexec;test/vm.d' KERNELS=$(usual_kernel)
+port = $(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64 PARTS='kernel;ihk;mcexec;test/vm.d;test/models' KERNELS=$(usual_kernel)
 else
 port = true
 endif
@@ -72,7 +72,7 @@ endif
 .NOTPARALLEL:
 .PHONY: all run test test-site conformance soak bench lint module workloads install deb rpm clean help
 .PHONY: build-packages test-packages all-packages configure programs test-programs linux kselftest-sample fabtests-sample
-.PHONY: one-boot lint-port native
+.PHONY: one-boot lint-port native herd
 
 all: programs $(if $(PARTS),,module)
 
@@ -85,15 +85,15 @@ run: programs
 
 # The downloads run beside the compilers. No package is installed meanwhile, for that could replace one of them.
 test-programs: test-packages configure
-	@{ $(MAKE) linux kselftest-sample $(if $(cross),,fabtests-sample) && $(port) linux; } & \
-	    ninja -C $(BUILD) -j$(JOBS) all $(if $(cross),,unit-tests bench-counter bench-measure); \
+	@{ $(MAKE) linux herd kselftest-sample $(if $(cross),,fabtests-sample) && $(port) linux; } & \
+	    ninja -C $(BUILD) -j$(JOBS) all $(if $(cross),,unit-tests) bench-counter bench-measure; \
 	    status=$$?; wait $$! && exit $$status
 	@$(MAKE) all
 	@$(MAKE) -s -C test/workloads
 	@$(port) one-boot
 
 one-boot: module
-	@ninja -C $(BUILD) -j$(JOBS) mcreboot mcstop mcexec give-way
+	@ninja -C $(BUILD) -j$(JOBS) mcreboot mcstop mcexec give-way scenes
 
 test: test-programs
 	@$(run_tests) $(or $(TESTS),--quick)
@@ -183,6 +183,9 @@ programs: configure
 
 linux: build-packages
 	@echo $(KERNELS) | xargs -r -n 1 -P 0 scripts/fetch-linux
+
+herd:
+	@test/models/fetch-herd >/dev/null
 
 kselftest-sample:
 	@test/suites/build-kselftest.sh --sample
