@@ -46,7 +46,7 @@ void nagi_describe_core(struct nagi_core_record *core, const struct nagi_parking
 bool nagi_park(struct nagi_parking *parking);
 #define NAGI_PARK_ALL_MS 250 /* What that takes for the most cores, at 0.25 ms each. */
 
-/* For a reboot. A panic of Linux does the same without being asked. */
+/* For a reboot. A crash of Linux does the same without being asked. */
 void nagi_park_all_for_good(void);
 
 /* Whether the core is fit for a boot. */

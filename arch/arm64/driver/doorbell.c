@@ -9,6 +9,7 @@
 #include <linux/irq.h>
 #include <linux/mm.h>
 
+#include "arch/arm64/driver/parking.h"
 #include "linux-driver/base/events.h"
 #include "linux-driver/machine/machine.h"
 
@@ -48,14 +49,14 @@ static void hear_of_ipi(void *unused, const char *reason)
 	}
 }
 
-static void hang_up(void *doorbell)
+static void put_up(void *doorbell)
 {
 	hlist_add_head(&((struct doorbell *)doorbell)->link, this_cpu_ptr(&doorbells));
 }
 
 static void take_down(void *doorbell)
 {
-	hlist_del(&((struct doorbell *)doorbell)->link);
+	hlist_del_init(&((struct doorbell *)doorbell)->link);
 }
 
 static int stay_on_cpu(struct irq_data *data, const struct cpumask *wanted, bool force)
@@ -68,7 +69,23 @@ static int stay_on_cpu(struct irq_data *data, const struct cpumask *wanted, bool
 	return IRQ_SET_MASK_OK;
 }
 
-static struct irq_chip chip = { .name = "NAGI", .irq_set_affinity = stay_on_cpu };
+/*
+ * kdump runs before the panic notifiers, and calls no other code that a module can give it. It
+ * masks every IRQ, which nothing else does to a doorbell that is in use.
+ */
+static void notice_kdump(struct irq_data *data)
+{
+	const struct doorbell *doorbell = irq_data_get_irq_chip_data(data);
+
+	if (oops_in_progress && !hlist_unhashed(&doorbell->link))
+		nagi_park_all_after_crash();
+}
+
+static struct irq_chip chip = {
+	.name = "NAGI",
+	.irq_mask = notice_kdump,
+	.irq_set_affinity = stay_on_cpu,
+};
 
 static int connect(struct doorbell *doorbell, irq_handler_t handler, const char *name, void *data)
 {
@@ -105,7 +122,7 @@ int nagi_request_doorbell(unsigned int cpu, const struct nagi_bell *bell, irq_ha
 		kvfree(doorbell);
 		return err;
 	}
-	smp_call_function_single(cpu, hang_up, doorbell, true);
+	smp_call_function_single(cpu, put_up, doorbell, true);
 	*route = nagi_sgi_to(nagi_hardware_id(cpu), LINUX_RESCHEDULE_SGI);
 	return doorbell->irq;
 }

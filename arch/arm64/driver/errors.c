@@ -15,9 +15,11 @@ void nagi_report_errors(unsigned int cpu, struct nagi_error_log *log)
 
 		if (!(status & NAGI_ERROR_PENDING))
 			break;
-		pr_err("CPU %u had an external abort: syndrome %#llx, physical address %#llx\n",
-		       cpu, status & ~NAGI_ERROR_PENDING, slot->address);
-		if (IS_ENABLED(CONFIG_MEMORY_FAILURE) && slot->address)
+		pr_err_ratelimited(
+			"CPU %u had an external abort: syndrome %#llx, physical address %#llx\n",
+			cpu, status & ~NAGI_ERROR_PENDING, slot->address);
+		if (IS_ENABLED(CONFIG_MEMORY_FAILURE) && slot->address &&
+		    pfn_is_map_memory(PHYS_PFN(slot->address)))
 			memory_failure_queue(PHYS_PFN(slot->address), 0);
 		smp_store_release(&slot->status, 0);
 		WRITE_ONCE(log->reported, log->reported + 1);

@@ -22,9 +22,9 @@
 /* Linux works around these in its own vectors, switches of address space, or traps. The LWK does
  * not. */
 static const unsigned int grave_errata[] = {
-	ARM64_WORKAROUND_1508412,      ARM64_WORKAROUND_CAVIUM_23154,
-	ARM64_WORKAROUND_CAVIUM_27456, ARM64_WORKAROUND_CAVIUM_TX2_219_PRFM,
-	ARM64_WORKAROUND_CLEAN_CACHE,  ARM64_WORKAROUND_QCOM_FALKOR_E1003,
+	ARM64_WORKAROUND_1508412,	    ARM64_WORKAROUND_CAVIUM_23154,
+	ARM64_WORKAROUND_CAVIUM_27456,	    ARM64_WORKAROUND_CLEAN_CACHE,
+	ARM64_WORKAROUND_QCOM_FALKOR_E1003,
 };
 
 const struct nagi_firmware *nagi_firmware(void)

@@ -224,6 +224,8 @@ static void park_all(bool may_sleep)
 
 	linux_is_ending = true;
 	list_for_each_entry(parking, &taken, link)
+		alarm(parking);
+	list_for_each_entry(parking, &taken, link)
 		park(parking, may_sleep);
 }
 
@@ -234,10 +236,15 @@ void nagi_park_all_for_good(void)
 	mutex_unlock(&parking_lock);
 }
 
-/* Linux's other CPUs are stopped by now, perhaps with the lock held. */
+void nagi_park_all_after_crash(void)
+{
+	if (!linux_is_ending)
+		park_all(false);
+}
+
 static int park_after_panic(struct notifier_block *block, unsigned long event, void *unused)
 {
-	park_all(false);
+	nagi_park_all_after_crash();
 	return NOTIFY_DONE;
 }
 

@@ -21,6 +21,9 @@ struct nagi_parking {
 void nagi_parking_init(void);
 void nagi_parking_exit(void);
 
+/* Linux's other CPUs are stopped by now, perhaps with a lock held. */
+void nagi_park_all_after_crash(void);
+
 /* Sends the core to the LWK, by the page tables and the arguments in @orders. */
 int nagi_unpark(struct nagi_parking *parking, const struct nagi_trampoline *orders);
 

@@ -18,7 +18,6 @@
 
 #define HCR_LWK (1 << 31 | 3 << 40)	/* EL1 is AArch64, and has pointer authentication. */
 #define HCR_HOST_LAYOUT (1 << 34)	/* E2H */
-#define HCRX_LWK (1 << 11 | 1 << 23)	/* The instructions that copy memory, and FPMR. */
 
 /* Each has one layout with E2H, and another without. */
 #define CPTR_OPEN_E2H (3 << 16 | 3 << 20)
@@ -126,12 +125,11 @@ SYM_DATA_START(nagi_trampoline_code)
 	ubfx	x0, x0, #11, #5
 2:	msr	mdcr_el2, x0
 
+	/* Zero opens all that the LWK uses. It shuts later features, which the LWK does not offer. */
 	skip_unless id_aa64mmfr1_el1, 40, 3f
-	set	HCRX_EL2, HCRX_LWK
+	msr	HCRX_EL2, xzr
 3:	skip_unless id_aa64mmfr1_el1, 16, 4f
 	msr	LORC_EL1, xzr
-
-	/* Zero opens all that the LWK uses. It shuts later features, which the LWK does not offer. */
 4:	skip_unless id_aa64mmfr0_el1, 56, 5f
 	msr	HFGRTR_EL2, xzr
 	msr	HFGWTR_EL2, xzr

@@ -1,5 +1,6 @@
 // What each exception of a program means, as Linux has it.
 #include "arch/arm64/lwk/debugging.h"
+#include "arch/arm64/lwk/errors.h"
 #include "arch/arm64/lwk/id_registers.h"
 #include "arch/arm64/lwk/syndrome.h"
 #include "kernel/hal/signals.h"
@@ -81,6 +82,7 @@ FaultSignal signal_for_abort(Syndrome syndrome, UserAddr address)
 // Without a signal, the program goes on.
 std::optional<FaultSignal> signal_for(Context& context)
 {
+    constexpr uint64_t illegal_state = 1 << 20;
     Registers& registers = context.registers();
     const Syndrome syndrome{registers.syndrome};
     const UserAddr instruction = registers.instruction(),
@@ -98,6 +100,9 @@ std::optional<FaultSignal> signal_for(Context& context)
         return noting({}, answer(registers, undefined_read(instruction)));
     case Syndrome::SystemRegister:
         return noting({}, answer(registers, trapped_read(syndrome)));
+    case Syndrome::IllegalState: // The trampoline's answer to a trap to EL2.
+        registers.pstate &= ~illegal_state;
+        [[fallthrough]];
     case Syndrome::BranchTarget:
     case Syndrome::Sve:
     case Syndrome::Sme:
@@ -110,6 +115,7 @@ std::optional<FaultSignal> signal_for(Context& context)
         return noting({syndrome.bits}, {{SIGBUS, BUS_ADRALN, registers.stack_pointer()}});
     case Syndrome::InstructionAbort:
     case Syndrome::DataAbort:
+        note_external_abort(registers);
         return noting(
             {syndrome.bits, syndrome.status() == Syndrome::misaligned ? registers.fault_address : 0},
             signal_for_abort(syndrome, address));

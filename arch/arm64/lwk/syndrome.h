@@ -11,6 +11,7 @@ struct Syndrome {
         Undefined = 0x00,
         Wait = 0x01,
         BranchTarget = 0x0d,
+        IllegalState = 0x0e,
         SystemRegister = 0x18,
         Sve = 0x19,
         Authentication = 0x1c,
@@ -37,11 +38,21 @@ struct Syndrome {
     Class kind() const { return static_cast<Class>(bits >> 26 & 0x3f); }
     unsigned status() const { return bits & 0x3f; }
 
+    bool is_abort() const
+    {
+        return kind() == DataAbort || kind() == DataAbortInKernel || kind() == InstructionAbort;
+    }
+
     // A missing entry, a clear accessed bit or a lack of rights, at any level.
     bool is_page_fault() const
     {
-        return (kind() == DataAbort || kind() == DataAbortInKernel || kind() == InstructionAbort) &&
-               status() >= first_translation_fault && status() < external_abort;
+        return is_abort() && status() >= first_translation_fault && status() < external_abort;
+    }
+
+    // Memory or a device has answered the access itself with an error.
+    bool is_external_abort() const
+    {
+        return is_abort() && (status() == external_abort || status() == parity_error);
     }
 
     // Cache upkeep says that it writes, but needs only the right to read.

@@ -3,6 +3,7 @@
 // The portable LWK expects no interrupt but in a halt, yet Linux must be able to stop a core that hangs, and
 // most of these processors have no NMI. So PSTATE lets interrupts in, and the first ordinary one to strike is
 // left in the GIC, which then holds back all but the alarm. An entry that meets none never touches the GIC.
+#include "arch/arm64/lwk/errors.h"
 #include "arch/arm64/lwk/gic.h"
 #include "arch/arm64/lwk/paging.h"
 #include "arch/arm64/lwk/syndrome.h"
@@ -82,9 +83,7 @@ void halt_until_interrupt()
     constexpr uint64_t interrupt_is_pending = 1 << 7;
     while ((READ_REGISTER("isr_el1") & interrupt_is_pending) && !alarm_is_pending()) {
         const InterruptSource source = acknowledge_interrupt();
-        if (source == InterruptSource::Alarm)
-            stop_core();
-        if (source == InterruptSource::Other)
+        if (source == InterruptSource::Alarm || source == InterruptSource::Other)
             break;
         entry::interrupt(nullptr, for_the_kernel(source));
     }
@@ -139,6 +138,7 @@ extern "C" void handle_kernel_exception(Registers& registers)
         lies_between(registers.pc, user_access_start, user_access_without_faults) &&
         entry::page_fault_in_copy(registers, fault_address(registers), syndrome.access()))
         return;
+    note_external_abort(registers);
     registers.pc = reinterpret_cast<uint64_t>(user_access_failed);
 }
 
