@@ -17,8 +17,9 @@ std::string path_of(int device)
 {
     if (device != host_device && !has_device(device))
         throw Error(ENOENT, "there is no device {}: {}", device,
-                    driver_is_loaded() ? "the driver has found no such card"
-                                       : "the driver, which finds the cards, is not loaded");
+                    !NAGI_RUNS_CARDS     ? "only an x86-64 host can have cards"
+                    : driver_is_loaded() ? "the driver has found no such card"
+                                         : "the driver, which finds the cards, is not loaded");
     return pool_path(device);
 }
 
