@@ -5,7 +5,7 @@
 
 cycle() { mcreboot.sh -c 2-3 -m 32M@0 && mcexec "$programs/report-static" && mcstop+release.sh; }
 
-irq=/proc/irq/$(awk -F '[ :]+' '/rtc0/ { print $2 }' /proc/interrupts)/smp_affinity_list
+irq=/proc/irq/$(awk -F '[ :]+' '/rtc0|uart-pl011/ { print $2; exit }' /proc/interrupts)/smp_affinity_list
 echo 3 >"$irq"
 # The first cycle fills the page cache.
 same 'a cycle is silent but for the job' "$(outcome cycle)" $'LWK 2 3\nstatus 0'

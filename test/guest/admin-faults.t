@@ -38,7 +38,7 @@ check_failure() {
     same "$1: so is one that cannot be told" $? 137
     echo "# $1: both had ended after $(((${EPOCHREALTIME/./} - began) / 1000)) ms"
     same "$1: the status says so" "$(ihkosctl 0 get status)" "$2"
-    matches "$1: root sees registers and names" "$(ihkosctl 0 kmsg)" '*CPU 3: *rip ffffffff8*backtrace:*Core::*+0x*'
+    matches "$1: root sees registers and names" "$(ihkosctl 0 kmsg)" '*CPU 3: *@(rip|pc ) ffffffff8*backtrace:*Core::*+0x*'
     matches "$1: a user sees no address" "$("${first_user[@]}" ihkosctl 0 kmsg)" '!(*ffff*)'
 }
 

@@ -20,8 +20,8 @@ check_untouched() { same "$1" "$(linux_state)" "$untouched"; }
 
 # With the pages that wait in the CPUs' own lists, which MemFree leaves out.
 free_mib() {
-    awk '$1 == "count:" { pages += $2 } $1 == "pages" && $2 == "free" { pages += $3 }
-        END { print int(pages / 256) }' /proc/zoneinfo
+    awk -v size="$page_size" '$1 == "count:" { pages += $2 } $1 == "pages" && $2 == "free" { pages += $3 }
+        END { print int(pages * size / 2 ^ 20) }' /proc/zoneinfo
 }
 
 # The bytes in a list that a query printed.

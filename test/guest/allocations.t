@@ -6,7 +6,7 @@
 . "${0%/*}/neighbour.sh"
 
 parameter=/sys/module/nagi/parameters/fail_allocation
-sources=("${0%/*}"/../../{linux-driver,arch/*/driver})
+sources=("${0%/*}"/../../{linux-driver,arch/{common,"${HOSTTYPE/aarch64/arm64}"}/driver})
 
 # sweep WHAT STATUS STEP: runs `STEP N` for N from 1, until it makes fewer than N allocations.
 sweep() {

@@ -43,7 +43,7 @@ echo hpet >/tmp/clock
 report=$(outcome unshare -m sh -c 'mount --bind /tmp/clock /sys/devices/system/clocksource/*0/current_clocksource &&
     mcreboot.sh --check')
 matches 'what is wrong gets a cure, and fails the check' "$report" \
-    $'*\nWRONG +( )Clock *hpet*\n+( )cure *tsc*ok +( )Failure*error: 1 of the checks found something wrong*status 1'
+    $'*\nWRONG +( )Clock *hpet*\n+( )cure *@(tsc|clocksource)=*ok +( )Failure*error: 1 of the checks found something wrong*status 1'
 end_job neighbour
 same 'a job beside it is left alone' "$? $(online)" '0 0-1,3'
 

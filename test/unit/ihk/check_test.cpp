@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "admin/node.h"
 #include "ihk/check/report.h"
 #include "ihk/lib/linux_settings.h"
 
@@ -17,7 +18,8 @@ protected:
     {
         put("/proc/iomem", "00000000-00000fff : Reserved\n00001000-0009ffff : System RAM\n");
         put("/proc/cpuinfo", "model name\t: Chip\nflags\t\t: fpu smep tsc\n");
-        put("/sys/devices/system/clocksource/clocksource0/current_clocksource", "tsc\n");
+        put("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+            arch::clock_sources[0].data());
         put("/sys/devices/system/cpu/cpu5/online", "1\n");
         put_frequency("scaling_driver", "intel_pstate\n");
         put_frequency("scaling_available_governors", "performance powersave\n");
@@ -60,8 +62,9 @@ TEST_F(Inspection, EachFaultGetsItsCure)
     put("/sys/devices/system/cpu/cpu5/online", "");
     put_frequency("scaling_available_governors", "schedutil\n");
     for (const char* cure :
-         {"memmap=", "mem_encrypt=off", "tsc=reliable", "CONFIG_HOTPLUG_CPU", "cpufreq_performance"})
+         {"mem_encrypt=off", arch::clock_cure, "CONFIG_HOTPLUG_CPU", "cpufreq_performance"})
         EXPECT_THAT(lines_with(Grade::Wrong), HasSubstr(cure));
+    EXPECT_EQ(lines_with(Grade::Wrong).find("memmap=") != std::string::npos, arch::starts_in_low_memory);
 }
 
 TEST_F(Inspection, LimitsAndLockdownAreNoted)

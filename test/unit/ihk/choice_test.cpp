@@ -1,6 +1,7 @@
 // The choice of a partition, on machines that hwloc makes up, and what mcstat prints.
 #include <gmock/gmock.h>
 
+#include "admin/interrupts.h"
 #include "ihk/boot/topology.h"
 #include "ihk/survey/survey.h"
 
@@ -48,6 +49,8 @@ TEST(Choice, LeavesLinuxACoreForEvery32)
 // Two sockets of 64 cores, in four nodes, with 24 disks that have a queue for each CPU.
 TEST(Choice, CountsADisksQueuesOnlyOnTheCpusThatStay)
 {
+    if (arch::device_vectors_per_cpu == 0)
+        GTEST_SKIP() << "interrupts take no vectors here";
     setenv("HWLOC_SYNTHETIC", "package:2 numa:2 core:32 pu:2", 1);
     const Topology topology = read_topology();
     Interrupts interrupts{2 * 64 + 100, {}};

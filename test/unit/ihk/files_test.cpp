@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "arch/this/page_bits.h"
+#include "admin/dump_format.h"
 #include "ihk/lib/dump.h"
 #include "ihk/lib/error.h"
 #include "ihk/lib/image.h"
@@ -60,18 +60,22 @@ TEST(Image, DamageIsNamed)
 // Two chunks of one block. The first holds the boot record, a page table and one mapped page.
 class Dump : public testing::Test {
 protected:
-    static constexpr uint64_t low = 0x400000, high = 0x1'0000'0000, root = low + 0x8000,
-                              stack = low + 0x20000;
+    static constexpr uint64_t low = 0x400000, high = 0x1'0000'0000, root = low + 0x10000,
+                              stack = low + 0x60000;
+    const uint64_t used = root - low + 4 * page_size;
     static constexpr uint64_t stack_address = 0xffff'c000'0000'0000, object = high + 0x5008,
-                              user_page = high + 0x9000;
+                              user_page = high + 0x19000;
 
     Dump()
     {
         at(low + offsetof(nagi_boot, page_table)) = root;
-        at(root + 384 * 8) = (root + 0x1000) | NAGI_PTE_PRESENT;
-        at(root + 0x1000) = (root + 0x2000) | NAGI_PTE_PRESENT;
-        at(root + 0x2000) = (root + 0x3000) | NAGI_PTE_PRESENT;
-        at(root + 0x3000) = stack | NAGI_PTE_PRESENT;
+        constexpr uint64_t valid = 3; // On either processor.
+        uint64_t table = root;
+        for (int level = arch::top_table_level; level >= 0; level--, table += page_size) {
+            const uint64_t index =
+                (stack_address & ~arch::kernel_address_bits) >> (page_shift + (page_shift - 3) * level);
+            at(table + index * 8 % page_size) = (level > 0 ? table + page_size : stack) | valid;
+        }
         at(stack) = NAGI_DIRECT_MAP + object;
         at(object) = 111;
         at(user_page) = 222;
@@ -85,7 +89,7 @@ protected:
 
     void write(DumpLevel level)
     {
-        PartitionMemory memory({{low, NAGI_CHUNK_ALIGN, 0x10000, 0}, {high, NAGI_CHUNK_ALIGN, 0, 0}},
+        PartitionMemory memory({{low, NAGI_CHUNK_ALIGN, used, 0}, {high, NAGI_CHUNK_ALIGN, 0, 0}},
                                [this](uint64_t block) { return blocks_.at(block); });
         unlink(path_.c_str());
         write_core(memory, low, path_, level);
@@ -131,8 +135,8 @@ TEST_F(Dump, DamagedMemoryStillGivesAFile)
     std::mt19937_64 random(3);
     for (int round = 0; round < 8; round++) {
         for (int damage = 0; damage < 300; damage++) {
-            const uint64_t near = low + random() % 0x10000;
-            at(low + random() % 0x10000 / 8 * 8) =
+            const uint64_t near = low + random() % used;
+            at(low + random() % used / 8 * 8) =
                 std::array<uint64_t, 3>{random(), near, NAGI_DIRECT_MAP + near}[random() % 3];
         }
         write(DumpLevel::KernelMemory);

@@ -1,0 +1,24 @@
+#!/bin/bash
+# The LWK's cores are off before kexec or kdump starts another kernel. Only then can that one start them.
+# arch: arm64
+# timeout: 600
+# shellcheck disable=SC2016 # The guest expands what is quoted.
+. "${0%/*}/../../lib/monitor.sh"
+
+# check_next_kernel NAME KEXEC_OPTION COMMAND: that kernel finds no root, and waits.
+check_next_kernel() {
+    start_guest '' --mem 1024 --append 'crashkernel=256M panic=0'
+    same "$1: a kernel is loaded" "$(in_guest "kexec $2 \"\$NAGI_BUILD/linux/6.12/vmlinuz\" \
+        --append 'console=ttyAMA0 rootwait root=/dev/none reset_devices' >/dev/null 2>&1; echo \$?")" 0
+    boot
+    same "$1: a job spins" "$(start_spinner)" 'LWK 2 [spin]'
+    tell_guest "$3"
+    check "$1: the next kernel runs" within 120 console_has 'Waiting for root device'
+    same "$1: on all CPUs" "$(grep -aho 'Brought up .*CPUs\?' "$scratch"/nagi-vm.*/console | tail -n 1)" 'Brought up 1 node, 4 CPUs'
+    pull_plug
+    rm -rf "$scratch"
+}
+
+check_next_kernel kexec --load 'kexec --exec'
+check_next_kernel kdump --load-panic 'echo c >/proc/sysrq-trigger'
+done_testing
