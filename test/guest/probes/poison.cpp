@@ -107,7 +107,7 @@ void check_lost(Place place, const char* address)
     check_equal(place, read_fault(address + 42), SIGBUS);
     check_equal(place, last_signal.si_code, BUS_MCEERR_AR);
     check_equal(place, static_cast<const char*>(last_signal.si_addr) - address, 42);
-    check_equal(place, last_signal.si_addr_lsb, 12);
+    check_equal(place, last_signal.si_addr_lsb, __builtin_ctzl(page));
 }
 #define IS_LOST(address) check_lost(HERE(#address), address)
 
