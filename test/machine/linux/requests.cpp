@@ -159,9 +159,10 @@ long Shadow::prepare_utility(bool is_first)
                            PROT_READ | PROT_WRITE, false);
         return start;
     };
+    constexpr size_t tallies_size = nagi::align_up(sizeof(nagi_futex_tallies));
     if (is_first)
-        map_own(tallies_address, sizeof(nagi_futex_tallies));
-    payload_.utility = {map_own(tallies_address + sizeof(nagi_futex_tallies) + slot_ * page_size, page_size),
+        map_own(tallies_address, tallies_size);
+    payload_.utility = {map_own(tallies_address + tallies_size + slot_ * page_size, page_size),
                         tallies_address,
                         0,
                         0,

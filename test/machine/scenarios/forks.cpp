@@ -83,7 +83,7 @@ SCENARIO(a_child_that_writes_much_gets_a_large_page_again, 1)
         const uint64_t block = map(large_page_size);
         store(block + large_page_size - page_size, 7);
         expect_status(fork([&] {
-                          for (size_t page = 0; page <= 128; page++)
+                          for (size_t page = 0; page <= nagi::pages_per_large_page / 4; page++)
                               store(block + page * page_size, 1);
                           EQ(frame_at(block + large_page_size - page_size) - frame_at(block),
                              large_page_size - page_size);

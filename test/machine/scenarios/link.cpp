@@ -63,7 +63,7 @@ SCENARIO(large_vectors_must_be_asked_for, 1)
         EQ(trap({}), 0);
         EQ(trap({nagi::arch::Exception::Signal, {SIGBUS, BUS_ADRALN}}), SIGBUS);
         EQ(trap(first_use), SIGILL);
-        EQ(call(__NR_sigaltstack, pushed(std::array<uint64_t, 3>{map(page_size), 0, page_size}), 0), 0);
+        EQ(call(__NR_sigaltstack, pushed(std::array<uint64_t, 3>{map(page_size), 0, 4 << 10}), 0), 0);
         EQ(call(__NR_arch_prctl), -ENOSPC);
         EQ(call(__NR_sigaltstack, pushed(std::array<uint64_t, 3>{0, SS_DISABLE, 0}), 0), 0);
         join(start([] { EQ(call(__NR_arch_prctl), 0); }));

@@ -179,7 +179,7 @@ SCENARIO(first_touches_on_several_cores_are_all_counted, 10)
 {
     run([] {
         EQ(call(__NR_prctl, PR_SET_THP_DISABLE, 1), 0);
-        const uint64_t start = map(large_page_size, anonymous | MAP_NORESERVE);
+        const uint64_t start = map(256 * page_size, anonymous | MAP_NORESERVE);
         pin_to(0);
         const uint64_t before = inquire(NAGI_INQUIRE_PROCESS).process.resident;
         uint64_t at = start;
@@ -259,11 +259,14 @@ SCENARIO(linux_reaches_a_stack_that_outgrows_its_first_limit, 1)
     });
 }
 
-SCENARIO(a_page_of_a_gigabyte_is_cut_as_needed, 1, {.mebibytes = 1200})
+SCENARIO(a_huge_page_is_cut_as_needed, 1, {.mebibytes = 1200})
 {
     run([] {
         constexpr size_t size = nagi::huge_page_size;
-        unmap(map(size, anonymous | MAP_HUGETLB | 30 << MAP_HUGE_SHIFT), size);
+        const auto in_pages_of = [](size_t unit) {
+            return anonymous | MAP_HUGETLB | std::countr_zero(unit) << MAP_HUGE_SHIFT;
+        };
+        unmap(map(size, in_pages_of(size)), size);
         const uint64_t pages = map(size, anonymous | MAP_POPULATE), last = pages + size - page_size;
         EQ(record_of(0).counters.huge_pages + record_of(1).counters.huge_pages +
                record_of(2).counters.huge_pages,
@@ -273,9 +276,8 @@ SCENARIO(a_page_of_a_gigabyte_is_cut_as_needed, 1, {.mebibytes = 1200})
         unmap(pages + page_size, page_size);
         EQ(load(last), 7);
         unmap(pages, size);
-        EQ(call(__NR_munmap, map(large_page_size, anonymous | MAP_HUGETLB), page_size), -EINVAL);
-        EQ(call(__NR_mmap, 0, 2 * size, read_write, anonymous | MAP_HUGETLB | 30 << MAP_HUGE_SHIFT, -1, 0),
-           -ENOMEM);
+        EQ(call(__NR_munmap, map(large_page_size, in_pages_of(large_page_size)), page_size), -EINVAL);
+        EQ(call(__NR_mmap, 0, 3 * size, read_write, in_pages_of(size), -1, 0), -ENOMEM);
     });
 }
 

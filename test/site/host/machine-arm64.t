@@ -5,7 +5,8 @@
 # shellcheck source=../../lib/tap.sh
 . "${0%/*}/../../lib/tap.sh"
 
-mapfile -t scenarios < <(sed -n 's/^SCENARIO(\(\w*\),.*/\1/p' "${0%/*}"/../../machine/scenarios/*.cpp | grep -v '^keys_')
+# arm64 has neither cards nor protection keys.
+mapfile -t scenarios < <(sed -En '/is_card|\(keys_/d; s/^SCENARIO\((\w+),.*/\1/p' "${0%/*}"/../../machine/scenarios/*.cpp)
 for pages in 4k 64k; do
     check "the machine builds with $pages pages" ninja -C "$NAGI_BUILD" "machine-arm64-$pages"
     relay "$pages" "$NAGI_BUILD/test/machine/machine-arm64-$pages" "${scenarios[@]}"
