@@ -8,8 +8,10 @@ extern const char start_of_spinning[] asm("__start_spinning"), end_of_spinning[]
 constexpr long clock_period = 2 * millisecond;
 constexpr size_t ring_size = 256 * KiB;
 
+// A leaf may have no frame unless it asks, and a call chain would then skip its caller.
 [[gnu::section("spinning"), maybe_unused]] static void spin_a_little()
 {
+    asm volatile("" : : "r"(__builtin_frame_address(0)));
     for (int i = 0; i < 1'000'000; i++)
         asm volatile("");
 }
