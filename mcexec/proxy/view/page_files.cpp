@@ -4,6 +4,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "arch/this/proxy/pagemap.h"
+
 namespace nagi::view {
 namespace {
 
@@ -41,7 +43,8 @@ uint64_t pagemap_entry(uint8_t facts, uint64_t linux_entry)
         return uint64_t{(facts & fact) != 0} << place;
     };
     return bit(NAGI_PAGE_PRESENT, 63) | bit(NAGI_PAGE_FAR, 62) | bit(NAGI_PAGE_GUARDED, 57) |
-           bit(NAGI_PAGE_EXCLUSIVE, 56) | bit(NAGI_PAGE_CHANGED, 55) | frame;
+           bit(NAGI_PAGE_EXCLUSIVE, 56) | (arch::has_soft_dirty_bits ? bit(NAGI_PAGE_CHANGED, 55) : 0) |
+           frame;
 }
 
 void correct_pagemap(const Lwk& lwk, uint64_t buffer, uint64_t size, uint64_t offset)
