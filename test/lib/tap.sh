@@ -30,7 +30,8 @@ take_over() {
     local line count=0 planned=none failed_before=$tap_failed
     while IFS= read -r line; do
         case $line in
-        'ok '*' # SKIP '*) fail "$1: ${line#* - }" 'the guest lacks nothing, so no case may skip' ;;
+        'ok '*' # SKIP the CPU '*) pass "$1: ${line#* - }" ;;
+        'ok '*' # SKIP '*) fail "$1: ${line#* - }" 'a case may skip only for what the CPU lacks' ;;
         'ok '*) pass "$1: ${line#* - }" ;;
         'not ok '*) fail "$1: ${line#* - }" ;;
         1..*) planned=${line#1..} && continue ;;

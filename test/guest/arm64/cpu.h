@@ -1,6 +1,7 @@
 // What the portable cases need to know of arm64.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -18,12 +19,17 @@ namespace cpu {
 constexpr const char* platform = "aarch64";
 constexpr uintptr_t no_address = uintptr_t{1} << 53; // It belongs to neither a program nor a kernel.
 constexpr long call_of_mkdir = SYS_mkdirat, call_of_readlink = SYS_readlinkat; // As the C library makes them.
-constexpr bool can_forbid_the_counter_before_6_12 = false;
-constexpr uint64_t stack_and_instruction_in_samples = 0b11UL << 31;
 constexpr int pushed_by_a_call = 0;
 
-// A function that returns 0.
-constexpr uint32_t return_zero[] = {0x5280'0000, 0xd65f'03c0};
+// What Linux offers here.
+constexpr bool can_forbid_the_counter_before_6_12 = false;
+constexpr uint64_t stack_and_instruction_in_samples = 0b11UL << 31;
+constexpr bool always_has_user_dispatch = false, has_soft_dirty_bits = false;
+
+constexpr std::array<uint32_t, 2> function_that_returns(uint8_t value)
+{
+    return {0x5280'0000U | value << 5, 0xd65f'03c0};
+}
 
 inline void load_byte(void* at) { asm volatile("ldrb w9, [%0]" ::"r"(at) : "x9", "memory"); }
 

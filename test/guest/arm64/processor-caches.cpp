@@ -2,18 +2,19 @@
 // show that a kernel has left a step out.
 #include "test/guest/behaviour/support.h"
 
-#include <array>
 #include <linux/membarrier.h>
 
 namespace {
 
-using Function = std::array<uint32_t, 2>;
+constexpr size_t function_size = sizeof cpu::function_that_returns(0);
 
-Function giving(uint32_t value) { return {cpu::return_zero[0] | value << 5, cpu::return_zero[1]}; }
 int result_of(void* code) { return reinterpret_cast<int (*)()>(code)(); }
 
-void put(char* place, uint32_t value) { memcpy(place, giving(value).data(), sizeof(Function)); }
-void publish(char* code) { __builtin___clear_cache(code, code + sizeof(Function)); }
+void put(char* place, uint8_t value)
+{
+    memcpy(place, cpu::function_that_returns(value).data(), function_size);
+}
+void publish(char* code) { __builtin___clear_cache(code, code + function_size); }
 
 void maintain(void* at)
 {
@@ -64,7 +65,7 @@ CASE(code_is_rewritten_in_place_and_through_another_mapping)
     char* const runnable = map(page, PROT_READ | PROT_EXEC, MAP_SHARED, file);
     for (int round = 1; round <= 10 * rounds(); round++) {
         pin(cpu_at(round));
-        const uint16_t value = round;
+        const uint8_t value = round;
         put(own, value), publish(own);
         EQ(result_of(own), value);
         put(writable, value), publish(runnable);
@@ -81,7 +82,7 @@ CASE(another_thread_runs_new_code_after_a_barrier)
     in_threads(2, [&](int is_runner) {
         pin(cpu_at(is_runner));
         for (int round = 1; round <= 4 * rounds(); round++) {
-            const uint16_t value = round;
+            const uint8_t value = round;
             if (is_runner) {
                 while (written != round) {
                 }
@@ -101,9 +102,9 @@ CASE(another_thread_runs_new_code_after_a_barrier)
 CASE(a_page_that_held_other_code_runs_what_is_in_it_now)
 {
     for (int round = 1; round <= 4 * rounds(); round++) {
-        const uint16_t value = round;
+        const uint8_t value = round;
         const int file = make_file(text("code-%d", round), page, 0);
-        EQ(pwrite(file, giving(value).data(), sizeof(Function), 0), sizeof(Function));
+        EQ(pwrite(file, cpu::function_that_returns(value).data(), function_size, 0), function_size);
         char* const mapped = map(page, read_write | PROT_EXEC, MAP_PRIVATE, file);
         EQ(result_of(mapped), value);
         mapped[page - 1] = 1;

@@ -71,28 +71,26 @@ ROLE(check_lengths)
 
 CASE(sve_survives_preemption_and_moves_beside_other_lengths)
 {
-    pthread_t holders[Scalable::longest / 16];
-    Counter ids[Scalable::longest / 16];
-    Counter stop = 0;
-    int count = 0;
-    pin(cpu_at(0));
-    at_each_length([&] {
-        Counter loaded = 0;
-        holders[count] = start([&, count] {
+    at_each_length([] {
+        Counter id = 0, loaded = 0, stop = 0;
+        pin(cpu_at(0));
+        const pthread_t holder = start([&] {
             pin(cpu_at(1));
-            ids[count] = gettid();
-            Scalable state(count);
+            id = gettid();
+            Scalable state(6);
             state.run(Scalable::no_call, stop, &loaded);
-            SAME_STATE(state.bytes, Scalable(count));
+            SAME_STATE(state.bytes, Scalable(6));
         });
         AWAIT(loaded);
-        count++;
+        in_threads(1, [&](int) {
+            OK(prctl(PR_SVE_SET_VL, vector_length() == 32 ? SVE_VL_MAX : 32));
+            pin(cpu_at(1));
+            Scalable(0xbad).run(Scalable::no_call);
+            pin(cpu_at(0), id);
+        });
+        stop = 1;
+        join(holder);
     });
-    for (int index = 0; index < count; index++)
-        pin(cpu_at(0), ids[index]);
-    stop = 1;
-    for (int index = 0; index < count; index++)
-        join(holders[index]);
 }
 
 CASE(sve_survives_page_faults)

@@ -141,8 +141,8 @@ CASE(a_misaligned_stack_is_a_bus_error)
     const Exception got = exception_of([](void*) {
         asm volatile("sub sp, sp, #8; ldr x9, [sp]; add sp, sp, #8" ::: "x9");
     });
-    if (!got.signal)
-        skip("QEMU does not check the stack's alignment");
+    if (!got.signal) // As in QEMU.
+        skip("the CPU does not check the stack's alignment");
     EQ(got.signal, SIGBUS);
     EQ(got.code, BUS_ADRALN);
     EQ(got.address % 16, 8);

@@ -169,7 +169,12 @@ CASE(exec_from_a_second_thread)
         const pid_t child = spawn([] {
             leave_running([] { spin(); });
             leave_running([] { idle(); });
-            in_threads(2, [](int) { exec_role("check_alone", text("%d", getpid())); });
+            Counter started = 0; // An exec that has begun lets no thread start.
+            in_threads(2, [&](int) {
+                for (started++; started < 2;)
+                    sched_yield();
+                exec_role("check_alone", text("%d", getpid()));
+            });
         });
         EXITS(child, 11);
     }

@@ -10,6 +10,7 @@
 namespace {
 
 constexpr uint64_t present = 1UL << 63, exclusive = 1UL << 56, soft_dirty = 1UL << 55;
+constexpr uint64_t once_written = cpu::has_soft_dirty_bits ? soft_dirty : 0;
 
 uint64_t pagemap_of(const void* address, const char* process = "self")
 {
@@ -72,7 +73,7 @@ CASE(pagemap_follows_touch_and_sharing)
     char* memory = map_small_pages(4 * page);
     memory[0] = 1;
     EQ(memory[page], 0);
-    EQ(pagemap_of(memory), present | exclusive | soft_dirty);
+    EQ(pagemap_of(memory), present | exclusive | once_written);
     EQ(pagemap_of(memory + page) & ~soft_dirty, present);
     EQ(pagemap_of(memory + 2 * page) & ~soft_dirty, 0);
     const pid_t child = spawn(idle);
@@ -95,7 +96,7 @@ CASE(soft_dirty_bits_show_every_kind_of_write)
     memory[0] = 2;
     EQ(pread(file, memory + page, 8, 8), 8);
     EQ(memory[3 * page + 1], 0);
-    EQ(pagemap_of(memory) & pagemap_of(memory + page) & soft_dirty, soft_dirty);
+    EQ(pagemap_of(memory) & pagemap_of(memory + page) & soft_dirty, once_written);
     EQ(pagemap_of(memory + 3 * page) & soft_dirty, 0);
 }
 
@@ -130,7 +131,7 @@ CASE(clear_refs_is_written_through_vectors)
     const iovec buffers[] = {{orders, 1}, {orders + 1, 1}};
     for (const bool has_flags : {false, true}) {
         touch(memory, page);
-        EQ(pagemap_of(memory) & soft_dirty, soft_dirty);
+        EQ(pagemap_of(memory) & soft_dirty, once_written);
         EQ(has_flags ? pwritev2(file, buffers, 2, -1, 0) : writev(file, buffers, 2), 2);
         EQ(field_of(memory, "Referenced:"), 0);
         EQ(pagemap_of(memory) & soft_dirty, 0);

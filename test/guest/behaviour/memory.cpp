@@ -178,9 +178,8 @@ CASE(written_code_runs)
 {
     char* code = map(page);
     for (char value = 1; value < 4; value++) {
-        const char return_value[] = {'\xb8', value, 0, 0, 0, '\xc3'};
         OK(mprotect(code, page, read_write));
-        memcpy(code, return_value, sizeof return_value);
+        write_code(code, value);
         OK(mprotect(code, page, PROT_READ | PROT_EXEC));
         EQ(reinterpret_cast<int (*)()>(code)(), value);
     }

@@ -136,7 +136,10 @@ CASE(user_dispatch_follows_its_selector)
         selector = SYSCALL_DISPATCH_FILTER_ALLOW;
         last_signal = *details;
     });
-    OK(prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector));
+    const int result = prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector);
+    if (result && !cpu::always_has_user_dispatch)
+        return FAILS(result, EINVAL);
+    OK(result);
     for (const int call : {SYS_getpid, SYS_getppid}) {
         selector = SYSCALL_DISPATCH_FILTER_BLOCK;
         syscall(call);

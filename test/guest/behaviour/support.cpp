@@ -272,9 +272,10 @@ char* map_aligned(size_t size)
     return map_at(room + (-reinterpret_cast<uintptr_t>(room) & (large_page - 1)), size);
 }
 
-void write_code(void* place)
+void write_code(void* place, uint8_t result)
 {
-    __builtin___clear_cache(place, mempcpy(place, cpu::return_zero, sizeof cpu::return_zero));
+    const auto code = cpu::function_that_returns(result);
+    __builtin___clear_cache(place, mempcpy(place, &code, sizeof code));
 }
 
 void run_code(void* place) { EQ(reinterpret_cast<int (*)()>(place)(), 0); }

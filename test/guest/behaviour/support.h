@@ -139,8 +139,8 @@ template <class T> T* shared()
 {
     return reinterpret_cast<T*>(map(sizeof(T), read_write, MAP_SHARED | MAP_ANON));
 }
-// Copies the function that returns 0, and has the instruction caches see it.
-void write_code(void* place);
+// Makes a function that returns `result`, and has the instruction caches see it.
+void write_code(void* place, uint8_t result = 0);
 void run_code(void* place);
 void touch(char* memory, size_t size);
 size_t resident_pages(char* memory, size_t size);

@@ -2,8 +2,6 @@
 // the stack. Exits with 0 if all of it works.
 #include "test/guest/this/cpu.h"
 
-#include <cstring>
-
 namespace {
 
 constexpr uintptr_t large_page = 2 << 20;
@@ -18,8 +16,9 @@ int main()
     volatile auto address = reinterpret_cast<uintptr_t>(common_block);
     if (common_block[0] || address % large_page)
         return 1;
-    alignas(16) char code[sizeof cpu::return_zero];
-    __builtin___clear_cache(code, mempcpy(code, cpu::return_zero, sizeof code));
+    auto function = cpu::function_that_returns(0);
+    void* const code = &function;
+    __builtin___clear_cache(code, &function + 1);
     asm volatile("" ::"r"(code) : "memory"); // The compiler does not know that a call reads its code.
     const volatile int result = reinterpret_cast<int (*)()>(code)();
     return result;

@@ -1,6 +1,7 @@
 // What the portable cases need to know of x86-64.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -10,12 +11,14 @@ namespace cpu {
 constexpr const char* platform = "x86_64";
 constexpr uintptr_t no_address = uintptr_t{1} << 60; // It belongs to neither a program nor a kernel.
 constexpr long call_of_mkdir = SYS_mkdir, call_of_readlink = SYS_readlink; // As the C library makes them.
-constexpr bool can_forbid_the_counter_before_6_12 = true;
-constexpr uint64_t stack_and_instruction_in_samples = 0b11 << 7;
 constexpr int pushed_by_a_call = 8;
 
-// A function that returns 0.
-constexpr uint8_t return_zero[] = {0x31, 0xc0, 0xc3};
+// What Linux offers here.
+constexpr bool can_forbid_the_counter_before_6_12 = true;
+constexpr uint64_t stack_and_instruction_in_samples = 0b11 << 7;
+constexpr bool always_has_user_dispatch = true, has_soft_dirty_bits = true;
+
+constexpr std::array<uint8_t, 6> function_that_returns(uint8_t value) { return {0xb8, value, 0, 0, 0, 0xc3}; }
 
 inline void load_byte(void* at) { asm volatile("movb (%0), %%al" ::"r"(at) : "rax", "memory"); }
 inline void store_same_byte(void* at) { asm volatile("orb $0, (%0)" ::"r"(at) : "cc", "memory"); }
