@@ -7,18 +7,20 @@
 
 cat >writer <<'END'
 #!/usr/bin/perl
+use Config;
 use File::Copy;
 copy($_, '.') or die "$_: $!" for glob "$ENV{wanted}/*";
 
-# A shared mapping of a staged file, and of one that has arrived. 9 is mmap, 0 read and 11 munmap.
+# A shared mapping of a staged file, and of one that has arrived.
+my ($mmap, $read, $munmap) = $Config{archname} =~ /^aarch64/ ? (222, 63, 215) : (9, 0, 11);
 open my $source, '<', "$ENV{wanted}/out000" or die $!;
 for (['+>', 'mapped'], ['+<', 'out001']) {
     open my $file, $_->[0], $_->[1] or die $!;
     truncate $file, 1 << 19;
-    my $memory = syscall 9, 0, 1 << 19, 3, 1, fileno $file, 0;
+    my $memory = syscall $mmap, 0, 1 << 19, 3, 1, fileno $file, 0;
     sysseek $source, 0, 0;
-    syscall(0, fileno $source, $memory, 1 << 19) == 1 << 19 or die $!;
-    syscall 11, $memory, 1 << 19;
+    syscall($read, fileno $source, $memory, 1 << 19) == 1 << 19 or die $!;
+    syscall $munmap, $memory, 1 << 19;
 }
 exit(syscall(732) == 0 || !$ENV{LAUNCH} ? 5 : 1);
 END

@@ -21,18 +21,22 @@ int open_scratch_file(size_t size)
 
 CASE(both_processes_see_one_memory_of_every_kind)
 {
-    static const size_t size = 2 * page;
+    const size_t size = 2 * page;
     const Owner owner;
     char* const kinds[] = {
-        owner.run([] { return map(size); }),
-        owner.run([] { return map(size, read_write, anonymous | MAP_NORESERVE); }),
-        owner.run([] { return map_aligned(large_page) + MiB; }),
-        owner.run([] { return static_cast<char*>(calloc(1, size)); }),
-        owner.run([] { return static_cast<char*>(__builtin_frame_address(0)) - 64 * KiB; }),
-        owner.run([] { return +initialised; }),
-        owner.run([] { return map(size, read_write, MAP_SHARED | MAP_ANONYMOUS); }),
-        owner.run([] { return map(size, read_write, MAP_PRIVATE, open_scratch_file(size)); }),
-        owner.run([] { return map(size, read_write, MAP_SHARED, open_scratch_file(size)); }),
+        owner.run([=] { return map(size); }),
+        owner.run([=] { return map(size, read_write, anonymous | MAP_NORESERVE); }),
+        owner.run([=] { return map_aligned(large_page) + MiB; }),
+        owner.run([=] { return static_cast<char*>(calloc(1, size)); }),
+        owner.run([=] {
+            char* const unused = static_cast<char*>(__builtin_frame_address(0)) - 56 * KiB - size;
+            touch(unused - page, page); // The stack grows so far.
+            return unused;
+        }),
+        owner.run([=] { return +initialised; }),
+        owner.run([=] { return map(size, read_write, MAP_SHARED | MAP_ANONYMOUS); }),
+        owner.run([=] { return map(size, read_write, MAP_PRIVATE, open_scratch_file(size)); }),
+        owner.run([=] { return map(size, read_write, MAP_SHARED, open_scratch_file(size)); }),
     };
     for (char* memory : kinds) {
         char* seen = owner.attach(memory, size);
@@ -249,7 +253,8 @@ CASE(an_attachment_goes_where_it_is_told_and_stays_whole)
     EQ(try_to_attach(owner.permit, memory, 2 * page, seen), seen);
     HOLDS(seen, 2 * page, 1);
     FAILS(try_to_attach(owner.permit, memory, 2 * page, place), EINVAL);
-    FAILS(munmap(seen, page), on_lwk() && !linux_is_at_least(6, 12) ? ENOMEM : EINVAL);
+    const int cannot_split = on_lwk() && !linux_is_at_least(6, 12) ? ENOMEM : EINVAL;
+    FAILS(munmap(seen, page), cannot_split);
     FAILS(mprotect(seen + page, page, PROT_READ), EINVAL);
     FAILS(mremap(seen, 2 * page, 2 * page, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere), EINVAL);
     FAILS(madvise(seen, 2 * page, MADV_DOFORK), EINVAL);

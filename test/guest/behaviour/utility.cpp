@@ -116,7 +116,7 @@ CASE(its_faults_are_told_exactly_and_it_sees_each_change_of_rights)
         EQ(write_fault(memory + 2 * page), SIGSEGV);
         EQ(last_signal.si_code, SEGV_MAPERR);
         EQ(read_fault(past_the_end), SIGBUS);
-        EQ(fault_of([](void*) { __builtin_trap(); }), SIGILL);
+        EQ(fault_of([](void*) { cpu::run_undefined_instruction(); }), SIGILL);
         CHECK(!on_lwk());
     });
     AWAIT(step == 1);
@@ -129,7 +129,7 @@ CASE(its_faults_are_told_exactly_and_it_sees_each_change_of_rights)
 CASE(it_runs_code_that_the_program_has_made)
 {
     char* const code = map(page, read_write | PROT_EXEC);
-    memcpy(code, "\xb8\x2a\0\0\0\xc3", 6); // Returns 42.
+    write_code(code, 42);
     in_utility([&] {
         EQ(reinterpret_cast<int (*)()>(code)(), 42);
         OK(mprotect(code, page, read_write));

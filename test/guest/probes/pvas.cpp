@@ -95,7 +95,7 @@ ROLE(crash)
 {
     meet();
     if (pvas_rank() == 1)
-        __builtin_trap();
+        cpu::run_undefined_instruction();
     spin();
 }
 
