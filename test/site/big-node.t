@@ -1,6 +1,7 @@
 #!/bin/bash
 # Two sockets, each with two nodes of three cores of two threads. The second socket's APIC ids start at 16.
 # Two devices have more interrupts than the first core of each node has vectors.
+# arch: x86_64
 # vm: --cpus 24 --numa 4 --qemu '-cpu Skylake-Server -smp sockets=2,cores=6,threads=2 -device virtio-serial-pci,max_ports=450,vectors=902 -device virtio-serial-pci,max_ports=450,vectors=902'
 # kernels: 6.12
 # timeout: 2400

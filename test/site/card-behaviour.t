@@ -1,5 +1,6 @@
 #!/bin/bash
 # Programs cannot tell a card from Linux, but for what docs/card.md lists.
+# arch: x86_64
 # vm: --card 2,512
 # timeout: 1800
 . "${0%/*}/../guest/cases.sh"

@@ -1,5 +1,6 @@
 #!/bin/bash
 # A card with more CPUs than its host, which has two nodes: each step by hand, what programs see, and a dump.
+# arch: x86_64
 # vm: --cpus 2 --append numa=fake=2 --card 5,512
 # timeout: 600
 # shellcheck disable=SC2016,SC2154

@@ -1,5 +1,6 @@
 #!/bin/bash
 # A card's pool keeps its rules. Whatever befalls the card, its jobs end, Linux loses nothing, and it boots again.
+# arch: x86_64
 # shellcheck disable=SC2016,SC2154,SC2317
 # vm: --card 2,256
 # timeout: 600

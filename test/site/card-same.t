@@ -1,5 +1,6 @@
 #!/bin/bash
 # Tests of a partition that a card passes as they are.
+# arch: x86_64
 # vm: --card 4,2048
 # kernels: 6.12
 # timeout: 1800

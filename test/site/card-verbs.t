@@ -1,5 +1,6 @@
 #!/bin/bash
 # A card uses the host's adapter, which is soft RoCE: through libibverbs, and through LLC with ranks on both sides.
+# arch: x86_64
 # vm: --cpus 2 --card 2,1024
 # timeout: 1500
 . "${0%/*}/../guest/cases.sh"

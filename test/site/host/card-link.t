@@ -2,6 +2,7 @@
 # What crosses a card's link stays within those targets of `make bench` that it meets.
 #
 # A busy host can hold a doorbell up until the next window, so a row that misses has its case run again.
+# arch: x86_64
 # timeout: 900
 import sys
 from pathlib import Path

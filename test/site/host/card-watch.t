@@ -1,5 +1,6 @@
 #!/usr/bin/python3 -B
 # The plugins that watch a card's link see what a program is known to do, and an atomic operation fails the run.
+# arch: x86_64
 import sys
 import tempfile
 from pathlib import Path

@@ -1,5 +1,6 @@
 #!/bin/bash
 # The emulated card's driver takes only its own device, and the card stops its cores when the host's side goes.
+# arch: x86_64
 # timeout: 600
 # shellcheck disable=SC2016,SC2317 # The guest expands what is quoted.
 . "${0%/*}/../../lib/monitor.sh"

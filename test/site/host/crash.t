@@ -1,5 +1,6 @@
 #!/bin/bash
 # When Linux crashes, with kdump or without, the LWK's cores stop before anything else runs.
+# arch: x86_64
 # timeout: 600
 # shellcheck disable=SC2016 # The guest expands what is quoted.
 . "${0%/*}/../../lib/monitor.sh"

@@ -1,5 +1,6 @@
 #!/bin/bash
 # KVM, inside a guest of QEMU 10, has what the emulator lacks: x2APIC and the TSC deadline timer.
+# arch: x86_64
 # timeout: 5400
 set -euo pipefail
 . "${0%/*}/../trixie/trees.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # What only the machine can show or cause, through QEMU's monitor and gdb: the LWK's protections, an
 # NMI, a machine check, an overflow of its stack, and the state of its cores after Linux has ended.
+# arch: x86_64
 # shellcheck disable=SC2016 # gdb and the guest expand what is quoted.
 . "${0%/*}/../../lib/monitor.sh"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Bochs has what QEMU's emulator lacks: PCID, AVX-512 and AMX.
+# arch: x86_64
 # timeout: 5400
 set -eu
 site=${0%/*}/..

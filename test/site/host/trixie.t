@@ -1,5 +1,6 @@
 #!/bin/bash
 # Nagi builds and runs in Debian 13: GCC 14, glibc 2.41, Open MPI 5 and Slurm 24.11.
+# arch: x86_64
 # timeout: 5400
 set -euo pipefail
 . "${0%/*}/../trixie/trees.sh"
