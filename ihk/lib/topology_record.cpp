@@ -87,7 +87,8 @@ private:
         draft_.make_directory(cpu);
         for (const fs::directory_entry& entry : fs::directory_iterator(root_ / cpu)) {
             const fs::path name = entry.path().filename();
-            if (entry.is_symlink() || name == "topology" || name == "cache" || name == "online")
+            if (entry.is_symlink() || name == "topology" || name == "cache" || name == "regs" ||
+                name == "online")
                 copy_whole(cpu / name, entry);
             else if (entry.is_directory())
                 draft_.make_directory(cpu / name, placeholder);

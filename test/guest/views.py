@@ -112,7 +112,8 @@ def resident_memory_counts_once_and_leaves_a_peak():
 @check
 def numa_maps_shows_a_binding():
     memory = mmap.mmap(-1, 4 * MIB, flags=mmap.MAP_PRIVATE)
-    start, mbind, bind, move = address_of(memory), 237, 2, 2
+    start, bind, move = address_of(memory), 2, 2
+    mbind = {"x86_64": 237, "aarch64": 235}[os.uname().machine]
     arguments = [ctypes.c_size_t(number) for number in (mbind, start, 4 * MIB, bind)]
     expect(libc.syscall(*arguments, ctypes.byref(ctypes.c_ulong(0b10)), ctypes.c_ulong(64), move), 0)
     memory.write(bytes(4 * MIB))

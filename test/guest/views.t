@@ -24,6 +24,7 @@ declare -A surveys=(
     [glibc]='getconf _NPROCESSORS_ONLN; getconf _NPROCESSORS_CONF; nproc --all'
     [cpuinfo]='grep -v MHz /proc/cpuinfo; grep -o "^cpu[0-9]*" /proc/stat'
     [contents]="grep -r . $cpus/cpu[01]/{topology,cache} $cpus/{online,offline,present} $cpus/../node/node*/cpu{list,map} | sort"
+    [identity]="find $cpus/cpu[03]/ -name '*_el1' | sort | xargs -r grep ."
     [listings]="find $cpus/cpu[03] -printf '%p %y %l\n' | sort; ls $cpus $cpus/cpu3/node1/ /sys/bus/cpu/devices/cpu3/"
     [devices]='cat /sys/bus/pci/devices/*/local_cpu{s,list}'
     [links]='cat file folder/core_cpus_list; grep -c ^processor info; realpath file; stat -Lc %F folder; test -r file'

@@ -32,7 +32,7 @@ bool has_lost_name(string_view path)
     string_view last;
     while (!path.empty()) {
         last = take_until(path, '/');
-        if (is_among(last, {"topology", "cache"}))
+        if (is_among(last, {"topology", "cache", "identification"}))
             return true;
     }
     if (take(last, "index"))
