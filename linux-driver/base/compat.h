@@ -298,7 +298,12 @@ typedef struct page nagi_device_page_t;
 #define page_pgmap(page) ((page)->pgmap)
 #endif
 
-#if NAGI_HAVE_DEVICE_PAGE_TAKES_MAP
+/* Without memory of devices a card cannot be probed, but a partition needs none. */
+#ifndef CONFIG_ZONE_DEVICE
+#define memremap_pages(map, node) ERR_PTR(-EOPNOTSUPP)
+#define memunmap_pages(map) ((void)(map))
+#define nagi_init_device_page(page, map) BUG()
+#elif NAGI_HAVE_DEVICE_PAGE_TAKES_MAP
 #define nagi_init_device_page(page, map) zone_device_page_init(page, map, 0)
 #else
 #define nagi_init_device_page(page, map) zone_device_page_init(page)
