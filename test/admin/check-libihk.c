@@ -2,6 +2,7 @@
 #include <ihklib.h>
 
 #include <errno.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -182,10 +183,19 @@ static void examine(void)
     EXPECT(sizes[IHK_OS_PGSIZE_2MB], 2 * MIB);
 }
 
-/* An emulator has no counters, and then Linux knows no raw event. */
+/* An emulator may have no counters, and then Linux knows no raw event. */
+static bool knows_raw_events(void)
+{
+    glob_t units;
+    const bool found = glob("/sys/bus/event_source/devices/{cpu,armv*}", GLOB_BRACE, NULL, &units) == 0;
+
+    globfree(&units);
+    return found;
+}
+
 static void count_events(void)
 {
-    const bool has_counters = access("/sys/bus/event_source/devices/cpu", F_OK) == 0;
+    const bool has_counters = knows_raw_events();
     ihk_perf_event_attr instructions = {.config = 0xc0, .disabled = 1};
     unsigned long count = 1;
 

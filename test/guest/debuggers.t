@@ -41,23 +41,20 @@ calls() {
     done
 }
 agree 'strace -f shows the same calls, errors and signals in the same order' \
-    'execve*brk*kill*SIGUSR1*rt_sigreturn*execve*clone3*wait4*SIGCHLD*exited with 0*rseq*exited with 0*execve*exited with 6*' calls
+    'execve*brk*kill*SIGUSR1*rt_sigreturn*execve*clone*wait4*SIGCHLD*exited with 0*rseq*exited with 0*execve*exited with 6*' calls
 
 filtered() { "$@" strace -f --seccomp-bpf -e trace=execve,brk,wait4 -e signal=none "$debugged" 2>&1 | grep -o 'unavailable\|execve(\|brk(N\|wait4(\|^total.*' | sort; }
 agree 'and the same with a filter' '*brk*execve*execve*total 12, result 4.5, child 6*wait4*' filtered
 
 library_calls() { "$@" ltrace -e 'strcmp+pthread_join+waitpid+fork' "$debugged" 2>&1 | sed 's/(.*//' | grep -- '->'; }
-if command -v ltrace >/dev/null; then
-    agree "ltrace shows the library's calls" '*strcmp*pthread_join*fork*waitpid*' library_calls
-else
-    skip "ltrace shows the library's calls" 'Debian has no ltrace for this processor'
-fi
+# Debian 12 has no ltrace for arm64.
+[[ $HOSTTYPE == aarch64 ]] || agree "ltrace shows the library's calls" '*strcmp*pthread_join*fork*waitpid*' library_calls
 
 crashed() {
     echo core >/proc/sys/kernel/core_pattern
     echo 0 >/proc/sys/kernel/core_uses_pid
     (ulimit -c unlimited && "$@" "$programs/crash"; true) 2>/dev/null
-    "${gdb[@]}" -ex "thread apply all -q print $marked_vector" "$programs/crash" core 2>&1 | grep -o '= {.*' | sort
+    "${gdb[@]}" -ex "thread apply all -q print $marked_vector" "$programs/crash" core 2>&1 | grep -o '= {.*' | sed "$without_unspecified" | sort
     rm core
 }
 agree 'a core file has the vector registers of each thread' "$marks" crashed

@@ -51,12 +51,17 @@ check_stat() {
     is_within 'and their faults' "$(awk -F , '$3 == "page-faults" { print $1 }' <<<"$counts")" 10 2000
 }
 
-# check_tools [LAUNCHER]
-check_tools() {
+# check_papi [LAUNCHER]
+check_papi() {
     local time overflows
-    check_stat "${1:-Linux:} perf stat" "$@" perf stat -x ,
-    check_record "${1:-Linux:} perf record -g" "$@" "${record[@]}" -g
     read -r time overflows < <("$@" "$programs/profiled" 400 papi)
     is_within "PAPI counts a thread's time" "$time" 200 600
     is_within 'and calls its handler at each overflow' "$overflows" 3 "$time / 20 + 1"
+}
+
+# check_tools [LAUNCHER]: PAPI does not know QEMU's own arm64 processor, so papi.t has another.
+check_tools() {
+    check_stat "${1:-Linux:} perf stat" "$@" perf stat -x ,
+    check_record "${1:-Linux:} perf record -g" "$@" "${record[@]}" -g
+    [[ $HOSTTYPE == aarch64 ]] || check_papi "$@"
 }

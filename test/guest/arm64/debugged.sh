@@ -4,8 +4,9 @@ first_double='$d0.f'
 marked_vector='$v19.d.s'
 marks='= {1, 1}*{2, 2}*{3, 3}'
 
-# The second thread is in a system call, which leaves only 128 bits.
+# The second thread is in a system call, which keeps only 128 bits.
+without_unspecified='s/{2, 2,.*/{2, 2}/'
 if grep -qw sve /proc/cpuinfo && (($(</proc/sys/abi/sve_default_vector_length) >= 32)); then
     marked_vector='$z19.d.s'
-    marks='= {1, 1, 1, 1*{2, 2, 0, 0*{3, 3, 3, 3*'
+    marks='= {1, 1, 1, 1*{2, 2}*{3, 3, 3, 3*'
 fi

@@ -3,3 +3,4 @@
 first_double='$xmm0.v2_double[0]'
 marked_vector='$ymm9.v4_int64'
 marks='= {1, 1, 1, 1}*{2, 2, 2, 2}*{3, 3, 3, 3}'
+without_unspecified=''
