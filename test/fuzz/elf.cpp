@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "arch/this/proxy/entry.h"
+#include "arch/this/proxy/executable.h"
 #include "mcexec/program/elf_file.h"
 #include "test/fuzz/property.h"
 
