@@ -2,11 +2,18 @@
 #include "linux-driver/machine/counters.h"
 
 #include <linux/perf/arm_pmu.h>
+#if __has_include(<linux/perf/arm_pmuv3.h>)
+#include <linux/perf/arm_pmuv3.h>
+#endif
 
 #include "arch/arm64/counter_bits.h"
 #include "arch/arm64/registers.h"
 
-#define CYCLES_EVENT 0x11
+/* Older kernels number the cycle counter first. */
+#ifndef ARMV8_PMU_CYCLE_IDX
+#define ARMV8_PMU_CYCLE_IDX 0
+#endif
+
 #define CHAIN_EVENT 0x1e
 
 #define NOT_AT_EL1 BIT_ULL(31)
@@ -42,15 +49,17 @@ static u32 free_counters(const struct nagi_meter *plan)
 }
 
 /*
- * Any counter takes any event, so Linux's choice need not be copied. A pair starts at an even one.
- * Pairs go from the bottom and single ones from the top, which leaves no gap.
+ * The cycle counter may be the only long one, so it goes to the event that has it on Linux. Any
+ * other takes any event. A pair starts at an even one. Pairs go from the bottom and single ones
+ * from the top, which leaves no gap.
  */
-static bool choose_counter(struct nagi_counter *counter, u32 free, bool wants_pair)
+static bool choose_counter(struct nagi_counter *counter, u32 free, bool wants_cycle_counter,
+			   bool wants_pair)
 {
 	const u32 general = free & ~BIT(NAGI_CYCLE_COUNTER);
 	const u32 pairs = general & general >> 1 & 0x55555555;
 
-	if ((counter->select & ~FILTERS) == CYCLES_EVENT && general != free) {
+	if (wants_cycle_counter && general != free) {
 		counter->index = NAGI_CYCLE_COUNTER;
 	} else if (wants_pair && pairs) {
 		counter->index = __ffs(pairs);
@@ -76,7 +85,7 @@ bool nagi_describe_counter(const struct perf_event *event, unsigned int core,
 	*counter = (struct nagi_counter){ .select = (event->hw.config_base & ~FILTERS) |
 						    (event->attr.exclude_kernel ? NOT_AT_EL1 : 0) |
 						    (event->attr.exclude_user ? NOT_AT_EL0 : 0) };
-	return choose_counter(counter, free_counters(plan),
+	return choose_counter(counter, free_counters(plan), event->hw.idx == ARMV8_PMU_CYCLE_IDX,
 			      event->hw.flags & ARMPMU_EVT_64BIT && !has_long_counters() &&
 				      !(event->attr.config1 & asks_to_read));
 }

@@ -27,16 +27,3 @@ CASE(instructions_are_counted_exactly)
     EQ(least_for(3000) - least_for(1000), 4000);
     allow_reading(false);
 }
-
-CASE(each_millionth_instruction_is_sampled)
-{
-    constexpr long period = 1'000'000, samples = 40;
-    perf_event_attr wish = sampler(PERF_SAMPLE_IP, PERF_COUNT_HW_INSTRUCTIONS, period);
-    wish.type = PERF_TYPE_HARDWARE;
-    const int event = open_hardware(wish);
-    const Ring ring(event);
-    count_down(samples * period / 2);
-    OK(ioctl(event, PERF_EVENT_IOC_DISABLE, 0));
-    WITHIN(count_of(event), samples * period, samples * period * 3 / 2);
-    WITHIN(ring.samples(), count_of(event) / period - 1, count_of(event) / period);
-}

@@ -145,6 +145,19 @@ CASE(an_overflow_gives_a_sample_with_its_callers)
     WITHIN(all, 50, count_of(event) / period + 1);
 }
 
+// The first event takes the counter that is only for cycles.
+CASE(a_counter_for_any_event_overflows_too)
+{
+    const long period = cycles_in(2 * millisecond);
+    const int first = open_cycles(), sampled = open_hardware(cycle_sampler(PERF_SAMPLE_IP, period));
+    const Ring ring(sampled);
+    while (ring.samples() < 20)
+        call_spinner();
+    OK(ioctl(sampled, PERF_EVENT_IOC_DISABLE, 0));
+    WITHIN(ring.samples(), 20, count_of(sampled) / period + 1);
+    AT_LEAST(count_of(first), 20 * period);
+}
+
 // As `perf record` has it. A sample of the kernel in a call has the program's code on the LWK.
 CASE(cycles_are_sampled_at_a_frequency)
 {
