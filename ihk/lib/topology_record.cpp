@@ -7,10 +7,12 @@
 #include <cerrno>
 #include <filesystem>
 #include <optional>
+#include <regex>
 #include <string>
 #include <system_error>
 #include <vector>
 
+#include "admin/node.h"
 #include "ihk/lib/record_draft.h"
 
 namespace nagi {
@@ -53,7 +55,7 @@ public:
         const fs::path system = "sys/devices/system";
         for (const char* path : {"proc", "sys", "sys/devices", "sys/devices/system"})
             draft_.make_directory(path, placeholder);
-        copy_file("proc/cpuinfo");
+        copy_processors();
 
         copy_some(system / "cpu", {"online", "offline", "present", "enabled"});
         copy_some(system / "cpu/smt", {"active"});
@@ -117,6 +119,14 @@ private:
         draft_.make_directory(directory, placeholder);
         for (const char* name : names)
             copy_file(directory / name);
+    }
+
+    void copy_processors()
+    {
+        const fs::path path = "proc/cpuinfo";
+        if (const std::optional<std::string> text = read_file(root_ / path))
+            draft_.make_file(path,
+                             std::regex_replace(*text, std::regex(std::string(arch::withheld_features)), ""));
     }
 
     void copy_file(const fs::path& path)

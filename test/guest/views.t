@@ -39,6 +39,9 @@ if [[ $LAUNCH ]]; then
     mcreboot.sh -c 1,3-4 -m 512M@0,256M@1 >&2 || { echo 'Bail out! the LWK did not boot' && exit 1; }
 fi
 
+# The LWK does not offer these.
+[[ $HOSTTYPE != aarch64 || ! $LAUNCH ]] || on_linux[cpuinfo]=$(sed -E 's/ (sme|mte)\w*//g' <<<"${on_linux[cpuinfo]}")
+
 for name in $(printf '%s\n' "${!surveys[@]}" | sort); do
     check "$name: as on Linux" diff <(echo "${on_linux[$name]}") <($LAUNCH bash -ec "${surveys[$name]}" 2>&1)
 done

@@ -9,6 +9,9 @@ namespace nagi::arch {
 // Lines of /proc/cpuinfo.
 inline constexpr std::array processor_facts{"CPU implementer", "CPU part", "CPU variant", "CPU revision"};
 
+// The features there that the LWK does not offer, as a regular expression.
+inline constexpr std::string_view withheld_features = R"( (sme|mte|mops|poe|gcs|fpmr|f8|ls64)\w*)";
+
 // Those that count cycles.
 inline constexpr std::array<std::string_view, 1> clock_sources{"arch_sys_counter"};
 inline constexpr char clock_cure[] = "remove any clocksource= from Linux's command line";

@@ -9,6 +9,9 @@ namespace nagi::arch {
 // Lines of /proc/cpuinfo.
 inline constexpr std::array processor_facts{"model name", "microcode"};
 
+// The features there that the LWK does not offer, as a regular expression.
+inline constexpr std::string_view withheld_features;
+
 // Those that count cycles.
 inline constexpr std::array<std::string_view, 2> clock_sources{"tsc", "kvm-clock"};
 inline constexpr char clock_cure[] =
