@@ -26,16 +26,16 @@ bool is_small_data_segment(size_t size, uint64_t rights, uint64_t flags)
            (rights & PROT_WRITE) && size <= most_copied_ahead && !(job_flags & NAGI_JOB_PLACES_PAGES);
 }
 
-// A network's file system may ask its server for statfs, but never for this statx. That tells a size of 4 GiB
-// or more as zero.
+// A network's file system may ask its server for statfs, but never for this statx. There a page of 16 GiB
+// overflows, to less than a sector.
 long page_shift_of_file(int file)
 {
     struct statx facts {};
     struct statfs system {};
     const bool is_huge =
         linux_call(SYS_statx, file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &facts) == 0 &&
-        (facts.stx_blksize & ~NAGI_HUGETLB_SIZES) == 0 && linux_call(SYS_fstatfs, file, &system) == 0 &&
-        system.f_type == HUGETLBFS_MAGIC;
+        ((facts.stx_blksize & NAGI_HUGETLB_SIZES) || facts.stx_blksize < 512) &&
+        linux_call(SYS_fstatfs, file, &system) == 0 && system.f_type == HUGETLBFS_MAGIC;
     return is_huge ? std::countr_zero<uint64_t>(system.f_bsize) : page_shift;
 }
 
