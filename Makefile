@@ -103,6 +103,8 @@ test-site: native all-packages all workloads kselftest-sample deb
 	@ninja -C $(BUILD) -j$(JOBS) bench-card
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
 	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
+	@$(if $(TESTS),,$(if $(filter arm64,$(ARCH)),$(MAKE) module KERNELS=6.12-64k && \
+	    test/run --kernel 6.12-64k test/site/pages-64k.t))
 
 conformance: all-packages all workloads
 	@test/suites/build-kselftest.sh

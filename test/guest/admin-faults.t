@@ -12,7 +12,7 @@ start_sleeper() { start_job sleeper "${first_user[@]}" sh -c 'exec mcexec -n 2 s
 start_deaf_job() {
     local full
     rm -f /tmp/full && mkfifo /tmp/full && exec {full}<>/tmp/full
-    head -c 65536 /dev/zero >&"$full"
+    head -c $((16 * page_size)) /dev/zero >&"$full"
     start_job deaf "${other_user[@]}" mcexec -n 2 sh -c 'echo ready; read -r line' 2>&"$full"
     exec {full}<&-
 }
@@ -77,7 +77,7 @@ same 'a reboot replaces memory that is pinned' "$(add_up "$(ihkosctl 0 query mem
 mcexec "$admin_programs/pin-pages" b 48 >&"$pipe"
 check 'a release does not wait for pinned memory' mcstop+release.sh
 "$admin_programs/pin-pages" c 128 | cat >/dev/null
-same 'the pinned pages keep their data' "$(timeout 20 head -c 65536 <&"$pipe" | tr -s ab)" ab
+same 'the pinned pages keep their data' "$(timeout 20 head -c $((16 * page_size)) <&"$pipe" | tr -s ab)" ab
 
 mcreboot.sh -c 2 -m 32M &
 mcreboot.sh -c 2-3 -m 32M

@@ -27,7 +27,7 @@ finds_zeros 'nor does memory after a reboot'
 mkfifo -m 666 pipe && exec {pipe}<>pipe
 "${other_job[@]}" "$isolation" --role pin_pages >&"$pipe"
 leave_secrets
-same "pages that Linux still holds after exit go to no other job" "$(timeout 60 head -c 32768 <&"$pipe" | tr -s p)" p
+same "pages that Linux still holds after exit go to no other job" "$(timeout 60 head -c $((8 * page_size)) <&"$pipe" | tr -s p)" p
 exec {pipe}<&-
 
 start_neighbour

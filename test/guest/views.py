@@ -118,7 +118,8 @@ def numa_maps_shows_a_binding():
     expect(libc.syscall(*arguments, ctypes.byref(ctypes.c_ulong(0b10)), ctypes.c_ulong(64), move), 0)
     memory.write(bytes(4 * MIB))
     line = next(line for line in read("/proc/self/numa_maps").splitlines() if line.startswith(f"{start:x} "))
-    expect({"bind:1", "anon=1024", "N1=1024"} - set(line.split()), set())
+    pages = 4 * MIB // mmap.PAGESIZE
+    expect({"bind:1", f"anon={pages}", f"N1={pages}"} - set(line.split()), set())
 
 
 @check

@@ -87,7 +87,8 @@ CASE(long_argument_lists)
     };
     SAME_TEXT(output_of([&] { OK(run_with(10'000)); }), "10000");
     FAILS(run_with(29'000), E2BIG);
-    FAILS(execl(own_path, text("%200000d", 0), nullptr), E2BIG);
+    FAILS(execl(own_path, "--role", "count_words", text("%*d", static_cast<int>(32 * page), 0), nullptr),
+          E2BIG);
 }
 
 ROLE(check_cleared)

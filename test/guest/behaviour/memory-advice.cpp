@@ -197,5 +197,5 @@ CASE(a_lock_marks_all_of_a_range_that_it_cannot_back)
     char* memory = map_aligned(3 * page);
     map_at(memory, page, PROT_READ, MAP_SHARED, make_file("empty", 0, 0));
     FAILS(mlock(memory, 3 * page), ENOMEM);
-    EQ(number_in("/proc/self/status", "VmLck:"), 12);
+    EQ(number_in("/proc/self/status", "VmLck:") * KiB, 3 * page);
 }
