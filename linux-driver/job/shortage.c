@@ -6,8 +6,8 @@
 #include "linux-driver/job/kill.h"
 
 /* What the LWK takes for a thread, at least. */
-/* Its record, its stack and its vector registers. */
-#define THREAD_SIZE_ON_LWK (2 * PAGE_SIZE + PAGE_ALIGN(12 * SZ_1K))
+/* Its record, and its stack with the vector registers. */
+#define THREAD_SIZE_ON_LWK (PAGE_SIZE + PAGE_ALIGN(SZ_16K))
 
 #define NEARLY_NOTHING SZ_4M
 
