@@ -6,21 +6,23 @@
 #include <asm/cacheflush.h>
 #include <asm/cpufeature.h>
 
+#include "arch/arm64/driver/entries.h"
 #include "arch/arm64/driver/parking.h"
-#include "arch/arm64/page_bits.h"
 #include "linux-driver/machine/machine.h"
 
 #define SHIFT_AT(level) (PAGE_SHIFT + (PAGE_SHIFT - 3) * (level))
 #define BLOCK_BYTES BIT_ULL(SHIFT_AT(1))
-#define DATA (NAGI_PTE_FOR_LWK | NAGI_PTE_NO_LWK_EXECUTE)
-#define IDENTITY (NAGI_PTE_FOR_LWK | NAGI_PTE_NOT_GLOBAL)
+#define DATA (nagi_bits_for_lwk() | NAGI_PTE_NO_LWK_EXECUTE)
+#define IDENTITY (nagi_bits_for_lwk() | NAGI_PTE_NOT_GLOBAL)
 
 #define ADDRESSES_OF_48_BITS 5
 #define TCR_ADDRESS_SIZE_SHIFT 32
+#define TCR_EXTRA_LEVEL BIT_ULL(59)
 
 struct nagi_launch {
 	struct list_head tables;
 	u64 *lower, *upper;
+	u64 *above_lower; /* If there is an extra level. */
 	const struct nagi_boot *boot;
 	const struct nagi_parking *latest;
 };
@@ -77,14 +79,31 @@ static bool build_page_tables(struct nagi_launch *launch, const struct nagi_boot
 	launch->lower = new_table(launch);
 	launch->upper = launch->lower ? new_table(launch) : NULL;
 	if (!launch->upper ||
-	    !map(launch, NAGI_IMAGE_BASE, boot->image, NAGI_CHUNK_ALIGN, NAGI_PTE_FOR_LWK) ||
+	    !map(launch, NAGI_IMAGE_BASE, boot->image, NAGI_CHUNK_ALIGN, nagi_bits_for_lwk()) ||
 	    !map(launch, boot->image, boot->image, NAGI_CHUNK_ALIGN, IDENTITY))
 		return false;
 	for (const struct nagi_chunk *chunk = chunks; chunk < chunks + boot->chunk_count; chunk++) {
 		if (!map(launch, NAGI_DIRECT_MAP + chunk->start, chunk->start, chunk->size, DATA))
 			return false;
 	}
+	if (nagi_has_extra_level()) {
+		launch->above_lower = new_table(launch);
+		if (!launch->above_lower)
+			return false;
+		*launch->above_lower =
+			virt_to_phys(launch->lower) | NAGI_PTE_PRESENT | NAGI_PTE_NOT_BLOCK;
+	}
 	return true;
+}
+
+/* The lower half is as wide as Linux's, and the LWK keeps it so. */
+static u64 translation_control(const struct nagi_boot *boot)
+{
+	const u64 address_size = min_t(u64, boot->machine.id.mmfr0 & 15, ADDRESSES_OF_48_BITS);
+	const u64 further_bits = max_t(u64, vabits_actual, NAGI_USER_BITS) - NAGI_USER_BITS;
+
+	return (NAGI_TCR - further_bits) | address_size << TCR_ADDRESS_SIZE_SHIFT |
+	       (nagi_has_extra_level() ? TCR_EXTRA_LEVEL : 0);
 }
 
 struct nagi_launch *nagi_launch_begin(const struct nagi_boot *boot)
@@ -107,12 +126,11 @@ int nagi_launch_core(struct nagi_launch *launch, struct nagi_parking *parking, u
 {
 	const struct nagi_boot *boot = launch->boot;
 	const struct nagi_image_header *image = phys_to_virt(boot->image);
-	const u64 address_size = min_t(u64, boot->machine.id.mmfr0 & 15, ADDRESSES_OF_48_BITS);
 	const phys_addr_t page = virt_to_phys(parking->page);
 	const struct nagi_trampoline orders = {
 		.mair = NAGI_MAIR,
-		.tcr = NAGI_TCR | address_size << TCR_ADDRESS_SIZE_SHIFT,
-		.ttbr0 = virt_to_phys(launch->lower),
+		.tcr = translation_control(boot),
+		.ttbr0 = virt_to_phys(launch->above_lower ?: launch->lower),
 		.ttbr1 = virt_to_phys(launch->upper),
 		.entry = image->entry,
 		.boot_record = __pa(boot),

@@ -47,7 +47,7 @@ Word& page_word(uint64_t address, unsigned node = 0)
 void map_block(Word* words, uint64_t start, uint64_t bits)
 {
     for (size_t page = 0; page < pages_per_large_page; page++)
-        words[page].store(Entry((start + page * page_size) | bits));
+        words[page].store(Entry((start + page * page_size) | in_format(bits)));
 }
 
 // The image's alias in the direct map must not make its code writable.
@@ -56,8 +56,9 @@ void map_image()
     for (uint64_t at = NAGI_IMAGE_BASE; at < reinterpret_cast<uint64_t>(image_end); at += page_size) {
         const uint64_t frame = boot_record->image + (at - NAGI_IMAGE_BASE);
         const uint64_t data = at < reinterpret_cast<uint64_t>(read_only_end) ? constant : variable;
-        page_word(NAGI_DIRECT_MAP + frame).store(Entry(frame | data));
-        page_word(at).store(Entry(frame | (at < reinterpret_cast<uint64_t>(text_end) ? code : data)));
+        page_word(NAGI_DIRECT_MAP + frame).store(Entry(frame | in_format(data)));
+        page_word(at).store(
+            Entry(frame | in_format(at < reinterpret_cast<uint64_t>(text_end) ? code : data)));
     }
 }
 
@@ -95,7 +96,7 @@ Entry far_entry(uint64_t loan, unsigned core_index)
     if (!(loan & NAGI_FRAME_LARGE))
         return Entry::table(PhysAddr{loan});
     if (!large_pages_are_runs)
-        return Entry(align_down(loan) | (bits & ~NAGI_PTE_NOT_BLOCK));
+        return Entry(align_down(loan) | in_format(bits & ~NAGI_PTE_NOT_BLOCK));
     const PhysAddr table = far_tables + core_index * page_size;
     map_block(direct<Word>(table), align_down(loan), bits | NAGI_PTE_CONTIGUOUS);
     return Entry::table(table);
@@ -111,6 +112,7 @@ void close_far_window(unsigned core_index)
 
 void build_kernel_map()
 {
+    has_extra_level = READ_REGISTER("tcr_el1") >> 59 & 1;
     upper_root = take_boot_memory(page_size);
     empty_root = take_boot_memory(page_size);
     for (const nagi_chunk& chunk : chunks()) {
@@ -155,7 +157,7 @@ void prepare_kernel_range(uint64_t start, size_t size)
 
 void map_kernel_page(uint64_t address, PhysAddr frame)
 {
-    page_word(address).store(Entry(raw(frame) | variable));
+    page_word(address).store(Entry(raw(frame) | in_format(variable)));
     publish_entries();
     synchronize();
 }

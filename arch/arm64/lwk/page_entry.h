@@ -11,6 +11,10 @@ namespace nagi::arch {
 
 constexpr bool large_pages_are_runs = NAGI_PTE_RUN != 0, breaks_before_making = true;
 
+// With TCR_EL1.DS, the lower half has a level above the tree, and no entry has bits for shareability.
+inline bool has_extra_level = false;
+inline uint64_t in_format(uint64_t bits) { return has_extra_level ? bits & ~NAGI_PTE_COHERENT : bits; }
+
 // The tree has four levels with either granule. With 64 KiB, the lowest two lie in one table.
 constexpr int top_level = 3;
 constexpr size_t entries_per_table = page_size / sizeof(uint64_t);
@@ -55,12 +59,12 @@ public:
 
     static Entry page(PhysAddr address, PageSize size, Rights rights)
     {
-        return Entry(raw(address) | shape(size) | program_bits).with_rights(rights);
+        return Entry(raw(address) | shape(size) | in_format(program_bits)).with_rights(rights);
     }
 
     static Entry huge(PhysAddr address, Rights rights)
     {
-        return Entry(raw(address) | program_bits).with_rights(rights);
+        return Entry(raw(address) | in_format(program_bits)).with_rights(rights);
     }
 
     static Entry mirror(PhysAddr address, Rights rights, uint64_t cache_mode)
@@ -83,7 +87,7 @@ public:
     {
         const uint64_t repeated = large_pages_are_runs ? NAGI_PTE_RUN : page_size;
         return Entry((raw(zeros) + (size == PageSize::Large ? repeated : 0)) | NAGI_PTE_NOT_BLOCK |
-                     program_bits | NAGI_PTE_ACCESSED | NAGI_PTE_SHARED | NAGI_PTE_ZERO)
+                     in_format(program_bits) | NAGI_PTE_ACCESSED | NAGI_PTE_SHARED | NAGI_PTE_ZERO)
             .with_rights(rights);
     }
 
@@ -94,7 +98,7 @@ public:
     static Entry lost(PageSize size) { return Entry(NAGI_PTE_LOST | shape(size)); }
 
     FarAddr far_address() const { return FarAddr{raw(address())}; }
-    bool is_table() const { return (bits_ & (table_bits | NAGI_PTE_COHERENT)) == table_bits; }
+    bool is_table() const { return (bits_ & (table_bits | NAGI_PTE_NO_LWK_EXECUTE)) == table_bits; }
     bool is_run() const { return has(NAGI_PTE_RUN); }
     bool takes_writes_across() const { return false; }
     unsigned key() const { return 0; }

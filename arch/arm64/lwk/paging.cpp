@@ -12,10 +12,13 @@ constexpr uint64_t needs_no_cleaning = 1 << 28, needs_no_invalidation = 1 << 29;
 
 using Word = EntryWord<Entry>;
 
+Word& extra_level() { return *reinterpret_cast<Word*>(this_cpu().extra_level); }
+
 // As for the hardware's walk, no table is freed before this core has served a shootdown.
 Word& last_word_for(UserAddr address)
 {
-    auto* table = direct<Word>(PhysAddr{READ_REGISTER("ttbr0_el1") & ~tag_bits});
+    auto* table = direct<Word>(has_extra_level ? extra_level().load().address()
+                                               : PhysAddr{READ_REGISTER("ttbr0_el1") & ~tag_bits});
     for (int level = top_level;; level--) {
         Word& word = table[index_at(level, address)];
         const Entry entry = word.load();
@@ -49,12 +52,15 @@ bool settle_fault(UserAddr address, Access access)
 }
 
 // What the tag still has may point to tables that are gone, so it must not be in use while it is flushed.
-void load_page_table_anew(PhysAddr root, unsigned tag)
+void load_page_table_slowly(PhysAddr root, unsigned tag, bool keep_translations)
 {
     load_page_table(kernel_root());
-    asm volatile("tlbi aside1, %0; dsb nsh" : : "r"(uint64_t{tag} << 48) : "memory");
-    forget_code();
-    load_tagged_page_table(root, tag, true);
+    if (!keep_translations) {
+        asm volatile("tlbi aside1, %0; dsb nsh" : : "r"(uint64_t{tag} << 48) : "memory");
+        forget_code();
+    }
+    extra_level().store(Entry::table(root));
+    set_lower_half(has_extra_level ? physical(&extra_level()) : root, tag);
 }
 
 void flush_all_pages() { asm volatile("dsb ish; tlbi vmalle1; dsb ish; isb" ::: "memory"); }

@@ -15,18 +15,24 @@ constexpr uint64_t block_table_base = 0xffff'e000'0000'0000;
 
 constexpr uint64_t tag_bits = uint64_t{0xffff} << 48; // In TTBR0_EL1, and in the operand of a TLBI.
 
-void load_page_table_anew(PhysAddr root, unsigned tag);
+void load_page_table_slowly(PhysAddr root, unsigned tag, bool keep_translations);
 
 // The barrier keeps the walks behind the store by which this core asks for shootdowns.
-inline void load_tagged_page_table(PhysAddr root, unsigned tag, bool keep_translations)
+inline void set_lower_half(PhysAddr root, unsigned tag)
 {
-    if (!keep_translations)
-        return load_page_table_anew(root, tag);
     asm volatile("dsb ish; msr ttbr0_el1, %0; isb" : : "r"(raw(root) | uint64_t{tag} << 48) : "memory");
 }
 
+inline void load_tagged_page_table(PhysAddr root, unsigned tag, bool keep_translations)
+{
+    if (keep_translations && !has_extra_level)
+        set_lower_half(root, tag);
+    else
+        load_page_table_slowly(root, tag, keep_translations);
+}
+
 // Only the table that maps nothing goes without a tag.
-inline void load_page_table(PhysAddr root) { load_tagged_page_table(root, 0, true); }
+inline void load_page_table(PhysAddr root) { set_lower_half(root, 0); }
 
 inline void publish_entries() { asm volatile("dsb ishst" ::: "memory"); }
 

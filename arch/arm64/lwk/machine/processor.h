@@ -37,6 +37,9 @@ struct CpuState {
     uint32_t restrictions = 0;
     uint64_t enabled_keys = 0;
     uint64_t idle_stack = 0;
+
+    alignas(128) uint64_t
+        extra_level[16]{}; // Of the page table, if it has one. The first entry is for the root.
 };
 
 // Those of this core's own stacks that nothing uses, and the idle one's unused part if it runs on that.
