@@ -163,8 +163,9 @@ class Guests:
     systems = ("default", "tuned", LWK)
     can_count = True
 
-    def __init__(self, kernel, faithful=True, may_pace=True):
+    def __init__(self, kernel, faithful=True, may_pace=True, cpu_model=None):
         self.kernel = kernel
+        self.cpu_model = cpu_model
         self.may_pace = may_pace
         self.faithful = faithful
 
@@ -174,7 +175,7 @@ class Guests:
     def describe(self):
         version = subprocess.check_output([f"qemu-system-{GNU_ARCH}", "--version"], text=True).splitlines()[0]
         release = (BUILD / "linux" / self.kernel / "release").read_text().strip()
-        return f"Linux {release} in {version.split(' (')[0]}"
+        return f"Linux {release} in {version.split(' (')[0]}" + f", as {self.cpu_model}" * bool(self.cpu_model)
 
     @contextlib.contextmanager
     def visit(self, system, cores, counting, shape):
@@ -220,6 +221,7 @@ class Guests:
         cpus = range(2, 2 + cores) if shape.nodes == 1 else (1, 3)
         options = ["--kernel", self.kernel, "--cpus", str(2 + cores), "--mem", str(2048 + partition_mib(cores)),
                    "--timeout", "3600", "--numa", str(shape.nodes), *shape.options, *more_options,
+                   *["--cpu-model", self.cpu_model] * bool(self.cpu_model),
                    *["--faithful"] * (self.faithful and shape.faithful),
                    *["--qemu", "-global x86_64-cpu.erms=off"] * (shape.copies_by_words and ARCH == "x86_64")]
         if system == "tuned":

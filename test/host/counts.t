@@ -1,8 +1,9 @@
 #!/usr/bin/python3 -B
-# The LWK's instruction counts stay within the margins of test/bench/counts.tsv.
+# The LWK's instruction counts stay within the margins of test/bench/ARCH/counts.tsv.
 #
 # The host's scheduling can spoil a window, so a row fails only if all its windows lie on one side of the margin.
 # A count that falls fails too, so that the figures stay true.
+# arch: x86_64 arm64
 # timeout: 900
 import sys
 from pathlib import Path
@@ -11,11 +12,12 @@ BENCH = Path(__file__).resolve().parents[1] / "bench"
 sys.path.insert(0, str(BENCH))
 
 from cases import Result  # noqa: E402
-from machines import LWK, Guests, Shape  # noqa: E402
+from machines import ARCH, LWK, Guests, Shape  # noqa: E402
 from rows import all_rows  # noqa: E402
 
 cases = {row.name: row.cases[0] for row in all_rows(can_count=True)}
-expected = [line.split("\t") for line in (BENCH / "counts.tsv").read_text().splitlines() if not line.startswith("#")]
+figures = (BENCH / ARCH / "counts.tsv").read_text()
+expected = [line.split("\t") for line in figures.splitlines() if not line.startswith("#")]
 
 print(f"1..{len(expected)}")
 with Guests("6.12", faithful=False).visit(LWK, cores=2, counting=True, shape=Shape()) as machine:
