@@ -175,6 +175,7 @@ Result<void> pop(const Context& context, UserAddr start)
     nagi_vectors& spare = context.spare_vectors();
     if (TRY(read_sve_state(found.sve, spare))) {
         const size_t stride = vector_length();
+#pragma GCC unroll vector_count
         for (size_t number = 0; number < vector_count; number++)
             std::memcpy(spare.registers + number * stride, &record.vregs[number], short_vector_size);
         load_sve_state(spare.registers);

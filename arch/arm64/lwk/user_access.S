@@ -2,24 +2,26 @@
 //
 // LDTR and STTR have a program's rights, so PAN stays on, and a processor without it is as safe.
 
-.macro block_in
-    ldtr x3, [x1]
-    ldtr x4, [x1, #8]
-    ldtr x5, [x1, #16]
-    ldtr x6, [x1, #24]
-    add x1, x1, #32
-    stp x5, x6, [x0, #16]
-    stp x3, x4, [x0], #32
+.macro block_in size, done=0
+    .if \done < \size
+    ldtr x3, [x1, #\done]
+    ldtr x4, [x1, #\done + 8]
+    stp x3, x4, [x0], #16
+    block_in \size, (\done + 16)
+    .else
+    add x1, x1, #\size
+    .endif
 .endm
 
-.macro block_out
-    ldp x5, x6, [x1, #16]
-    ldp x3, x4, [x1], #32
-    sttr x3, [x0]
-    sttr x4, [x0, #8]
-    sttr x5, [x0, #16]
-    sttr x6, [x0, #24]
-    add x0, x0, #32
+.macro block_out size, done=0
+    .if \done < \size
+    ldp x3, x4, [x1], #16
+    sttr x3, [x0, #\done]
+    sttr x4, [x0, #\done + 8]
+    block_out \size, (\done + 16)
+    .else
+    add x0, x0, #\size
+    .endif
 .endm
 
 .macro piece bit, load, store, register
@@ -31,10 +33,18 @@
 9:
 .endm
 
+// x2 is what is left, less the block that is tried next. The long one is for the vectors in signal frames.
 .macro copy_body block, load, store
     subs x2, x2, #32
     b.lo 2f
-1:  \block
+    subs x2, x2, #256 - 32
+    b.lo 5f
+4:  \block 256
+    subs x2, x2, #256
+    b.hs 4b
+5:  adds x2, x2, #256 - 32
+    b.lo 2f
+1:  \block 32
     subs x2, x2, #32
     b.hs 1b
 2:  tbz x2, #4, 3f
