@@ -7,10 +7,12 @@
 
 namespace {
 
-// The first round may have to fetch pages of the C library.
+// The first round may have to fetch pages of the C library. A sibling that has handled its signal may still
+// be fetching the way back, which on arm64 is in the vDSO, so there is a second.
 template <class Work> long trips_for(Work work)
 {
-    work();
+    for (int round = 0; round < 2; round++)
+        work(), core_counters();
     const long before = core_counters().trips;
     for (int round = 0; round < 100; round++)
         work();
