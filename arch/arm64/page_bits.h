@@ -11,7 +11,7 @@
 #define NAGI_PTE_TYPE(index) ((index)*4ULL)
 #define NAGI_PTE_USER (1ULL << 6)
 #define NAGI_PTE_READ_ONLY (1ULL << 7) /* With NAGI_PTE_WRITABLE: until the first write. */
-#define NAGI_PTE_COHERENT (3ULL << 8)  /* Inner shareable. Every page is, so it tells one from a table. */
+#define NAGI_PTE_COHERENT (3ULL << 8)  /* Inner shareable. */
 #define NAGI_PTE_ACCESSED (1ULL << 10)
 #define NAGI_PTE_NOT_GLOBAL (1ULL << 11)
 #define NAGI_PTE_ADDRESS ((1ULL << 48) - (1ULL << NAGI_PAGE_SHIFT))
@@ -20,7 +20,7 @@
 #define NAGI_PTE_BRANCH_TARGETS (1ULL << 50)
 #define NAGI_PTE_WRITABLE (1ULL << 51) /* The dirty bit modifier, where the CPU has one. */
 #define NAGI_PTE_CONTIGUOUS (1ULL << 52)
-#define NAGI_PTE_NO_LWK_EXECUTE (1ULL << 53)
+#define NAGI_PTE_NO_LWK_EXECUTE (1ULL << 53) /* In every page of a program, so it tells one from a table. */
 #define NAGI_PTE_NO_USER_EXECUTE (1ULL << 54)
 
 /* These are ours in a table's entry too. */
@@ -32,8 +32,7 @@
 /* These are ours only in a page's. */
 #define NAGI_PTE_MIRROR (1ULL << 59) /* The page is Linux's. */
 #define NAGI_PTE_AGED (1ULL << 61)   /* It was accessed before that bit was cleared. */
-#define NAGI_PTE_SAVED (1ULL << 62)  /* Its dirty state tells whether it has been written since clear_refs.  \
-                                      */
+#define NAGI_PTE_SAVED (1ULL << 62)  /* Its dirty state tells of writes since clear_refs. */
 #define NAGI_PTE_DIRTY (1ULL << 63)  /* So is a writable page that is not read-only. */
 
 #define NAGI_PTE_IS_BLOCK(entry) (!((entry)&NAGI_PTE_NOT_BLOCK))
