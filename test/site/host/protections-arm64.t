@@ -6,13 +6,13 @@
 
 # in_a_call COMMAND...: $stack and $code are then the program's, and have just been used.
 in_a_call() {
-    in_guest 'mcexec -c 0 sh -c "while :; do kill -0 \$\$; done" >/dev/null 2>&1 &'
+    in_guest 'mcexec -c 0 sh -c "while :; do kill -0 \$\$; done" >/dev/null 2>&1 & true'
     debug 'hbreak *handle_system_call' continue delete \
         'set $stack = *(long *)($x1 + 248)' 'set $code = *(long *)($x1 + 256) - 4' 'set $call = (long)$pc' "$@"
 }
 
 # copying FROM TO: commands with which the LWK copies a word, and then comes back.
-copying() { copy=("set \$x1 = $1" "set \$x0 = $2" 'set $x2 = 8' 'set $x30 = $call' 'set $pc = memcpy'); }
+copying() { copy=("set \$x1 = $1" "set \$x0 = $2" 'set $x2 = 8' 'set $x30 = $call' 'set $pc = (long)&memcpy'); }
 
 # check_panics NAME SYNDROME COMMAND...
 check_panics() {
@@ -30,7 +30,7 @@ in_a_read='9600000[ef]' in_a_write='9600004[ef]' in_a_fetch='8600000[ef]'
 start_guest ''
 copying '$code' '$sp - 64'
 check_panics "the LWK cannot read a program's memory by mistake" "$in_a_read" "${copy[@]}"
-copying '$sp' '$stack - 8'
+copying '$sp' '$stack'
 check_panics 'nor write it' "$in_a_write" "${copy[@]}"
 check_panics "nor run a program's code" "$in_a_fetch" 'set $pc = $code'
 check_panics 'nor run its own stack' "$in_a_fetch" 'set $pc = $sp'
