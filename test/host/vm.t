@@ -55,6 +55,10 @@ same 'the command runs as root, here, with our PATH, a host name and modules' "$
     "$(printf '%s\n' 0 "$(pwd -P)" "$NAGI_BUILD/bin" 127.0.0.1 /dev/loop-control)"
 
 same 'with no command, a shell reads the input' "$(echo 'nproc; uname -r | cut -d. -f1,2' | "$vm")" $'4\n6.12'
+# shellcheck disable=SC2016
+check 'Linux survives patching code that other CPUs run' "$vm" -- bash -c '
+    for _ in 1 2 3; do while /dev/.vm/busybox usleep 100; do :; done &>/dev/null & done
+    for turn in {1..400}; do echo $((turn % 2)) >/proc/sys/kernel/sched_schedstats; done' </dev/null
 fails_with 'timed out after 2 s' --timeout 2 -- sleep 1000
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo c >/proc/sysrq-trigger'
 fails_with 'Linux logged an oops or a warning' -- sh -c 'echo "WARNING: CPU: 0 PID: 1 at a.c:1" >/dev/kmsg'

@@ -1,7 +1,7 @@
 # QEMU loads the plugins, so they are for the machine that builds.
 if(CMAKE_CROSSCOMPILING)
     set(plugin ${PROJECT_BINARY_DIR}/test/give-way.so)
-    add_custom_command(OUTPUT ${plugin} DEPENDS give-way.cpp ../bench/plugin/qemu.h
+    add_custom_command(OUTPUT ${plugin} DEPENDS give-way.cpp patches.h ../bench/plugin/qemu.h
                        COMMAND c++ -std=c++20 -O2 -Wall -Wextra -Werror -shared -fPIC -I${PROJECT_SOURCE_DIR}
                                -o ${plugin} ${CMAKE_CURRENT_SOURCE_DIR}/give-way.cpp)
     add_custom_target(give-way ALL DEPENDS ${plugin})

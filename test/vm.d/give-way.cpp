@@ -1,6 +1,8 @@
 // A QEMU plugin that lets a spinning CPU give its host core away, as KVM does for a loop of PAUSEs.
 // A guest has more CPUs than the host has cores, so the CPU that a spinner waits for is often not running.
+// It also mends the race that patches.h describes.
 #include "test/bench/plugin/qemu.h"
+#include "test/vm.d/patches.h"
 
 #include <algorithm>
 #include <chrono>
@@ -25,6 +27,18 @@ void paused(unsigned, void*)
         std::this_thread::sleep_for(nap);
 }
 
+QemuPluginId own_id;
+thread_local Breakpoints breakpoints;
+
+void watch_blocks(QemuPluginId id);
+
+// A reset drops all translations before this CPU runs another block.
+void serialised(unsigned, void*)
+{
+    if (breakpoints.one_has_gone())
+        qemu_plugin_reset(own_id, watch_blocks);
+}
+
 void watch_block(QemuPluginId, QemuBlock* block)
 {
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); ++i) {
@@ -33,8 +47,14 @@ void watch_block(QemuPluginId, QemuBlock* block)
                                     qemu_plugin_insn_size(instruction));
         if (std::ranges::count(pause_codes, code))
             qemu_plugin_register_vcpu_insn_exec_cb(instruction, paused, qemu_reads_no_registers, nullptr);
+        else if (code == Breakpoints::iretq)
+            qemu_plugin_register_vcpu_insn_exec_cb(instruction, serialised, qemu_reads_no_registers, nullptr);
+        else if (code == Breakpoints::int3 && static_cast<int64_t>(qemu_plugin_insn_vaddr(instruction)) < 0)
+            breakpoints.note(qemu_plugin_insn_haddr(instruction));
     }
 }
+
+void watch_blocks(QemuPluginId id) { qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block); }
 
 } // namespace
 
@@ -44,7 +64,8 @@ int qemu_plugin_version = qemu_interface_version;
 
 int qemu_plugin_install(QemuPluginId id, const void*, int, char**)
 {
-    qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
+    own_id = id;
+    watch_blocks(id);
     return 0;
 }
 }
