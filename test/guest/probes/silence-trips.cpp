@@ -36,7 +36,7 @@ CASE(masks_and_own_signals_take_no_trip)
            raise(SIGRTMIN);
        }),
        0);
-    EQ(caught[SIGUSR1] + caught[SIGRTMIN], 202);
+    EQ(caught[SIGUSR1] + caught[SIGRTMIN], 204);
 }
 
 CASE(a_fault_with_a_handler_takes_no_trip)

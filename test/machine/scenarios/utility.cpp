@@ -119,10 +119,12 @@ SCENARIO(a_moved_waiter_is_looked_for_on_both_kernels, 5)
 SCENARIO(utility_threads_are_recalled_where_they_must_not_run_on, 10)
 {
     run({.flags = one_in(2) ? uint64_t{NAGI_JOB_LAST_CORE_SERVES} : 0}, [] {
-        const uint64_t state = map(page_size);
+        const uint64_t state = map(page_size), is_sent = state + 8;
+        // A thread needs no recall before it has noticed that it was sent, as it has by the end of a later call.
         const auto stay_until_done = [&] {
-            while (call(NAGI_SYS_ON_LWK) == 0)
+            while (load(is_sent) == 0)
                 nap(20 * microsecond);
+            CHECK(call(NAGI_SYS_ON_LWK) != 0);
             update(state, [](uint32_t old) { return old + 1; });
             while (load(state) != 0)
                 nap(20 * microsecond);
@@ -130,6 +132,7 @@ SCENARIO(utility_threads_are_recalled_where_they_must_not_run_on, 10)
         EQ(call(NAGI_SYS_PLACE_NEXT_THREAD, 1), 0);
         const Thread born = start(stay_until_done), sent = start(stay_until_done);
         EQ(call(NAGI_SYS_SEND_TO_LINUX, sent.tid), 0);
+        store(is_sent, 1);
         while (load(state) != 2)
             nap(20 * microsecond);
 

@@ -41,7 +41,8 @@ struct ImageFile {
 
 TEST(Image, SegmentsLieAtTheirAddresses)
 {
-    EXPECT_EQ(ImageFile().flattened().substr(32), std::string(32, 0) + "data");
+    constexpr size_t code_size = sizeof ImageFile::code;
+    EXPECT_EQ(ImageFile().flattened().substr(code_size), std::string(64 - code_size, 0) + "data");
 }
 
 TEST(Image, DamageIsNamed)
