@@ -108,7 +108,8 @@ Result<void> become(Thread& self)
 bool runs_on_linux(const Thread& self)
 {
     return self.utility.is_wanted && self.program().keepers == 0 && !self.is_traced() &&
-           !ignores_any(self, utility_signals) && arch::can_lend_state(self.context) && (arch::filtered_threads_can_leave || !self.checks.filter());
+           !ignores_any(self, utility_signals) && arch::can_lend_state(self.context) &&
+           (arch::filtered_threads_can_leave || !self.checks.filter());
 }
 
 void leave_for_linux(Thread& self)

@@ -8,7 +8,8 @@
 
 static const char event[] = "sys_enter";
 
-/* Guards is_listening, and each rise in the count. No other lock of the driver's is taken under it. */
+/* Guards is_listening, and each rise in the count. No other lock of the driver's is taken under it.
+ */
 static DEFINE_MUTEX(listening_lock);
 static bool is_listening;
 static atomic_t holders;

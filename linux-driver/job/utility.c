@@ -117,7 +117,8 @@ static void divert_call(void *unused, int signal, struct kernel_siginfo *info,
 
 int nagi_utility_init(void)
 {
-	return nagi_dispatch_stops_calls() ? nagi_listen_to_event("signal_generate", divert_call) : 0;
+	return nagi_dispatch_stops_calls() ? nagi_listen_to_event("signal_generate", divert_call)
+					   : 0;
 }
 
 void nagi_utility_exit(void)

@@ -1,6 +1,6 @@
-// Linux patches its own text behind an INT3. QEMU 7.2 misses the INT3's removal if another CPU is translating it
-// just then, and Linux later dies of a breakpoint that is not there. A patch ends only when every CPU has run
-// an IRETQ. So at its next one, a CPU that has translated an INT3 looks whether that is still in memory.
+// Linux patches its own text behind an INT3. QEMU 7.2 misses the INT3's removal if another CPU is translating
+// it just then, and Linux later dies of a breakpoint that is not there. A patch ends only when every CPU has
+// run an IRETQ. So at its next one, a CPU that has translated an INT3 looks whether that is still in memory.
 #pragma once
 
 #include <algorithm>

@@ -20,7 +20,8 @@ static void resume_program(struct pt_regs *registers)
 {
 	struct user_pt_regs wanted;
 
-	if (copy_from_user_nofault(&wanted, (const void __user *)registers->regs[0], sizeof(wanted)))
+	if (copy_from_user_nofault(&wanted, (const void __user *)registers->regs[0],
+				   sizeof(wanted)))
 		return;
 	wanted.pstate = (wanted.pstate & NAGI_FLAGS_OF_A_PROGRAM) |
 			(registers->pstate & ~NAGI_FLAGS_OF_A_PROGRAM);
@@ -40,7 +41,8 @@ static void fault_at_call(struct pt_regs *registers)
 	send_sig_info(SIGILL, &info, current);
 }
 
-/* A call leaves no register free, so all go to the stack. That may be swapped out, or a child's too. */
+/* A call leaves no register free, so all go to the stack. That may be swapped out, or a child's
+ * too. */
 bool nagi_divert_call(const struct nagi_diversion *diversion)
 {
 	const unsigned long saved = diversion->stack - sizeof(struct user_pt_regs);

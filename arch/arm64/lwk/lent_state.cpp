@@ -32,7 +32,8 @@ Result<void> lend_state(Context& context, UserAddr place)
     lent.general.pstate &= NAGI_FLAGS_OF_A_PROGRAM;
     TRY(UserPtr<LentRegisters>(place).write(lent));
     save_vectors(context.spare_vectors());
-    return UserPtr<std::byte>(place + sizeof lent).write_bytes(&context.spare_vectors(), size_of_vectors(length));
+    return UserPtr<std::byte>(place + sizeof lent)
+        .write_bytes(&context.spare_vectors(), size_of_vectors(length));
 }
 
 Result<void> take_state_back(Context& context, UserAddr place)
@@ -41,7 +42,8 @@ Result<void> take_state_back(Context& context, UserAddr place)
     if (lent.vector_length != 0 && lent.vector_length != this_cpu().vector_length)
         return Errno::Invalid;
     nagi_vectors& vectors = context.spare_vectors();
-    TRY(UserPtr<const std::byte>(place + sizeof lent).read_bytes(&vectors, size_of_vectors(lent.vector_length)));
+    TRY(UserPtr<const std::byte>(place + sizeof lent)
+            .read_bytes(&vectors, size_of_vectors(lent.vector_length)));
     load_vector_controls(vectors.fpsr, vectors.fpcr);
     (lent.vector_length != 0 ? load_sve_state : load_only_short_vectors)(vectors.registers);
 

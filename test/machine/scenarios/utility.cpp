@@ -120,7 +120,8 @@ SCENARIO(utility_threads_are_recalled_where_they_must_not_run_on, 10)
 {
     run({.flags = one_in(2) ? uint64_t{NAGI_JOB_LAST_CORE_SERVES} : 0}, [] {
         const uint64_t state = map(page_size), is_sent = state + 8;
-        // A thread needs no recall before it has noticed that it was sent, as it has by the end of a later call.
+        // A thread needs no recall before it has noticed that it was sent, as it has by the end of a later
+        // call.
         const auto stay_until_done = [&] {
             while (load(is_sent) == 0)
                 nap(20 * microsecond);
