@@ -125,7 +125,8 @@ bool nagi_move_to_card(struct nagi_card *card, const struct nagi_lending *fault)
 	const unsigned long wanted = fault->address;
 	bool is_there;
 
-	if (!can_move(vma))
+	/* Debian's 6.1 for arm64 cannot move a page to a device. */
+	if (!IS_ENABLED(CONFIG_DEVICE_MIGRATION) || !can_move(vma))
 		return false;
 	mutex_lock(&fault->mirror->moving_lock);
 	if (move_range(card, vma, wanted, fault->end))
