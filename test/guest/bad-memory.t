@@ -13,7 +13,7 @@ pool_has() { [[ $(add_up "$(ihkconfig 0 query mem)") == "$1" ]]; }
 # Linux's flags 19 and 10 say that a page is bad, and that it is in a free list.
 states_in_linux() {
     for page; do
-        flags=0x$(od -An -tx8 -j $((page / page_size * 8)) -N 8 /proc/kpageflags | tr -d ' ')
+        flags=0x$(od -An -tx8 -j $((page * 8 / page_size & ~7)) -N 8 /proc/kpageflags | tr -d ' ')
         echo "bad $((flags >> 19 & 1)), free $((flags >> 10 & 1))"
     done | sort -u
 }

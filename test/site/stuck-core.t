@@ -1,6 +1,7 @@
 #!/bin/bash
 # Nothing can reset an arm64 core. One that fails at once turns itself off, and one that will not keeps its memory.
 # arch: arm64
+# shellcheck disable=SC2154
 . "${0%/*}/../guest/admin.sh"
 
 # boot_into BYTES: the image's first instruction is replaced.

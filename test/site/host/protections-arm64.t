@@ -21,7 +21,7 @@ check_panics() {
     local report
     report=$(report_of_failure)
     # shellcheck disable=SC2053
-    if [[ $report == *'exception in the LWK'*"esr 0x"$2" "* ]]; then pass "$1"; else fail "$1" "$(<"$scratch/said")" "$report"; fi
+    if [[ $report == *'exception in the LWK'*'esr 0x'$2' '* ]]; then pass "$1"; else fail "$1" "$(<"$scratch/said")" "$report"; fi
 }
 
 # Faults of permission, at the level of a page or of a block.
