@@ -62,7 +62,9 @@ static bool is_excluded(const struct perf_event *event, enum nagi_event_kind kin
 static u64 take_gain(const struct stock *stock, const struct perf_event *event,
 		     struct nagi_dial *dial)
 {
-	if (dial->counter) {
+	/* While a plan is made, the thread has not run, and its old counter may be another's
+	 * already. */
+	if (dial->counter && !stock->plan) {
 		const s64 before = dial->counter_value;
 
 		dial->counter_value = READ_ONCE(dial->counter->value);
