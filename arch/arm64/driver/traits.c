@@ -105,6 +105,9 @@ void nagi_describe_machine(struct nagi_boot *boot)
 	traits->hwcap2 = hwcap_word(KERNEL_HWCAP_DCPODP);
 	traits->id = read_id_registers();
 	traits->program_ctr = ctr_for_programs(traits->id.ctr);
+#ifdef COMPAT_HWCAP_ASIMDDP
+	traits->shows_isar6 = true;
+#endif
 	traits->traps_ctr = traps_ctr;
 	traits->hardware_dirty = !lacks_hardware_dirty;
 	traits->psci_by_hvc = nagi_psci_is_by_hvc();

@@ -13,15 +13,16 @@ constexpr unsigned id_register(unsigned crm, unsigned op2) { return register_cod
 // Linux shows these to 64-bit programs too.
 uint64_t aarch32_register(unsigned code)
 {
+    const bool shows_more = boot_record->machine.shows_isar6 != 0;
     switch (code) {
     case id_register(2, 5):
         return READ_REGISTER("id_isar5_el1") & fields<4, 8, 12, 16>;
     case id_register(2, 7):
-        return READ_REGISTER("s3_0_c0_c2_7") & fields<4, 8, 12, 20, 24>;
+        return shows_more ? READ_REGISTER("s3_0_c0_c2_7") & fields<4, 8, 12, 20, 24> : 0;
     case id_register(3, 0):
         return READ_REGISTER("mvfr0_el1") & fields<8>;
     case id_register(3, 1):
-        return READ_REGISTER("mvfr1_el1") & fields<8, 12, 16, 20, 24, 28>;
+        return READ_REGISTER("mvfr1_el1") & (fields<8, 12, 16, 28> | (shows_more ? fields<20, 24> : 0));
     case id_register(3, 4):
         return READ_REGISTER("s3_0_c0_c3_4") & fields<4>;
     default:
