@@ -14,6 +14,9 @@ namespace {
 // x86-64's PAUSE, and arm64's YIELD and WFE. None is an instruction of the other architecture.
 constexpr std::string_view pause_codes[] = {"\xf3\x90", "\x3f\x20\x03\xd5", "\x5f\x20\x03\xd5"};
 
+// IRETQ and ERET.
+constexpr std::string_view return_codes[] = {"\x48\xcf", "\xe0\x03\x9f\xd6"};
+
 // About as long as a CPU that is running takes to answer.
 constexpr unsigned pauses_between_naps = 64;
 
@@ -28,14 +31,14 @@ void paused(unsigned, void*)
 }
 
 QemuPluginId own_id;
-thread_local Breakpoints breakpoints;
+thread_local FreshCode fresh_code;
 
 void watch_blocks(QemuPluginId id);
 
 // A reset drops all translations before this CPU runs another block.
-void serialised(unsigned, void*)
+void returning(unsigned, void*)
 {
-    if (breakpoints.one_has_gone())
+    if (fresh_code.has_changed())
         qemu_plugin_reset(own_id, watch_blocks);
 }
 
@@ -47,10 +50,10 @@ void watch_block(QemuPluginId, QemuBlock* block)
                                     qemu_plugin_insn_size(instruction));
         if (std::ranges::count(pause_codes, code))
             qemu_plugin_register_vcpu_insn_exec_cb(instruction, paused, qemu_reads_no_registers, nullptr);
-        else if (code == Breakpoints::iretq)
-            qemu_plugin_register_vcpu_insn_exec_cb(instruction, serialised, qemu_reads_no_registers, nullptr);
-        else if (code == Breakpoints::int3 && static_cast<int64_t>(qemu_plugin_insn_vaddr(instruction)) < 0)
-            breakpoints.note(qemu_plugin_insn_haddr(instruction));
+        if (std::ranges::count(return_codes, code))
+            qemu_plugin_register_vcpu_insn_exec_cb(instruction, returning, qemu_reads_no_registers, nullptr);
+        if (static_cast<int64_t>(qemu_plugin_insn_vaddr(instruction)) < 0)
+            fresh_code.note(qemu_plugin_insn_haddr(instruction), code);
     }
 }
 

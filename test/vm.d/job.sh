@@ -7,6 +7,8 @@ feeder_pid='' relay_pids=() terminal_mode='' timed_out=false
 # Lines that Linux logs only when it has gone wrong. A program's own crash is not among them.
 kernel_trouble='^\[[ 0-9.]+\] (WARNING: (CPU|possible|.*, CPU#)|(watchdog: )?BUG: |kernel BUG|Kernel panic|UBSAN: |'
 kernel_trouble+='.*: [0-9a-f]{4,16} \[#[0-9]+\]|INFO: task .* blocked for|rcu: INFO: .* stall)'
+# Linux warns as it boots there that the cache's lines are longer than it expects.
+of_an_a64fx=' arch_setup_dma_ops+'
 
 quoted() {
     local word
@@ -108,7 +110,9 @@ guest_failed() {
 }
 
 check_console() {
-    if grep -aqE "$kernel_trouble" "$job/console"; then guest_failed "Linux logged an oops or a warning"; fi
+    if grep -aE "$kernel_trouble" "$job/console" | grep -av "$of_an_a64fx" >/dev/null; then
+        guest_failed "Linux logged an oops or a warning"
+    fi
 }
 
 finish_job() {

@@ -1,30 +1,42 @@
-// Linux patches its own text behind an INT3. QEMU 7.2 misses the INT3's removal if another CPU is translating
-// it just then, and Linux later dies of a breakpoint that is not there. A patch ends only when every CPU has
-// run an IRETQ. So at its next one, a CPU that has translated an INT3 looks whether that is still in memory.
+// Linux patches its own text while it runs. QEMU 7.2 misses a change to code that another CPU is translating
+// just then. x86-64's Linux later dies of an INT3 that is not there, and arm64's passes a tracepoint by.
+// A patch ends with an interrupt for every CPU. So as a CPU returns from one, it checks what it has
+// translated.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
-class Breakpoints {
+class FreshCode {
 public:
-    static constexpr std::string_view int3 = "\xcc", iretq = "\x48\xcf";
-
-    void note(const void* in_host)
+    // Only a byte of an instruction is sure to be on its page, unless it is aligned.
+    void note(const void* in_host, std::string_view code)
     {
-        if (in_host != nullptr)
-            translated_.push_back(static_cast<const volatile char*>(in_host));
+        if (in_host == nullptr)
+            return;
+        const bool is_word = code.size() == 4 && reinterpret_cast<uintptr_t>(in_host) % 4 == 0;
+        Start& start = starts_.emplace_back(Start{in_host, is_word ? 4U : 1U, {}});
+        code.copy(start.bytes, start.size);
     }
 
-    // Of those noted since the last call. QEMU sees any later change by itself.
-    bool one_has_gone()
+    // Since it was noted, after the last call. QEMU sees any later change by itself.
+    bool has_changed()
     {
-        const bool gone = std::ranges::any_of(translated_, [](auto* code) { return *code != int3[0]; });
-        translated_.clear();
-        return gone;
+        const bool changed = std::ranges::any_of(starts_, [](const Start& start) {
+            return std::memcmp(start.in_host, start.bytes, start.size) != 0;
+        });
+        starts_.clear();
+        return changed;
     }
 
 private:
-    std::vector<const volatile char*> translated_;
+    struct Start {
+        const void* in_host;
+        unsigned size;
+        char bytes[4];
+    };
+    std::vector<Start> starts_;
 };
