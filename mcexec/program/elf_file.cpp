@@ -62,7 +62,7 @@ std::optional<uint32_t> ElfFile::read_code_rights(int descriptor, uint64_t hwcap
         Elf64_Nhdr header;
         std::array<char, 4> owner;
         std::array<uint32_t, 252> words;
-    } note;
+    } note{};
     const Elf64_Phdr* const place = find(PT_GNU_PROPERTY);
     if (!place)
         return 0;

@@ -42,7 +42,8 @@ fresh
 stage -- sh -c 'cp /bin/echo . && $LAUNCH ./echo ran >out'
 same 'a program runs from the view' "$status $(<global/out)" '0 ran'
 
-# Debian's udev gives the device this mode.
+# Debian's udev gives the device this mode, and the package's script the helper its own.
+chown root: /bin/fusermount3 && chmod 4755 /bin/fusermount3
 fresh && chmod 666 /dev/fuse && chown -R nobody: . && chgrp users global && chmod 2770 global
 as_user() { setpriv --reuid nobody --regid nogroup --groups users "$@"; }
 messages=$(as_user mcstage run --local local --global global --bandwidth 1M -- ${LAUNCH:+"$LAUNCH"} sh -c \

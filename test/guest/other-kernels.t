@@ -17,14 +17,16 @@ run_cases futex process_is_killed_holding_a_robust_mutex
 run_cases time vdso_and_call_tell_the_same_time cpu_clocks_count_work_and_not_sleep
 if [[ $HOSTTYPE == x86_64 ]]; then
     run_cases memory a_key_guards_memory_against_loads_and_calls
+    watching=debug_registers_watch_a_store_and_an_instruction
 else
+    watching=debug_registers_watch_an_instruction_a_store_and_a_load
     run_cases processor a_length_can_wait_for_the_next_exec keys_and_their_switches_belong_to_a_thread \
         calls_take_tags_once_a_thread_allows_them mmap_guards_code_of_any_kind id_registers_read_as_on_linux
 fi
 run_cases memory a_watcher_supplies_missing_pages_to_loads_and_calls
 run_cases mappings shared_mapping_and_file_agree truncation_takes_pages_away
 run_cases sharing a_linux_process_reaches_into_ours process_vm_asks_for_the_right_each_time
-run_cases tracing a_tracer_reads_and_changes_registers debug_registers_watch_a_store_and_an_instruction \
+run_cases tracing a_tracer_reads_and_changes_registers "$watching" \
     a_new_process_or_thread_stops_before_its_first_instruction an_exec_is_one_call_to_a_tracer
 run_cases events threads_and_children_inherit_an_event a_group_counts_faults_switches_and_moves \
     samples_name_the_thread_its_code_and_its_callers overflows_raise_signals_up_to_a_limit
