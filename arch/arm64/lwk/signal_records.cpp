@@ -62,8 +62,11 @@ Result<void> append_sve_state(UserAddr& at, nagi_vectors& spare)
                                static_cast<uint16_t>(vector_length()),
                                0,
                                {}}));
-    save_sve_state(spare.registers);
-    TRY(UserPtr<std::byte>(at).write_bytes(spare.registers, vector_state_size(vector_length())));
+    const size_t size = vector_state_size(vector_length()), predicate_size = vector_length() / 8;
+    if (!is_reachable(at, size) || !copy_vectors_to_program(at))
+        return Errno::Fault;
+    save_first_fault_register(spare.registers);
+    TRY(UserPtr<std::byte>(at + (size - predicate_size)).write_bytes(spare.registers, predicate_size));
     at = end;
     return {};
 }

@@ -1,6 +1,8 @@
 // See kernel/hal/user.h. None of these uses the stack, so a fault can resume at user_access_failed.
 //
 // LDTR and STTR have a program's rights, so PAN stays on, and a processor without it is as safe.
+// Exclusive and vector stores have no such form. But the LWK can write a program's page only if that can.
+#include "arch/arm64/lwk/vectors.inc"
 
 .macro block_in size, done=0
     .if \done < \size
@@ -73,7 +75,7 @@
 
 .text
 .globl user_access_start, user_access_without_faults, user_access_failed
-.globl copy_from_program, copy_to_program, compare_exchange_user
+.globl copy_from_program, copy_to_program, compare_exchange_user, copy_vectors_to_program
 .globl try_copy_from_program, try_copy_to_program, try_load_user
 
 user_access_start:
@@ -82,7 +84,7 @@ copy_from_program:
 copy_to_program:
     copy_body block_out, ldr, sttr
 
-// No exclusive access has a program's rights. As on Linux, it is a full barrier.
+// As on Linux, it is a full barrier.
 compare_exchange_user:
     ldr w5, [x1]
     set_pan 0
@@ -94,6 +96,14 @@ compare_exchange_user:
 2:  dmb ish
     set_pan 1
     str w4, [x1]
+    mov w0, #1
+    ret
+
+copy_vectors_to_program:
+    set_pan 0
+    long_vectors str
+    predicates str
+    set_pan 1
     mov w0, #1
     ret
 

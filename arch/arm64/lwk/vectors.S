@@ -1,4 +1,5 @@
-// See vectors.h. Nothing else in the LWK touches these registers, but for the entry of a system call.
+// See vectors.h. Nothing else in the LWK touches these registers, but for the entry of a system call
+// and user_access.S.
 #include "arch/arm64/lwk/vectors.inc"
 
 .macro short_vectors instruction, first, second, rest:vararg
@@ -8,23 +9,9 @@
     .endif
 .endm
 
-// Leaves x0 at the predicates.
-.macro long_vectors instruction
-    .irp number, ALL_VECTORS
-    \instruction z\number, [x0, #\number, mul vl]
-    .endr
-    addvl x0, x0, #16
-    addvl x0, x0, #16
-.endm
-
-.macro predicates instruction
-    .irp number, ALL_PREDICATES
-    \instruction p\number, [x0, #\number, mul vl]
-    .endr
-.endm
-
 .text
 .globl save_short_vectors, load_short_vectors, save_sve_state, load_sve_state, shorten_vectors, vector_bytes
+.globl save_first_fault_register
 
 save_short_vectors:
     short_vectors stp, ALL_VECTORS
@@ -41,6 +28,13 @@ save_sve_state:
     rdffr p0.b
     str p0, [x0, #16, mul vl]
     ldr p0, [x0]
+    ret
+
+save_first_fault_register:
+    str p0, [x0, #1, mul vl]
+    rdffr p0.b
+    str p0, [x0]
+    ldr p0, [x0, #1, mul vl]
     ret
 
 load_sve_state:

@@ -30,13 +30,13 @@ void KernelStack::create(unsigned slot, std::span<const PhysAddr> pages)
 
 KernelStack::~KernelStack()
 {
-    for (size_t page = 0; top_ != 0 && page < Context::pages_needed(); page++)
+    for (size_t page = 0, count = top_ != 0 ? Context::pages_needed() : 0; page < count; page++)
         unmap_kernel_page(top_ - size + page * page_size);
 }
 
 void KernelStack::flush() const
 {
-    for (size_t page = 0; page < Context::pages_needed(); page++)
+    for (size_t page = 0, count = Context::pages_needed(); page < count; page++)
         flush_page(top_ - size + page * page_size);
 }
 
