@@ -71,10 +71,10 @@ CASE(mincore_follows_touch_and_discard)
     EQ(resident_pages(memory, size), 0);
     OK(madvise(memory, size, MADV_POPULATE_WRITE));
     EQ(resident_pages(memory, size), size / page);
-    EQ(resident_pages(map(size, PROT_NONE), size), 0);
-    EQ(resident_pages(map(size, read_write, anonymous | MAP_NORESERVE | MAP_POPULATE), size), size / page);
     unsigned char states[2];
     FAILS(mincore(memory + size - page, 2 * page, states), ENOMEM);
+    EQ(resident_pages(map(size, PROT_NONE), size), 0);
+    EQ(resident_pages(map(size, read_write, anonymous | MAP_NORESERVE | MAP_POPULATE), size), size / page);
     FAILS(mincore(memory + 1, page, states), EINVAL);
     FAILS(syscall(SYS_mincore, memory, page, 8), EFAULT);
     EQ(resident_pages(map(MiB, PROT_READ, MAP_SHARED, make_file("data", MiB, 0)), MiB), MiB / page);

@@ -20,6 +20,9 @@ Proxy start_honestly(int ticket)
     const Proxy proxy(ticket);
     proxy.load(mark_memory_then_call_then_fault, lwk_memory, page);
     OK(proxy.answer(NAGI_LOAD_START));
+    if (proxy.exchange->request.operation == NAGI_SET_POLICY) // With several nodes.
+        OK(proxy.answer(0));
+    EQ(proxy.exchange->request.operation, NAGI_FORWARD);
     EQ(proxy.exchange->request.number, SYS_fsync);
     EQ(proxy.exchange->request.args[0], mark);
     EQ(*reinterpret_cast<uint64_t*>(lwk_memory), mark);
@@ -28,7 +31,7 @@ Proxy start_honestly(int ticket)
 
 void check_cannot_be_mapped(int file)
 {
-    for (off_t offset : {0L, 4096L, long{lwk_memory}, 1L << 56})
+    for (off_t offset : {0L, long(page), long{lwk_memory}, 1L << 56})
         for (int sharing : {MAP_SHARED, MAP_PRIVATE})
             FAILS(mmap(nullptr, page, PROT_READ, sharing, file, offset), ENODEV);
 }
