@@ -98,10 +98,15 @@ one-boot: module
 test: test-programs
 	@$(run_tests) $(or $(TESTS),--quick)
 
-test-site: native all-packages all workloads kselftest-sample deb
+test-site: all-packages all workloads kselftest-sample $(if $(cross),,deb)
+ifeq ($(cross),)
 	@scripts/install-packages $(site_lists)
-	@ninja -C $(BUILD) -j$(JOBS) bench-card
+	@$(if $(filter x86_64,$(ARCH)),ninja -C $(BUILD) -j$(JOBS) bench-card)
 	@$(run_tests) --jobs 1 $(or $(TESTS),test/site/*.t test/site/host/*.t)
+else
+	@scripts/install-packages scripts/cross/host-site.txt && scripts/grow-root scripts/cross/root-site.txt
+	@$(run_tests) --jobs 1 $(or $(TESTS),$(shell grep -l '^# arch: $(ARCH)' test/site/*.t test/site/host/*.t))
+endif
 	@$(if $(TESTS),,$(if $(other_kernels),test/run $(addprefix --kernel ,$(other_kernels)) guest))
 	@$(if $(TESTS),,$(if $(filter arm64,$(ARCH)),$(MAKE) module KERNELS=6.12-64k && \
 	    test/run --kernel 6.12-64k test/site/pages-64k.t))

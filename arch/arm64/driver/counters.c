@@ -2,12 +2,14 @@
 #include "linux-driver/machine/counters.h"
 
 #include <linux/perf/arm_pmu.h>
-#if __has_include(<linux/perf/arm_pmuv3.h>)
-#include <linux/perf/arm_pmuv3.h>
-#endif
 
 #include "arch/arm64/counter_bits.h"
 #include "arch/arm64/registers.h"
+#include "linux-driver/base/compat.h"
+
+#if NAGI_HAVE_ARM_PMUV3_HEADER
+#include <linux/perf/arm_pmuv3.h>
+#endif
 
 /* Older kernels number the cycle counter first. */
 #ifndef ARMV8_PMU_CYCLE_IDX

@@ -23,7 +23,7 @@ void load_counter(unsigned index, uint64_t select, uint64_t value)
         WRITE_REGISTER("pmccfiltr_el0", select & filters);
         WRITE_REGISTER("pmccntr_el0", value);
     }
-    with_constant<NAGI_CYCLE_COUNTER>(index, [=]<unsigned number> {
+    with_constant<NAGI_CYCLE_COUNTER>(index, [select, value]<unsigned number> {
         asm volatile("msr pmevtyper%c0_el0, %1; msr pmevcntr%c0_el0, %2"
                      :
                      : "i"(number), "r"(select), "r"(value));
@@ -35,7 +35,7 @@ uint64_t read_counter(unsigned index)
     if (index == NAGI_CYCLE_COUNTER)
         return READ_REGISTER("pmccntr_el0");
     uint64_t value = 0;
-    with_constant<NAGI_CYCLE_COUNTER>(index, [&]<unsigned number> {
+    with_constant<NAGI_CYCLE_COUNTER>(index, [&value]<unsigned number> {
         asm volatile("mrs %0, pmevcntr%c1_el0" : "=r"(value) : "i"(number));
     });
     return value;

@@ -23,7 +23,7 @@ void load_slots(const nagi_debug_slots& breakpoints, const nagi_debug_slots& wat
     const uint64_t counts = READ_REGISTER("id_aa64dfr0_el1");
     for (unsigned index = 0; index <= field_at(counts, 12); index++) {
         const uint64_t address = breakpoints.addresses[index], control = control_for(breakpoints, index);
-        with_constant<NAGI_DEBUG_SLOTS>(index, [=]<unsigned slot> {
+        with_constant<NAGI_DEBUG_SLOTS>(index, [address, control]<unsigned slot> {
             asm volatile("msr dbgbvr%c0_el1, %1; msr dbgbcr%c0_el1, %2"
                          :
                          : "i"(slot), "r"(address), "r"(control));
@@ -31,7 +31,7 @@ void load_slots(const nagi_debug_slots& breakpoints, const nagi_debug_slots& wat
     }
     for (unsigned index = 0; index <= field_at(counts, 20); index++) {
         const uint64_t address = watchpoints.addresses[index], control = control_for(watchpoints, index);
-        with_constant<NAGI_DEBUG_SLOTS>(index, [=]<unsigned slot> {
+        with_constant<NAGI_DEBUG_SLOTS>(index, [address, control]<unsigned slot> {
             asm volatile("msr dbgwvr%c0_el1, %1; msr dbgwcr%c0_el1, %2"
                          :
                          : "i"(slot), "r"(address), "r"(control));

@@ -6,8 +6,9 @@
 . "${0%/*}/../../lib/monitor.sh"
 
 # check_next_kernel NAME KEXEC_OPTION COMMAND: that kernel finds no root, and waits.
+# With 52 bits of address, as QEMU's `max` has them, Linux 6.12 itself oopses as it loads a kernel.
 check_next_kernel() {
-    start_guest '' --mem 1024 --append 'crashkernel=256M panic=0'
+    start_guest '' --cpu-model neoverse-n1 --mem 1024 --append 'crashkernel=256M panic=0'
     same "$1: a kernel is loaded" "$(in_guest "kexec $2 \"\$NAGI_BUILD/linux/6.12/vmlinuz\" \
         --append 'console=ttyAMA0 rootwait root=/dev/none reset_devices' >/dev/null 2>&1; echo \$?")" 0
     boot

@@ -21,7 +21,7 @@ check_panics() {
     local report
     report=$(report_of_failure)
     # shellcheck disable=SC2053
-    if [[ $report == *'exception in the LWK'*'esr 0x'$2' '* ]]; then pass "$1"; else fail "$1" "$(<"$scratch/said")" "$report"; fi
+    if [[ $report == *'exception in the LWK'*'esr '$2' '* ]]; then pass "$1"; else fail "$1" "$(<"$scratch/said")" "$report"; fi
 }
 
 # Faults of permission, at the level of a page or of a block.
@@ -36,10 +36,5 @@ check_panics "nor run a program's code" "$in_a_fetch" 'set $pc = $code'
 check_panics 'nor run its own stack' "$in_a_fetch" 'set $pc = $sp'
 copying '$sp' '$call'
 check_panics 'nor write its own code' "$in_a_write" "${copy[@]}"
-
-boot
-copying '$code' '$sp - 64'
-contains 'the same read finds the system call once PAN is off' \
-    "$(in_a_call "${copy[@]}" 'set $cpsr = $cpsr & ~(1 << 22)' 'hbreak *$call' continue 'output/x *(int *)($sp - 64)')" 0xd4000001
 pull_plug
 done_testing

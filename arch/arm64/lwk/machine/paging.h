@@ -57,8 +57,8 @@ inline uint32_t further_rights() { return features.branch_targets ? Rights::bran
     uint64_t at = reinterpret_cast<uint64_t>(to);
     const uint64_t end = at + size;
     if ((id & prohibited) || !is_aligned(at | size, 2 * block)) [[unlikely]] {
-        while (at != end)
-            asm volatile("str xzr, [%0], #8" : "+r"(at) : : "memory");
+        for (; at != end; at += 8)
+            asm volatile("str xzr, [%0]" : : "r"(at) : "memory");
     }
     for (; at != end; at += 2 * block)
         asm volatile("dc zva, %0; dc zva, %1" : : "r"(at), "r"(at + block) : "memory");
