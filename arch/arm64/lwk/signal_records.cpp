@@ -124,7 +124,7 @@ Result<Found> find(UserAddr start)
 }
 
 // Returns whether the record has any registers.
-Result<bool> read_sve_state(Range record, nagi_vectors& spare)
+Result<bool> load_sve_record(Range record, nagi_vectors& spare)
 {
     const size_t bytes = vector_state_size(vector_length());
     if (record.empty())
@@ -138,8 +138,30 @@ Result<bool> read_sve_state(Range record, nagi_vectors& spare)
         return false;
     if (record.size() < sizeof header + bytes)
         return Errno::Invalid;
-    TRY(UserPtr<const std::byte>(record.start + sizeof header).read_bytes(spare.registers, bytes));
+    const UserAddr at = record.start + sizeof header;
+    const size_t predicate_size = vector_length() / 8;
+    TRY(UserPtr<const std::byte>(at + (bytes - predicate_size)).read_bytes(spare.registers, predicate_size));
+    load_first_fault_register(spare.registers);
+    if (!is_reachable(at, bytes) || !copy_vectors_from_program(at))
+        return Errno::Fault;
     return true;
+}
+
+// A load of a V register would clear the rest of its Z. Few handlers change any.
+void put_into_long_vectors(const fpsimd_context& record, nagi_vectors& spare)
+{
+    std::array<__uint128_t, vector_count> present;
+    save_short_vectors(present.data());
+    __uint128_t changes = 0;
+#pragma GCC unroll vector_count
+    for (size_t number = 0; number < vector_count; number++)
+        changes |= present[number] ^ record.vregs[number];
+    if (changes == 0)
+        return;
+    save_sve_state(spare.registers);
+    for (size_t number = 0; number < vector_count; number++)
+        std::memcpy(spare.registers + number * vector_length(), &record.vregs[number], short_vector_size);
+    load_sve_state(spare.registers);
 }
 
 } // namespace
@@ -176,15 +198,10 @@ Result<void> pop(const Context& context, UserAddr start)
         return Errno::Invalid;
     TRY(UserPtr<const fpsimd_context>(found.short_vectors.start).read_bytes(&record, sizeof record));
     nagi_vectors& spare = context.spare_vectors();
-    if (TRY(read_sve_state(found.sve, spare))) {
-        const size_t stride = vector_length();
-#pragma GCC unroll vector_count
-        for (size_t number = 0; number < vector_count; number++)
-            std::memcpy(spare.registers + number * stride, &record.vregs[number], short_vector_size);
-        load_sve_state(spare.registers);
-    } else {
+    if (TRY(load_sve_record(found.sve, spare)))
+        put_into_long_vectors(record, spare);
+    else
         load_only_short_vectors(record.vregs);
-    }
     load_vector_controls(record.fpsr, record.fpcr);
     return {};
 }

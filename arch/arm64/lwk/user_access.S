@@ -1,7 +1,7 @@
 // See kernel/hal/user.h. None of these uses the stack, so a fault can resume at user_access_failed.
 //
 // LDTR and STTR have a program's rights, so PAN stays on, and a processor without it is as safe.
-// Exclusive and vector stores have no such form. But the LWK can write a program's page only if that can.
+// Exclusive and vector accesses have no such form. But the LWK has no more right to a program's page than that.
 #include "arch/arm64/lwk/vectors.inc"
 
 .macro block_in size, done=0
@@ -73,9 +73,19 @@
 9:
 .endm
 
+.macro vectors_body instruction
+    set_pan 0
+    long_vectors \instruction
+    predicates \instruction
+    set_pan 1
+    mov w0, #1
+    ret
+.endm
+
 .text
 .globl user_access_start, user_access_without_faults, user_access_failed
-.globl copy_from_program, copy_to_program, compare_exchange_user, copy_vectors_to_program
+.globl copy_from_program, copy_to_program, compare_exchange_user
+.globl copy_vectors_from_program, copy_vectors_to_program
 .globl try_copy_from_program, try_copy_to_program, try_load_user
 
 user_access_start:
@@ -99,13 +109,10 @@ compare_exchange_user:
     mov w0, #1
     ret
 
+copy_vectors_from_program:
+    vectors_body ldr
 copy_vectors_to_program:
-    set_pan 0
-    long_vectors str
-    predicates str
-    set_pan 1
-    mov w0, #1
-    ret
+    vectors_body str
 
 user_access_without_faults:
 try_copy_from_program:

@@ -11,7 +11,7 @@
 
 .text
 .globl save_short_vectors, load_short_vectors, save_sve_state, load_sve_state, shorten_vectors, vector_bytes
-.globl save_first_fault_register
+.globl save_first_fault_register, load_first_fault_register
 
 save_short_vectors:
     short_vectors stp, ALL_VECTORS
@@ -35,6 +35,11 @@ save_first_fault_register:
     rdffr p0.b
     str p0, [x0]
     ldr p0, [x0, #1, mul vl]
+    ret
+
+load_first_fault_register:
+    ldr p0, [x0]
+    wrffr p0.b
     ret
 
 load_sve_state:

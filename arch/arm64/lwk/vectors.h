@@ -17,7 +17,8 @@ void load_short_vectors(const void* from);
 
 // These need SVE.
 void save_sve_state(void* to);
-void save_first_fault_register(void* to); // It needs room for two.
+void save_first_fault_register(void* to);         // It needs room for two.
+void load_first_fault_register(const void* from); // P0 is lost.
 void load_sve_state(const void* from);
 void shorten_vectors(); // Zeroes all but V0 to V31.
 unsigned vector_bytes();

@@ -9,7 +9,8 @@ namespace nagi::arch {
 extern "C" {
 bool copy_from_program(void* to, UserAddr from, size_t size);
 bool copy_to_program(UserAddr to, const void* from, size_t size);
-bool copy_vectors_to_program(UserAddr to); // Z0 to Z31, and P0 to P15.
+bool copy_vectors_from_program(UserAddr from); // Z0 to Z31, and P0 to P15.
+bool copy_vectors_to_program(UserAddr to);
 bool try_copy_from_program(void* to, UserAddr from, size_t size);
 bool try_copy_to_program(UserAddr to, const void* from, size_t size);
 }
