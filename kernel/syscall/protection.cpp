@@ -81,9 +81,10 @@ Result<long> sys_pkey_mprotect(Thread& self, UserAddr address, size_t length, ui
 Result<long> sys_pkey_alloc(Thread& self, uint64_t, uint32_t denials)
 {
     const auto held = TRY(self.space().layout.lock(self));
-    const long key = TRY(forward(self)) % key_count;
-    if (!arch::features.keys)
+    const Result<long> given = forward(self);
+    if (given && !arch::features.keys)
         return Errno::NoSpace;
+    const long key = TRY(given) % key_count;
     self.space().plan.keys |= 1 << key;
     arch::set_denials(key, denials & (PKEY_DISABLE_ACCESS | PKEY_DISABLE_WRITE));
     return key;

@@ -9,6 +9,7 @@ set_target_properties(mcexec-record PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(mcexec-record PRIVATE ${record_libraries})
 target_compile_options(mcexec-record PRIVATE -g1)
 
-file(GLOB record_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/record/*.cpp)
+file(GLOB record_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/test/unit/record/*.cpp
+     ${PROJECT_SOURCE_DIR}/test/unit/record/${arch_name}/*.cpp)
 list(FILTER record_sources EXCLUDE REGEX "/(recorder|wait_report).cpp$") # They need the driver.
 nagi_unit_test(record SOURCES ${record_tests} ${record_sources} LIBRARIES ${record_libraries})

@@ -5,7 +5,10 @@
 # shellcheck disable=SC2016 # The guest expands what is quoted.
 . "${0%/*}/../../lib/monitor.sh"
 
-# check_next_kernel NAME KEXEC_OPTION COMMAND: that kernel finds no root, and waits.
+# The first kernel boots quietly.
+cpus_of_next_kernel() { grep -aho 'Brought up .*CPUs\?' "$scratch"/nagi-vm.*/console; }
+
+# check_next_kernel NAME KEXEC_OPTION COMMAND: under QEMU that kernel may die later, with or without Nagi.
 # With 52 bits of address, as QEMU's `max` has them, Linux 6.12 itself oopses as it loads a kernel.
 check_next_kernel() {
     start_guest '' --cpu-model neoverse-n1 --mem 1024 --append 'crashkernel=256M panic=0'
@@ -14,8 +17,7 @@ check_next_kernel() {
     boot
     same "$1: a job spins" "$(start_spinner)" 'LWK 2 [spin]'
     tell_guest "$3"
-    check "$1: the next kernel runs" within 120 console_has 'Waiting for root device'
-    same "$1: on all CPUs" "$(grep -aho 'Brought up .*CPUs\?' "$scratch"/nagi-vm.*/console | tail -n 1)" 'Brought up 1 node, 4 CPUs'
+    same "$1: the next kernel starts all CPUs" "$(within 120 cpus_of_next_kernel)" 'Brought up 1 node, 4 CPUs'
     pull_plug
     rm -rf "$scratch"
 }

@@ -25,6 +25,8 @@ TEST(Choice, TakesWholeCoresAndLeavesOneOnEachNode)
 
 TEST(Choice, LeavesLinuxVectorsForItsDevices)
 {
+    if (arch::device_vectors_per_cpu == 0)
+        GTEST_SKIP() << "interrupts take no vectors here";
     EXPECT_EQ(format_routes(pick_cpus(two_sockets(), {700, {}})), "1,7,2,8:0+4,10,5,11:3");
     EXPECT_EQ(format_routes(pick_cpus(two_sockets(), {4 * 200, {}})), "2,8:0+5,11:3");
     EXPECT_TRUE(pick_cpus(two_sockets(), {8 * 200, {}}).empty());

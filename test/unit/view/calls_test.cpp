@@ -63,7 +63,7 @@ protected:
     {
         const std::string link = "/proc/self/fd/" + std::to_string(file.get());
         std::array<char, 200> name{};
-        redirect(request(SYS_readlink, link.c_str(), name.data(), name.size())).read_link(0);
+        redirect(request(SYS_readlinkat, AT_FDCWD, link.c_str(), name.data(), name.size())).read_link(1);
         return name.data();
     }
 
@@ -158,7 +158,7 @@ TEST_F(Calls, OrdinaryPathsNeverDisturbTheLwk)
     EXPECT_EQ(open(scratch + "loop").get(), -ELOOP);
     EXPECT_EQ(open(std::string(5000, '/')).get(), -ENAMETOOLONG);
     EXPECT_EQ(open("").get(), -ENOENT);
-    EXPECT_EQ(call(request(SYS_open, nullptr, O_RDONLY)), -EFAULT);
+    EXPECT_EQ(call(request(SYS_openat, AT_FDCWD, nullptr, O_RDONLY)), -EFAULT);
     EXPECT_EQ(lwk.inquiries, 0);
 }
 
@@ -192,7 +192,8 @@ TEST_F(Calls, WhatLinuxHasDroppedIsFoundByEverySpelling)
     EXPECT_EQ(open(cpus + "/cpu999/topology/die_id").get(), -ENOENT);
 
     struct stat facts = {};
-    EXPECT_EQ(redirect(request(SYS_stat, (scratch + "folder").c_str(), &facts)).look_up({0}), 0);
+    EXPECT_EQ(redirect(request(SYS_newfstatat, AT_FDCWD, (scratch + "folder").c_str(), &facts)).look_up({1}),
+              0);
     EXPECT_TRUE(S_ISDIR(facts.st_mode));
 }
 

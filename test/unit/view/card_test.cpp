@@ -45,7 +45,7 @@ protected:
     bool has(const std::string& path)
     {
         struct stat facts {};
-        const long result = redirect(SYS_stat, path.c_str(), &facts).look_up({0});
+        const long result = redirect(SYS_newfstatat, AT_FDCWD, path.c_str(), &facts).look_up({1});
         EXPECT_THAT(result, testing::AnyOf(0, -ENOENT)) << path;
         for (const int flags : {O_RDONLY, O_PATH})
             EXPECT_EQ(std::min(open(path, flags).get(), 0), result) << path;

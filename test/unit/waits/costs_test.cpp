@@ -66,8 +66,8 @@ TEST(Waits, AdviceFollowsTheSizeTheFileAndTheTime)
     EXPECT_THAT(report_of(call(SYS_read, 5 * millisecond, 1, "pipe:[7]")),
                 HasSubstr("waits for another process"));
     EXPECT_THAT(report_of(call(SYS_read, 5 * microsecond, 1, "pipe:[7]")), HasSubstr("about 1 B"));
-    EXPECT_THAT(report_of(call(SYS_poll, 5 * microsecond)), HasSubstr("Poll less often"));
-    EXPECT_THAT(report_of(call(SYS_poll, 50 * millisecond)), HasSubstr("waits for another process"));
+    EXPECT_THAT(report_of(call(SYS_ppoll, 5 * microsecond)), HasSubstr("Poll less often"));
+    EXPECT_THAT(report_of(call(SYS_ppoll, 50 * millisecond)), HasSubstr("waits for another process"));
     EXPECT_THAT(report_of(call(SYS_fsync, millisecond)), HasSubstr("Sync once"));
 }
 
