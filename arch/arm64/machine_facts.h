@@ -50,7 +50,7 @@ struct nagi_machine_traits {
     __u64 hwcap, hwcap2; /* As in the auxiliary vector of Linux's programs. */
     struct nagi_id_registers id;
     __u64 program_ctr;     /* CTR_EL0 as Linux's programs read it. */
-    __u64 shows_isar6;     /* Whether they see ID_ISAR6, and half precision in MVFR1, as from Linux 6.3 on. */
+    __u64 shows_isar6;     /* Whether they see ID_ISAR6, ID_PFR2 and MVFR1's half precision: not on 6.1. */
     __u32 traps_ctr;       /* Whether they get it by a trap, since the CPUs differ or have an erratum. */
     __u32 hardware_dirty;  /* Whether Linux, which knows the errata, lets all CPUs set the dirty state. */
     __u32 psci_by_hvc;     /* Or else by SMC. */

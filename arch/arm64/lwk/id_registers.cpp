@@ -24,7 +24,7 @@ uint64_t aarch32_register(unsigned code)
     case id_register(3, 1):
         return READ_REGISTER("mvfr1_el1") & (fields<8, 12, 16, 28> | (shows_more ? fields<20, 24> : 0));
     case id_register(3, 4):
-        return READ_REGISTER("s3_0_c0_c3_4") & fields<4>;
+        return shows_more ? READ_REGISTER("s3_0_c0_c3_4") & fields<4> : 0;
     default:
         return 0;
     }
