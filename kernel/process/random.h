@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "base/atomic.h"
 #include "base/chacha.h"
